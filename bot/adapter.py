@@ -1,0 +1,22 @@
+"""What `threadquery serve` needs of a chat platform."""
+
+from typing import Protocol
+
+from bot.outlet import Outlet
+from core.request import Request
+
+
+class Adapter(Protocol):
+    @property
+    def platform(self) -> str: ...
+
+    async def start(self) -> None:
+        """Return once messages are being received. A rejected token raises `SettingsError`."""
+
+    def outlet(self, request: Request) -> Outlet:
+        """Built from the request alone, so that any process can deliver the reply."""
+
+    async def stop_receiving(self) -> None:
+        """Take no more messages. Replies that are under way can still be delivered."""
+
+    async def close(self) -> None: ...

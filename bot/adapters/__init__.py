@@ -1,0 +1,1 @@
+"""Translations between a platform and the core."""

@@ -1,0 +1,1 @@
+"""Replies fitted to a platform's limits."""

@@ -1,0 +1,1 @@
+"""From a question to a query, and from rows to an answer."""

@@ -1,0 +1,41 @@
+"""Failures that a person can act on. Each message gives the cause and the next step."""
+
+
+class ThreadqueryError(Exception):
+    """Base of every error whose message is fit to be posted as the reply."""
+
+
+class SettingsError(ThreadqueryError):
+    """A setting or an operator's file is wrong. The message names it."""
+
+
+class BadInput(ThreadqueryError):
+    """A message, argument or file cannot be used as it is."""
+
+
+class Refused(ThreadqueryError):
+    """A guard, an access rule or a limit said no. Nothing ran."""
+
+
+class Unsupported(Refused):
+    """Refused for how a read is written, such as an unlisted function. A rewrite may pass."""
+
+
+class AccessDenied(Refused):
+    """The request names something that this audience may not see."""
+
+
+class QueryError(ThreadqueryError):
+    """The query is malformed, or the database rejected it. A rewrite may pass."""
+
+
+class QueryTimeout(ThreadqueryError):
+    """The query was stopped at its deadline."""
+
+
+class SourceUnavailable(ThreadqueryError):
+    """The database is down or busy, or it rejects the credentials."""
+
+
+class ModelError(ThreadqueryError):
+    """The model endpoint failed, or is not set up."""

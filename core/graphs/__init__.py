@@ -1,0 +1,1 @@
+"""Graph servers reached over Bolt, the embedded one among them."""

@@ -1,0 +1,41 @@
+"""What an adapter hands to the core."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from uuid import uuid4
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """One message from one person. Every id reads `platform:id`, such as `slack:C012AB3CD`."""
+
+    text: str
+    channel: str
+    """Where memory and access rules apply. A direct message's channel is the person's own id."""
+    user: str
+    thread: str | None = None
+    source: str | None = None
+    """A source that the asker named outside the text."""
+    id: str = field(default_factory=lambda: uuid4().hex)
+    """The same for every delivery of one message, so that it is answered once."""
+
+    roles: tuple[str, ...] = ()
+    servers: tuple[str, ...] | None = None
+    """On Discord: the server asked in or, in a direct message, those the asker shares with us."""
+    outside_user: bool = False
+    """The asker belongs to another organisation."""
+    shared_channel: bool = False
+    """People of another organisation read this channel."""
+    operator: bool = False
+    """The asker is at the shell, and so can read the settings and their credentials anyway."""
+
+    reply_to: Mapping[str, str] = field(default_factory=dict)
+    """The adapter's own note of where the reply goes. Plain text, so that a queue can store it."""
+
+    @property
+    def platform(self) -> str:
+        return self.channel.partition(":")[0]
+
+    @property
+    def direct(self) -> bool:
+        return self.channel == self.user

@@ -1,0 +1,1 @@
+"""The databases that people ask about, read-only."""

@@ -1,0 +1,69 @@
+"""The one interface to a database. It has no method that writes."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from core.cells import Cell
+from core.sources.result import Result
+from core.sources.schema import Dialect, Schema
+from core.sources.visibility import Visibility
+
+Language = Literal["sql", "cypher"]
+
+
+def language_of(dialect: Dialect) -> Language:
+    return "cypher" if dialect == "cypher" else "sql"
+
+
+@dataclass(frozen=True, kw_only=True)
+class SourcePolicy:
+    """What an operator set for one source. It holds for every audience."""
+
+    hidden: tuple[str, ...] = ()
+    revealed: tuple[str, ...] = ()
+    """Columns that are shown although they are named like secrets."""
+    functions: tuple[str, ...] = ()
+    procedures: tuple[str, ...] = ()
+
+    @property
+    def visibility(self) -> Visibility:
+        revealed = Visibility(revealed=frozenset(name.casefold() for name in self.revealed))
+        return Visibility.hiding(*self.hidden) & revealed
+
+
+@dataclass(frozen=True)
+class Vetted:
+    """A query that passed the guard. Two audiences with equal values get the same rows."""
+
+    statement: str
+    withheld: frozenset[str] = frozenset()
+    """The hidden columns that a `*` or a whole node would otherwise have shown."""
+
+
+class Source(Protocol):
+    """Each method applies the source's own policy on top of the visibility it is given.
+
+    They fail only with the errors of `core.errors`, whose text holds no credential.
+    """
+
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def dialect(self) -> Dialect: ...
+
+    async def schema(self, visibility: Visibility) -> Schema:
+        """The visible schema. It is cached: the same object comes back until it is read anew."""
+
+    async def vet(
+        self, text: str, visibility: Visibility, parameters: Mapping[str, Cell] | None = None
+    ) -> Vetted:
+        """Apply the guard and the access rules without running the query."""
+
+    async def query(
+        self, text: str, visibility: Visibility, parameters: Mapping[str, Cell] | None = None
+    ) -> Result:
+        """Vet and run a query. Parameters are written `:name` in SQL and `$name` in Cypher."""
+
+    async def close(self) -> None: ...

@@ -1,0 +1,1 @@
+"""What the bot keeps: in Redis, or in a local file."""
