@@ -1,0 +1,87 @@
+"""Calls to Slack's Web API: what is tried again, and the one error that the rest becomes."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import aiohttp
+from slack_sdk.errors import SlackApiError, SlackRequestError
+from slack_sdk.http_retry import HttpRequest, HttpResponse, RetryState
+from slack_sdk.http_retry.async_handler import AsyncRetryHandler
+from slack_sdk.http_retry.builtin_async_handlers import (
+    AsyncConnectionErrorRetryHandler,
+    AsyncRateLimitErrorRetryHandler,
+)
+from slack_sdk.web.async_slack_response import AsyncSlackResponse
+
+from bot.outlet import DeliveryError
+
+UNREACHABLE = "no answer from Slack"
+_PASSING_ERRORS = {"rate_limited", "service_unavailable", "internal_error", "fatal_error"}
+_ERRORS_NOT_ABOUT_CONTENT = {
+    UNREACHABLE,
+    "account_inactive",
+    "cannot_reply_to_message",
+    "cant_update_message",
+    "channel_not_found",
+    "edit_window_closed",
+    "invalid_auth",
+    "is_archived",
+    "message_not_found",
+    "messages_tab_disabled",
+    "missing_scope",
+    "not_in_channel",
+    "ratelimited",
+    "restricted_action",
+    "token_expired",
+    "token_revoked",
+}
+
+
+class CallFailed(DeliveryError):
+    """Holds only Slack's error code: the SDK's own message quotes the whole response."""
+
+    def __init__(self, code: str) -> None:
+        super().__init__(code)
+        self.code = code
+
+    @property
+    def plainer_may_pass(self) -> bool:
+        return self.code not in _ERRORS_NOT_ABOUT_CONTENT
+
+
+@contextmanager
+def calling_slack() -> Iterator[None]:
+    try:
+        yield
+    except SlackApiError as error:
+        # For a body that is not JSON, the SDK passes on aiohttp's response instead of its own.
+        body = error.response.data if isinstance(error.response, AsyncSlackResponse) else None
+        code = body.get("error") if isinstance(body, dict) else None
+        raise CallFailed(code or UNREACHABLE) from None
+    except (SlackRequestError, aiohttp.ClientError, TimeoutError):
+        raise CallFailed(UNREACHABLE) from None
+
+
+def retry_handlers() -> list[AsyncRetryHandler]:
+    """A call that failed half way may post twice when repeated, which is better than silence."""
+    return [
+        AsyncRateLimitErrorRetryHandler(max_retry_count=10),
+        AsyncConnectionErrorRetryHandler(max_retry_count=2),
+        _PassingErrorRetryHandler(max_retry_count=2),
+    ]
+
+
+class _PassingErrorRetryHandler(AsyncRetryHandler):
+    """Slack reports its own trouble with a 5xx status, or in the body of a 200."""
+
+    async def _can_retry_async(
+        self,
+        *,
+        state: RetryState,
+        request: HttpRequest,
+        response: HttpResponse | None = None,
+        error: Exception | None = None,
+    ) -> bool:
+        if response is None:
+            return False
+        return response.status_code >= 500 or (response.body or {}).get("error") in _PASSING_ERRORS

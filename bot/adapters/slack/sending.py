@@ -1,0 +1,64 @@
+"""Getting messages through: plainer if Slack rejects them, elsewhere if a place is closed."""
+
+import logging
+from collections import deque
+from collections.abc import Awaitable, Callable, Sequence
+
+from bot.adapters.slack.api import CallFailed
+from bot.adapters.slack.places import Place
+from bot.outlet import DeliveryError
+from bot.render.slack import Message, render
+from core.reply import Notice, Reply
+
+logger = logging.getLogger(__name__)
+
+
+async def send(messages: Sequence[Message], places: Sequence[Place]) -> None:
+    """Whatever one place does not take goes to the next."""
+    waiting = deque(messages)
+    codes = []
+    for place in places:
+        try:
+            while waiting:
+                await _send_first(waiting, place)
+        except CallFailed as failure:
+            logger.warning("Slack did not take a message: %s", failure.code)
+            codes.append(failure.code)
+        else:
+            return
+    raise DeliveryError(f"Slack did not take the reply: {', '.join(codes)}")
+
+
+async def show(message: Message, action: Callable[[Message], Awaitable[None]]) -> None:
+    """For one message that is soon replaced, so that its files and its overflow can wait."""
+    try:
+        await action(message)
+    except CallFailed as failure:
+        if not (failure.plainer_may_pass and message.plainer):
+            raise
+        await show(message.plainer[0], action)
+
+
+async def _send_first(waiting: deque[Message], place: Place) -> None:
+    message = waiting[0]
+    try:
+        await place.post(message)
+    except CallFailed as failure:
+        if not (failure.plainer_may_pass and message.plainer):
+            raise
+        logger.info("Slack rejected a message (%s); sending it plainer", failure.code)
+        waiting.popleft()
+        waiting.extendleft(reversed(message.plainer))
+        return
+
+    waiting.popleft()
+    for file in message.files:
+        try:
+            await place.upload(file)
+        except CallFailed as failure:
+            logger.warning("Slack did not take %s: %s", file.name, failure.code)
+            text = (
+                f"I could not attach {file.name} ({failure.code}), so you see only a part of it. "
+                "Ask again, or ask for less."
+            )
+            waiting.extend(render(Reply((Notice(text, "warning"),))))

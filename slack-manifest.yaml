@@ -1,0 +1,33 @@
+# Create the app from this file at https://api.slack.com/apps. docs/slack.md has the steps.
+display_information:
+  name: threadquery
+  description: Ask your databases. Read-only, with the query shown under every answer.
+features:
+  bot_user:
+    display_name: threadquery
+    always_online: true
+  app_home:
+    messages_tab_enabled: true
+    messages_tab_read_only_enabled: false
+  slash_commands:
+    - command: /threadquery
+      description: Ask a question about your data
+      usage_hint: a question, or help
+      should_escape: true
+oauth_config:
+  scopes:
+    bot:
+      - app_mentions:read # hear mentions
+      - im:history # hear direct messages
+      - commands # /threadquery
+      - chat:write # answer
+      - files:write # attach long results
+      - im:write # send a private answer
+      - channels:read # learn whether a public channel is shared with outsiders
+      - groups:read # the same for a private channel
+settings:
+  socket_mode_enabled: true
+  event_subscriptions:
+    bot_events:
+      - app_mention
+      - message.im

@@ -1,0 +1,3 @@
+from tests.support.slack_fake import slack
+
+__all__ = ["slack"]

@@ -1,0 +1,205 @@
+import asyncio
+import time
+
+import pytest
+from slack_sdk.web.async_client import AsyncWebClient
+
+from bot.adapters.slack import outlet as outlet_module
+from bot.adapters.slack.api import retry_handlers
+from bot.adapters.slack.outlet import SlackOutlet
+from bot.outlet import DeliveryError
+from bot.render.captions import SENT_PRIVATELY
+from core.reply import Query, Reply, Table, Text
+from core.request import Request
+from tests.support.slack_fake import BOT_TOKEN
+
+TABLE = Table(("name", "salary"), (("Ann", 91_000),))
+LONG_TABLE = Table(("name", "salary"), tuple((f"person {n}", 91_000) for n in range(500)))
+ANSWER = Reply((Text("Ann earns most."), TABLE, Query("SELECT * FROM pay", "sql", "hr", 1)))
+SECRET = Reply((Text("Ann earns most."), LONG_TABLE), private=True)
+THREAD = {"user": "UANN", "channel": "CGENERAL", "thread_ts": "1.0"}
+
+
+@pytest.fixture
+def start(slack):
+    url = slack.environment()["SLACK_API_URL"]
+    client = AsyncWebClient(BOT_TOKEN, url, retry_handlers=retry_handlers())
+    step_turns = asyncio.Lock()
+
+    async def start(reply_to=THREAD):
+        request = Request(
+            text="pay?", channel="slack:CGENERAL", user="slack:UANN", reply_to=reply_to
+        )
+        outlet = SlackOutlet(client, request, step_turns)
+        await outlet.progress("Working on it")
+        return outlet
+
+    return start
+
+
+async def test_the_status_becomes_the_preview_and_then_the_answer(slack, start):
+    outlet = await start()
+    [message] = slack.messages
+    assert (message.thread_ts, message.shown) == ("1.0", "⏳ Working on it")
+
+    await outlet.preview(Reply((LONG_TABLE,)))
+    assert message.table[1] == ["person 0", "91000"]
+    await outlet.deliver(Reply((Text("All earn the same."), LONG_TABLE)))
+
+    assert slack.messages == [message]
+    assert message.shown.startswith("All earn the same.")
+    assert [(file.name, file.thread_ts) for file in slack.files] == [("result.csv", "1.0")]
+    for sent in message.versions:
+        assert (sent["unfurl_links"], sent["unfurl_media"], sent["parse"]) == (False, False, "none")
+
+
+async def test_a_burst_of_steps_costs_one_edit_that_shows_the_latest(slack, start, monkeypatch):
+    monkeypatch.setattr(outlet_module, "STEP_SECONDS", 0.05)
+    outlet = await start()
+    for number in range(30):
+        await outlet.progress(f"Step {number}")
+
+    await slack.until(lambda: "Step 29" in slack.messages[0].shown)
+    assert slack.calls.count("chat.update") == 1
+
+
+async def test_waiting_steps_do_not_delay_or_outlive_the_answer(slack, start):
+    outlets = [await start() for _ in range(5)]
+    began = time.monotonic()
+    for outlet in outlets:
+        await outlet.progress("Running the query")
+    for outlet in outlets:
+        await outlet.deliver(ANSWER)
+
+    assert time.monotonic() - began < outlet_module.STEP_SECONDS
+    assert slack.calls.count("chat.update") == 5
+
+
+async def test_a_slow_step_cannot_overwrite_the_answer(slack, start, monkeypatch):
+    monkeypatch.setattr(outlet_module, "STEP_SECONDS", 0)
+    outlet = await start()
+    slack.delays["chat.update"] = 0.2
+    await outlet.progress("Running the query")
+    await slack.until(lambda: "chat.update" in slack.calls)
+    slack.delays.clear()
+
+    await outlet.deliver(ANSWER)
+
+    await slack.until(lambda: len(slack.messages[0].versions) == 3)
+    assert "Ann earns most." in slack.messages[0].shown
+
+
+@pytest.mark.parametrize("rejected", [{"table"}, {"table", "rich_text", "context"}])
+async def test_rejected_blocks_are_sent_again_plainer(slack, start, rejected):
+    slack.rejected_blocks = rejected
+    outlet = await start()
+    await outlet.preview(Reply((TABLE,)))
+    assert "91000" in slack.messages[0].shown
+    await outlet.deliver(ANSWER)
+
+    [message] = slack.messages
+    assert bool(message.blocks) == (rejected == {"table"})
+    for content in ("Ann earns most.", "91000", "SELECT * FROM pay", "hr · 1 row"):
+        assert content in message.shown
+
+
+@pytest.mark.parametrize("rejected", [set(), {"rich_text"}])
+async def test_a_3200_character_answer_arrives_whole(slack, start, rejected):
+    slack.rejected_blocks = rejected
+    words = [f"wörd{n:03}" for n in range(400)]
+    await (await start()).deliver(Reply((Text(" ".join(words)),)))
+
+    assert " ".join(m.shown for m in slack.messages).replace("`", "").split() == words
+
+
+async def test_a_rate_limit_is_waited_out(slack, start):
+    outlet = await start()
+    slack.fail("chat.update", 429)
+    began = time.monotonic()
+    await outlet.deliver(ANSWER)
+
+    assert time.monotonic() - began >= 1
+    assert [message.table for message in slack.messages] == [[["name", "salary"], ["Ann", "91000"]]]
+
+
+@pytest.mark.parametrize("failure", [502, "internal_error"])
+async def test_passing_trouble_is_tried_again(slack, start, failure):
+    outlet = await start()
+    slack.fail("chat.update", failure)
+    await outlet.deliver(ANSWER)
+
+    [message] = slack.messages
+    assert message.table
+
+
+async def test_a_deleted_status_gives_way_to_a_new_message(slack, start):
+    outlet = await start()
+    slack.messages.clear()
+    await outlet.deliver(ANSWER)
+
+    [message] = slack.messages
+    assert (message.thread_ts, message.table[1]) == ("1.0", ["Ann", "91000"])
+
+
+async def test_a_failed_upload_is_admitted(slack, start):
+    slack.fail("files.getUploadURLExternal", "file_uploads_disabled")
+    await (await start()).deliver(Reply((LONG_TABLE,)))
+
+    assert "could not attach result.csv (file_uploads_disabled)" in slack.messages[-1].shown
+
+
+async def test_an_answer_that_the_channel_will_not_take_goes_to_the_asker(slack, start):
+    outlet = await start()
+    slack.messages.clear()
+    slack.channels["CGENERAL"]["is_member"] = False
+    await outlet.deliver(ANSWER)
+
+    assert [(message.channel, bool(message.table)) for message in slack.messages] == [
+        ("DUANN", True)
+    ]
+
+
+async def test_a_private_answer_and_its_file_stay_out_of_the_channel(slack, start):
+    await (await start()).deliver(SECRET)
+
+    status, answer = slack.messages
+    assert status.shown == SENT_PRIVATELY
+    assert (answer.channel, answer.table[1]) == ("DUANN", ["person 0", "91000"])
+    assert [file.channel for file in slack.files] == ["DUANN"]
+    assert "Ann earns" not in slack.seen_in("CGENERAL")
+
+
+async def test_a_private_answer_is_ephemeral_if_the_direct_message_fails(slack, start):
+    outlet = await start()
+    slack.fail("chat.postMessage", "messages_tab_disabled")
+    await outlet.deliver(SECRET)
+
+    status, answer, apology = slack.messages
+    assert status.shown == SENT_PRIVATELY
+    assert (answer.only_for, answer.thread_ts, answer.table[1][1]) == ("UANN", "1.0", "91000")
+    assert (apology.only_for, slack.files) == ("UANN", [])
+    assert "could not attach result.csv" in apology.shown
+
+
+async def test_a_private_answer_that_cannot_be_sent_is_not_posted_instead(slack, start):
+    outlet = await start()
+    slack.fail("conversations.open", "user_not_visible", times=9)
+    slack.fail("chat.postEphemeral", "user_not_in_channel", times=9)
+
+    with pytest.raises(DeliveryError):
+        await outlet.deliver(SECRET)
+
+    [status] = slack.messages
+    assert "Ask me in a direct message" in status.shown
+    assert "91000" not in slack.seen_in("CGENERAL")
+
+
+async def test_the_response_url_is_the_last_resort_of_a_slash_command(slack, start):
+    url = slack.command("pay?", channel="CUNJOINED")["response_url"]
+    outlet = await start({"user": "UANN", "response_url": url})
+    slack.messages.clear()
+    slack.fail("chat.postMessage", "messages_tab_disabled", times=9)
+    await outlet.deliver(ANSWER)
+
+    [answer] = slack.messages
+    assert (answer.channel, answer.only_for, answer.table[1][0]) == ("CUNJOINED", "UANN", "Ann")

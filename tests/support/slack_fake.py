@@ -1,0 +1,288 @@
+"""Slack on loopback: the Web API and Socket Mode, with Slack's limits and the manifest's scopes."""
+
+import asyncio
+import itertools
+import json
+import time
+from collections import defaultdict, deque
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import pytest
+import yaml
+from aiohttp import web
+from aiohttp.test_utils import TestServer
+
+from tests.support.slack_limits import broken_limit, texts
+
+BOT_TOKEN = "xoxb-fake-bot-token"
+APP_TOKEN = "xapp-fake-app-token"
+SIGNING_SECRET = "fake-signing-secret"
+MANIFEST = yaml.safe_load((Path(__file__).parents[2] / "slack-manifest.yaml").read_text())
+
+_SCOPES = {
+    "chat.postMessage": "chat:write",
+    "chat.update": "chat:write",
+    "chat.postEphemeral": "chat:write",
+    "conversations.open": "im:write",
+    "files.getUploadURLExternal": "files:write",
+    "files.completeUploadExternal": "files:write",
+}
+_EVENT_SCOPES = {"app_mention": "app_mentions:read", "message": "im:history"}
+
+
+class Rejection(Exception):
+    """Becomes `{"ok": false, "error": ...}`."""
+
+
+@dataclass
+class Posted:
+    channel: str
+    ts: str
+    thread_ts: str | None
+    only_for: str | None = None
+    versions: list = field(default_factory=list)
+
+    @property
+    def blocks(self):
+        return self.versions[-1].get("blocks") or []
+
+    @property
+    def shown(self):
+        """What a person reads."""
+        return "\n".join(texts(self.blocks)) if self.blocks else self.versions[-1]["text"]
+
+    @property
+    def table(self):
+        rows = [row for block in self.blocks if block["type"] == "table" for row in block["rows"]]
+        return [texts(row) for row in rows]
+
+
+@dataclass
+class Shared:
+    channel: str
+    thread_ts: str | None
+    name: str
+    content: bytes
+
+
+class SlackFake:
+    def __init__(self):
+        self.identity = {"user_id": "UBOT", "bot_id": "BBOT", "team_id": "THOME", "team": "Home"}
+        self.channels = {
+            "CGENERAL": {"is_member": True, "is_ext_shared": False, "is_private": False},
+            "CPRIVATE": {"is_member": True, "is_ext_shared": False, "is_private": True},
+            "CCONNECT": {"is_member": True, "is_ext_shared": True, "is_private": False},
+            "CUNJOINED": {"is_member": False, "is_ext_shared": False, "is_private": False},
+        }
+        self.messages, self.files, self.calls = [], [], []
+        self.used_scopes = set()
+        self.rejected_blocks = set()
+        self.delays = {}
+        self.sockets = []
+        self._failures = defaultdict(deque)
+        self._uploads, self._acks = {}, {}
+        self._numbers = itertools.count(1)
+        app = web.Application(client_max_size=2**26)
+        app.router.add_route("*", "/api/{method}", self._api)
+        app.router.add_get("/socket", self._socket)
+        app.router.add_post("/upload/{file_id}", self._upload)
+        app.router.add_post("/respond/{channel}/{user}", self._respond)
+        self.server = TestServer(app)
+
+    def environment(self, *, http=False):
+        mode = {"SLACK_SIGNING_SECRET": SIGNING_SECRET} if http else {"SLACK_APP_TOKEN": APP_TOKEN}
+        return {"SLACK_BOT_TOKEN": BOT_TOKEN, "SLACK_API_URL": self._url("/api/"), **mode}
+
+    def fail(self, method, error, times=1):
+        """`error` is one of Slack's codes, or an HTTP status. None lets a call pass."""
+        self._failures[method].extend([error] * times)
+
+    def mention(self, text, *, channel="CGENERAL", **fields):
+        return self.event("app_mention", text=f"<@UBOT> {text}", channel=channel, **fields)
+
+    def direct_message(self, text, *, user="UANN", **fields):
+        fields = {"channel": f"D{user}", "channel_type": "im", **fields}
+        return self.event("message", text=text, user=user, **fields)
+
+    def event(self, kind, **fields):
+        event = {"type": kind, "user": "UANN", "team": "THOME", "ts": self._ts(), **fields}
+        channel = self.channels.get(event.get("channel"), {})
+        return {
+            "type": "event_callback",
+            "team_id": "THOME",
+            "event_id": f"Ev{next(self._numbers)}",
+            "is_ext_shared_channel": channel.get("is_ext_shared", False),
+            "event": event,
+        }
+
+    def command(self, text, *, channel="CGENERAL", user="UANN"):
+        return {
+            "command": MANIFEST["features"]["slash_commands"][0]["command"],
+            "text": text,
+            "team_id": "THOME",
+            "channel_id": channel,
+            "user_id": user,
+            "trigger_id": f"trigger.{next(self._numbers)}",
+            "response_url": self._url(f"/respond/{channel}/{user}"),
+        }
+
+    async def push(self, payload):
+        """Sends over the socket, and returns the acknowledgement, which is due in three seconds."""
+        await self.until(lambda: self.sockets)
+        is_command = "command" in payload
+        self.used_scopes.add(
+            "commands" if is_command else _EVENT_SCOPES.get(payload["event"]["type"])
+        )
+        envelope_id = f"envelope-{next(self._numbers)}"
+        self._acks[envelope_id] = asyncio.get_running_loop().create_future()
+        kind = "slash_commands" if is_command else "events_api"
+        envelope = {"envelope_id": envelope_id, "type": kind, "payload": payload}
+        await self.sockets[-1].send_json(envelope)
+        return await asyncio.wait_for(self._acks[envelope_id], 3)
+
+    async def until(self, condition, seconds=30):
+        deadline = time.monotonic() + seconds
+        while not (result := condition()):
+            assert time.monotonic() < deadline, f"gave up, with {[m.shown for m in self.messages]}"
+            await asyncio.sleep(0.01)
+        return result
+
+    def seen_in(self, channel):
+        """All that the channel's members could ever see: every version, and every file."""
+        public = [m for m in self.messages if m.channel == channel and m.only_for is None]
+        files = [file.content.decode() for file in self.files if file.channel == channel]
+        return json.dumps([[m.versions for m in public], files], ensure_ascii=False)
+
+    def _url(self, path):
+        return str(self.server.make_url(path))
+
+    def _ts(self):
+        return f"1700000000.{next(self._numbers):06}"
+
+    async def _socket(self, request):
+        socket = web.WebSocketResponse()
+        await socket.prepare(request)
+        await socket.send_json({"type": "hello"})
+        self.sockets.append(socket)
+        async for message in socket:
+            ack = message.json()
+            self._acks.pop(ack["envelope_id"]).set_result(ack.get("payload", {}))
+        self.sockets.remove(socket)
+        return socket
+
+    async def _upload(self, request):
+        self._uploads[request.match_info["file_id"]]["content"] = await request.read()
+        return web.Response(text="OK")
+
+    async def _respond(self, request):
+        body = await request.json()
+        only_for = None if body["response_type"] == "in_channel" else request.match_info["user"]
+        try:
+            self._store({**body, "channel": request.match_info["channel"]}, only_for)
+        except Rejection as rejection:
+            return web.Response(status=400, text=str(rejection))
+        return web.Response(text="ok")
+
+    async def _api(self, request):
+        method = request.match_info["method"]
+        is_json = request.content_type == "application/json" and request.can_read_body
+        arguments = {**request.query, **(await request.json() if is_json else await request.post())}
+        self.calls.append(method)
+        await asyncio.sleep(self.delays.get(method, 0))
+        failure = self._failures[method].popleft() if self._failures[method] else None
+        if failure == 429:
+            body = {"ok": False, "error": "ratelimited"}
+            return web.json_response(body, status=429, headers={"Retry-After": "1"})
+        if isinstance(failure, int):
+            return web.Response(status=failure, text="<html>Down</html>", content_type="text/html")
+        token = APP_TOKEN if method == "apps.connections.open" else BOT_TOKEN
+        try:
+            _require(request.headers.get("Authorization") == f"Bearer {token}", "invalid_auth")
+            _require(failure is None, failure)
+            if method in _SCOPES:
+                self._use_scope(_SCOPES[method])
+            result = getattr(self, "_" + method.replace(".", "_").lower())(arguments)
+        except Rejection as rejection:
+            return web.json_response({"ok": False, "error": str(rejection)})
+        return web.json_response({"ok": True, **result})
+
+    def _use_scope(self, scope):
+        _require(scope in MANIFEST["oauth_config"]["scopes"]["bot"], "missing_scope")
+        self.used_scopes.add(scope)
+
+    def _check_member(self, channel):
+        if not channel.startswith("DU"):
+            _require(channel in self.channels, "channel_not_found")
+            _require(self.channels[channel]["is_member"], "not_in_channel")
+
+    def _check_content(self, arguments):
+        blocks = arguments.get("blocks") or []
+        error = broken_limit(arguments.get("text", ""), blocks)
+        _require(error is None, error)
+        _require(not self.rejected_blocks & {block["type"] for block in blocks}, "invalid_blocks")
+
+    def _store(self, arguments, only_for=None):
+        self._check_content(arguments)
+        posted = Posted(arguments["channel"], self._ts(), arguments.get("thread_ts"), only_for)
+        posted.versions.append(arguments)
+        self.messages.append(posted)
+        return {"channel": posted.channel, "ts": posted.ts}
+
+    def _auth_test(self, arguments):
+        return self.identity
+
+    def _apps_connections_open(self, arguments):
+        return {"url": self._url("/socket").replace("http", "ws", 1)}
+
+    def _conversations_info(self, arguments):
+        _require(arguments["channel"] in self.channels, "channel_not_found")
+        channel = self.channels[arguments["channel"]]
+        self._use_scope("groups:read" if channel["is_private"] else "channels:read")
+        return {"channel": {"id": arguments["channel"], **channel}}
+
+    def _conversations_open(self, arguments):
+        return {"channel": {"id": f"D{arguments['users']}"}}
+
+    def _chat_postmessage(self, arguments):
+        self._check_member(arguments["channel"])
+        return self._store(arguments)
+
+    def _chat_postephemeral(self, arguments):
+        self._check_member(arguments["channel"])
+        return {"message_ts": self._store(arguments, arguments["user"])["ts"]}
+
+    def _chat_update(self, arguments):
+        wanted = (arguments["channel"], arguments["ts"])
+        found = [posted for posted in self.messages if (posted.channel, posted.ts) == wanted]
+        _require(found, "message_not_found")
+        self._check_content(arguments)
+        found[0].versions.append(arguments)
+        return {"channel": arguments["channel"], "ts": arguments["ts"]}
+
+    def _files_getuploadurlexternal(self, arguments):
+        file_id = f"F{next(self._numbers)}"
+        self._uploads[file_id] = {"name": arguments["filename"]}
+        return {"file_id": file_id, "upload_url": self._url(f"/upload/{file_id}")}
+
+    def _files_completeuploadexternal(self, arguments):
+        self._check_member(arguments["channel_id"])
+        files = json.loads(arguments["files"])
+        for file in files:
+            upload = self._uploads.pop(file["id"])
+            self.files.append(Shared(arguments["channel_id"], arguments.get("thread_ts"), **upload))
+        return {"files": files}
+
+
+def _require(condition, error):
+    if not condition:
+        raise Rejection(error)
+
+
+@pytest.fixture
+async def slack():
+    fake = SlackFake()
+    async with fake.server:
+        yield fake
+        for socket in list(fake.sockets):
+            await socket.close()
