@@ -1,0 +1,147 @@
+"""The embedded graph: one ArcadeDB server per folder, shared by every process that uses it."""
+
+import asyncio
+import re
+import subprocess
+import sys
+import threading
+import time
+import uuid
+from contextlib import suppress
+from http.client import HTTPException
+from importlib.util import find_spec
+from pathlib import Path
+
+from filelock import AsyncFileLock, FileLock, Timeout
+
+from core.errors import SourceUnavailable
+from core.graphs.address import BoltAddress
+from core.graphs.embedded_accounts import open_account
+from core.graphs.embedded_folder import READER_GROUP, WRITER_GROUP, Endpoint, ServerFolder
+
+_START_SECONDS = 120
+_STOP_SECONDS = 25
+_POLL_SECONDS = 0.05
+_DATABASE_NAME = re.compile(r"[a-z][a-z0-9_]*")
+
+
+class EmbeddedGraph:
+    """Ask for an address before each use: a server that is started anew has another.
+
+    The deadline is that of the process that started the server, and it holds for writes too.
+    """
+
+    def __init__(self, folder: Path, query_seconds: float) -> None:
+        self._folder = ServerFolder(folder.absolute())
+        self._query_seconds = query_seconds
+        self._presence: FileLock | None = None
+        self._accounts: dict[tuple[Endpoint, str, str], BoltAddress] = {}
+
+    @property
+    def folder(self) -> Path:
+        return self._folder.root
+
+    def has_database(self, database: str) -> bool:
+        """Starts no server."""
+        return (self._folder.databases / database).is_dir()
+
+    async def reader(self, database: str) -> BoltAddress:
+        """An account that can read this database and do nothing else."""
+        if not self.has_database(database):
+            raise SourceUnavailable(
+                f"The embedded graph has no database named {database}. Load its data first."
+            )
+        return await self._address(database, READER_GROUP)
+
+    async def writer(self, database: str) -> BoltAddress:
+        """An account that can change this database, which is created if need be."""
+        return await self._address(database, WRITER_GROUP)
+
+    async def close(self) -> None:
+        """Stop using the server. Its last user waits for it to stop."""
+        if self._presence is None:
+            return
+        self._presence.release()
+        self._presence = None
+        # The server stops by itself, so a wait that fails leaves nothing to be done.
+        with suppress(OSError):
+            async with asyncio.timeout(_STOP_SECONDS):
+                while await self._is_running_unused():  # noqa: ASYNC110 (it is another process)
+                    await asyncio.sleep(_POLL_SECONDS)
+
+    def _gate(self) -> AsyncFileLock:
+        seconds = _START_SECONDS + _STOP_SECONDS
+        return AsyncFileLock(self._folder.gate, timeout=seconds, run_in_executor=False)
+
+    async def _is_running_unused(self) -> bool:
+        async with self._gate():
+            return self._folder.has_server() and not self._folder.has_users()
+
+    async def _address(self, database: str, group: str) -> BoltAddress:
+        if not _DATABASE_NAME.fullmatch(database):
+            raise ValueError(f"not a name for an embedded database: {database!r}")
+        try:
+            self._folder.create()
+            async with self._gate():
+                self._join()
+                key = (self._folder.endpoint() or await self._start(), database, group)
+                if key not in self._accounts:
+                    self._accounts[key] = await asyncio.to_thread(open_account, *key)
+                return self._accounts[key]
+        except Timeout as error:
+            raise self._failure("is held up by another threadquery process") from error
+        except (OSError, HTTPException) as error:
+            raise self._failure(f"cannot be used ({error})") from error
+
+    def _join(self) -> None:
+        if self._presence is None:
+            self._folder.forget_past_users()
+            path = self._folder.users / f"{uuid.uuid4().hex}.lock"
+            presence = FileLock(path, thread_local=False)
+            presence.acquire()
+            self._presence = presence
+
+    async def _start(self) -> Endpoint:
+        # A server may be on its way up already, if whoever started it was interrupted.
+        child = None if self._folder.has_server() else self._spawn()
+        deadline = time.monotonic() + _START_SECONDS
+        while (endpoint := self._folder.endpoint()) is None:
+            if (child is None or child.returncode is not None) and not self._folder.has_server():
+                raise self._failure("stopped while it was starting")
+            if time.monotonic() > deadline:
+                if child is not None:
+                    child.kill()
+                raise self._failure(f"did not start within {_START_SECONDS} seconds")
+            await asyncio.sleep(_POLL_SECONDS)
+        return endpoint
+
+    def _spawn(self) -> subprocess.Popen[bytes]:
+        if find_spec("arcadedb_embedded") is None:
+            raise SourceUnavailable(
+                "The embedded graph needs the package arcadedb-embedded, which is not installed "
+                "(there is none for Intel Macs). Install it, or run a Neo4j and set NEO4J_URI."
+            )
+        self._folder.forget_endpoint()
+        self._accounts.clear()
+        arguments = [str(self.folder), str(self._query_seconds)]
+        with self._folder.console_log.open("wb") as log:
+            # Not asyncio's subprocess, which is killed when its event loop closes.
+            child = subprocess.Popen(
+                [sys.executable, "-m", "core.graphs.embedded_server", *arguments],
+                # From here `-m` finds this package, not a `core` in the user's own folder.
+                cwd=Path(__file__).parents[2],
+                stdin=subprocess.DEVNULL,
+                stdout=log,
+                stderr=log,
+                # Ctrl-C goes to the terminal's whole process group.
+                start_new_session=True,
+            )
+        threading.Thread(target=child.wait, name="embedded-graph-reaper", daemon=True).start()
+        return child
+
+    def _failure(self, cause: str) -> SourceUnavailable:
+        return SourceUnavailable(
+            f"The embedded graph {cause}. Check that {self.folder} is writable and that disk and "
+            f"memory are not full, then try again. Its output is in {self._folder.console_log.name}"
+            " there."
+        )
