@@ -1,0 +1,1 @@
+"""Sample data: the generated demo shop, and the loader of the published Northwind files."""

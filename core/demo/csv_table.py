@@ -1,0 +1,113 @@
+"""Splits one CSV file into rows of text, as published or as a spreadsheet saved it again."""
+
+import csv
+import io
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from core.errors import BadInput
+
+_DELIMITERS = ",;\t|"
+
+
+@dataclass(frozen=True)
+class Line:
+    number: int
+    cells: list[str]
+
+
+class CsvTable:
+    """Columns are found by name, whatever their order, letter case and spacing."""
+
+    def __init__(self, path: Path, required: Collection[str], optional: Collection[str]) -> None:
+        self._file = path.name
+        text = _read(path)
+        wanted = {_plain(name): name for name in (*required, *optional)}
+        header_number, delimiter = self._find_header(text, wanted)
+        header, *self.lines = self._split(text, header_number, delimiter)
+        self.rejoined = 0
+
+        names = [wanted.get(_plain(cell)) for cell in header.cells]
+        self._positions = {name: place for place, name in enumerate(names) if name}
+        self._width = max(place for place, cell in enumerate(header.cells, 1) if cell.strip())
+        # A spreadsheet pads every row, the header too, to the length of the longest.
+        self._padding = len(header.cells) - self._width
+        where = f"{self._file}, line {header.number}"
+        if missing := [name for name in required if name not in self._positions]:
+            raise BadInput(f"{where}: the header has no column {', '.join(missing)}. Add it.")
+        if twice := [name for name in self._positions if names.count(name) > 1]:
+            raise BadInput(f"{where}: the header has {', '.join(twice)} twice. Remove one.")
+
+    def cells(self, line: Line) -> dict[str, str]:
+        """By column. Raises ValueError if the row does not fit the header."""
+        cells = list(line.cells)
+        for _ in range(self._padding):
+            if len(cells) > self._width and not cells[-1].strip():
+                cells.pop()
+        if len(cells) > self._width and len(mended := _rejoin(cells)) == self._width:
+            cells = mended
+            self.rejoined += 1
+        if len(cells) != self._width:
+            raise ValueError(
+                f"the row {','.join(cells)[:120]!r} has {len(cells)} fields and the header "
+                f"{self._width}. Give each column one value, in double quotes if it holds a comma"
+            )
+        return {name: cells[place].strip() for name, place in self._positions.items()}
+
+    def _find_header(self, text: str, wanted: Collection[str]) -> tuple[int, str]:
+        """The first line that names two of the columns, which passes over any title above it."""
+        for number, line in enumerate(io.StringIO(text, newline=""), 1):
+            for delimiter in _DELIMITERS:
+                if sum(_plain(cell) in wanted for cell in line.split(delimiter)) > 1:
+                    return number, delimiter
+        raise BadInput(
+            f"{self._file} has no header. Its first line must name the columns, "
+            "separated by commas, as in the published file."
+        )
+
+    def _split(self, text: str, first: int, delimiter: str) -> Iterator[Line]:
+        lines = io.StringIO(text, newline="").readlines()
+        reader = csv.reader(lines[first - 1 :], delimiter=delimiter, strict=True)
+        number = first
+        try:
+            for cells in reader:
+                if any(cell.strip() for cell in cells):
+                    yield Line(number, cells)
+                number = first + reader.line_num
+        except csv.Error as error:
+            raise BadInput(
+                f"{self._file}, line {number}: {lines[number - 1].strip()[:120]!r} is not valid "
+                f"CSV ({error}). Check its double quotes."
+            ) from error
+
+
+def _read(path: Path) -> str:
+    try:
+        return path.read_text(encoding="utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = error.object.count(b"\n", 0, error.start) + 1
+        raise BadInput(
+            f"{path.name}, line {line}: the byte 0x{error.object[error.start]:02x} is not UTF-8. "
+            'Save the file as "CSV UTF-8".'
+        ) from error
+    except OSError as error:
+        raise BadInput(
+            f"Cannot read {path}: {error.strerror}. Name the folder of the Northwind CSV files."
+        ) from error
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", name).lower()
+
+
+def _rejoin(cells: list[str]) -> list[str]:
+    """The published files leave `Rua do Paço, 67` unquoted. The space gives the comma away."""
+    mended = cells[:1]
+    for cell in cells[1:]:
+        if cell.startswith(" "):
+            mended[-1] += f",{cell}"
+        else:
+            mended.append(cell)
+    return mended
