@@ -33,7 +33,7 @@ def assert_within_limits(env):
         assert_inert(body["content"])
         assert body["allowed_mentions"] == {"parse": []}
         assert len(body.get("attachments", ())) <= 10
-        if call.method == "POST":
+        if call.method == "POST" or "flags" in body:
             assert body["flags"] & SUPPRESS_EMBEDS
         if call.method == "POST" and call.path.startswith("/channels/"):
             assert body["enforce_nonce"]

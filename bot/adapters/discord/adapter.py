@@ -1,0 +1,91 @@
+"""The life of the connection to Discord."""
+
+import asyncio
+import logging
+
+import discord
+
+from bot.adapters.discord.addresses import PLATFORM
+from bot.adapters.discord.client import DiscordClient
+from bot.adapters.discord.failures import CALL_FAILURES, describe
+from bot.adapters.discord.outlet import DiscordOutlet
+from bot.jobs import Jobs
+from bot.outlet import Outlet
+from core.errors import SettingsError, ThreadqueryError
+from core.request import Request
+
+logger = logging.getLogger(__name__)
+
+# discord.py would go on trying to reach the gateway for ever.
+_READY_SECONDS = 60
+_AUTHENTICATION_FAILED = 4004
+_REJECTED_TOKEN = (
+    "Discord rejected DISCORD_TOKEN. Reset the token on the Bot page of the developer portal, "
+    "and set the new one."
+)
+
+
+class DiscordAdapter:
+    platform = PLATFORM
+
+    def __init__(self, token: str, jobs: Jobs) -> None:
+        self.client = DiscordClient(jobs)
+        self._token = token
+        self._gateway: asyncio.Task[None] | None = None
+
+    async def start(self) -> None:
+        try:
+            await self._connect()
+        except BaseException:
+            await self.close()
+            raise
+
+    def outlet(self, request: Request) -> Outlet:
+        return DiscordOutlet(self.client, request)
+
+    async def stop_receiving(self) -> None:
+        # discord.py cannot close the gateway without the HTTP session that replies still need.
+        self.client.receiving = False
+
+    async def close(self) -> None:
+        if self._gateway is not None:
+            self._gateway.remove_done_callback(_report_loss)
+            self._gateway.cancel()
+            await asyncio.gather(self._gateway, return_exceptions=True)
+        await self.client.close()
+
+    async def _connect(self) -> None:
+        try:
+            await self.client.login(self._token)
+        except (discord.LoginFailure, *CALL_FAILURES) as error:
+            raise _explain(error) from None
+        gateway = self._gateway = asyncio.create_task(self.client.connect())
+        ready = asyncio.create_task(self.client.wait_until_ready())
+        try:
+            await asyncio.wait(
+                (gateway, ready), timeout=_READY_SECONDS, return_when=asyncio.FIRST_COMPLETED
+            )
+        finally:
+            ready.cancel()
+        if gateway.done():
+            raise _explain(gateway.exception() or ConnectionError())
+        if not self.client.is_ready():
+            raise _explain(TimeoutError())
+        gateway.add_done_callback(_report_loss)
+
+
+def _report_loss(gateway: asyncio.Task[None]) -> None:
+    """discord.py reconnects by itself, and ends only when trying again cannot help."""
+    if not gateway.cancelled():
+        reason = _explain(gateway.exception() or ConnectionError())
+        logger.critical("No more Discord messages will arrive until a restart. %s", reason)
+
+
+def _explain(error: BaseException) -> ThreadqueryError:
+    closed_with = error.code if isinstance(error, discord.ConnectionClosed) else None
+    if isinstance(error, discord.LoginFailure) or closed_with == _AUTHENTICATION_FAILED:
+        return SettingsError(_REJECTED_TOKEN)
+    cause = f"close code {closed_with}" if closed_with else describe(error)
+    return ThreadqueryError(
+        f"The connection to Discord failed ({cause}). Check the network and discordstatus.com."
+    )

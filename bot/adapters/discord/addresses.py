@@ -1,0 +1,36 @@
+"""Discord's ids in the terms of a `Request`."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Self
+
+PLATFORM = "discord"
+
+
+def platform_id(snowflake: int) -> str:
+    return f"{PLATFORM}:{snowflake}"
+
+
+@dataclass(frozen=True)
+class ReplyAddress:
+    """What `Request.reply_to` holds."""
+
+    channel_id: int
+    """The channel, thread or direct message to post in."""
+    user_id: int
+    application_id: int | None = None
+    interaction_token: str | None = None
+    """Posts where a slash command was typed, for 15 minutes and with no need of permissions."""
+
+    def to_strings(self) -> dict[str, str]:
+        return {name: str(value) for name, value in asdict(self).items() if value is not None}
+
+    @classmethod
+    def from_strings(cls, strings: Mapping[str, str]) -> Self:
+        application_id = strings.get("application_id")
+        return cls(
+            channel_id=int(strings["channel_id"]),
+            user_id=int(strings["user_id"]),
+            application_id=int(application_id) if application_id else None,
+            interaction_token=strings.get("interaction_token"),
+        )

@@ -1,0 +1,117 @@
+"""Logging in and losing the gateway, which simcord skips, against a small local server."""
+
+import asyncio
+import json
+import logging
+
+import discord
+import pytest
+from aiohttp import web
+from aiohttp.test_utils import TestServer
+
+from bot.adapters.discord.adapter import DiscordAdapter
+from core.errors import SettingsError, ThreadqueryError
+from tests.support.discord_server import ScriptedJobs
+
+TOKEN = "good-token"
+USER = {"id": "1", "username": "threadquery", "discriminator": "0", "avatar": None}
+APPLICATION = {
+    "id": "1",
+    "name": "threadquery",
+    "description": "",
+    "icon": None,
+    "bot_public": False,
+    "bot_require_code_grant": False,
+    "owner": USER,
+    "verify_key": "",
+}
+
+
+class LocalDiscord:
+    def __init__(self):
+        self.socket = None
+        self.accepts_identify = True
+        app = web.Application()
+        app.router.add_get("/", self._gateway)
+        app.router.add_route("*", "/api/{path:.*}", self._api)
+        self.server = TestServer(app)
+
+    async def _api(self, request):
+        answers = {"users/@me": USER, "oauth2/applications/@me": APPLICATION}
+        body = json.dumps(answers.get(request.match_info["path"], [])).encode()
+        status = 200 if request.headers["Authorization"] == f"Bot {TOKEN}" else 401
+        return web.Response(body=body, status=status, content_type="application/json")
+
+    async def _gateway(self, request):
+        socket = self.socket = web.WebSocketResponse()
+        await socket.prepare(request)
+        await socket.send_json({"op": 10, "d": {"heartbeat_interval": 45_000}})
+        ready = {
+            "user": USER,
+            "guilds": [],
+            "session_id": "s",
+            "resume_gateway_url": str(request.url),
+        }
+        async for message in socket:
+            if message.json()["op"] != 2:
+                continue
+            if self.accepts_identify:
+                await socket.send_json({"op": 0, "s": 1, "t": "READY", "d": ready})
+            else:
+                await socket.close(code=4004)
+        return socket
+
+
+@pytest.fixture
+async def local_discord(monkeypatch):
+    local = LocalDiscord()
+    async with local.server as server:
+        monkeypatch.setattr(discord.http.Route, "BASE", str(server.make_url("/api")))
+        gateway = server.make_url("/").with_scheme("ws")
+        monkeypatch.setattr(discord.gateway.DiscordWebSocket, "DEFAULT_GATEWAY", gateway)
+        yield local
+
+
+async def started_adapter(token=TOKEN):
+    adapter = DiscordAdapter(token, ScriptedJobs())
+    # discord.py otherwise waits two seconds for more servers before it is ready.
+    adapter.client._connection.guild_ready_timeout = 0.01
+    await adapter.start()
+    return adapter
+
+
+async def test_a_rejected_token_is_named_but_not_shown(local_discord):
+    with pytest.raises(SettingsError, match="DISCORD_TOKEN") as raised:
+        await started_adapter("bad-token")
+    assert "bad-token" not in str(raised.value)
+
+
+async def test_a_token_that_the_gateway_rejects_is_named(local_discord):
+    local_discord.accepts_identify = False
+    with pytest.raises(SettingsError, match="DISCORD_TOKEN"):
+        await started_adapter()
+
+
+async def test_discord_out_of_reach_stops_the_start_with_a_sentence(local_discord):
+    await local_discord.server.close()
+    with pytest.raises(ThreadqueryError, match="connection to Discord failed"):
+        await started_adapter()
+
+
+async def test_an_orderly_close_raises_no_alarm(local_discord, caplog):
+    adapter = await started_adapter()
+    assert adapter.client.is_ready()
+    await adapter.close()
+    assert adapter.client.is_closed()
+    assert [record for record in caplog.records if record.levelno >= logging.ERROR] == []
+
+
+async def test_a_gateway_that_dies_later_raises_the_alarm(local_discord, caplog):
+    adapter = await started_adapter()
+    await local_discord.socket.close(code=4004)
+    async with asyncio.timeout(5):
+        while not any(record.levelno == logging.CRITICAL for record in caplog.records):
+            await asyncio.sleep(0.01)
+    assert "No more Discord messages will arrive" in caplog.text
+    assert "DISCORD_TOKEN" in caplog.text
+    await adapter.close()

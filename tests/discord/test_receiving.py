@@ -1,0 +1,180 @@
+import discord
+import pytest
+
+from bot.adapters.discord.client import STOPPING, UNREADABLE
+from bot.adapters.discord.memberships import MAX_SERVERS
+from core.commands.catalog import COMMANDS
+from tests.support.discord_server import SERVER_ID, ScriptedJobs, discord_server
+
+DEFERRED = discord.InteractionResponseType.deferred_channel_message.value
+
+
+@pytest.fixture
+def jobs():
+    return ScriptedJobs()
+
+
+def named(thing):
+    return f"discord:{thing.id}"
+
+
+async def test_a_slash_command_is_deferred_first_and_answered_in_a_new_thread(jobs):
+    async with discord_server(jobs) as server:
+        role = server.guild.create_role("finance")
+        bob = server.guild.add_member(server.env.create_user("bob"), roles=[role])
+        earlier_calls = len(server.env.http_requests)
+        result = await bob.slash(server.channel, "ask", question="Top films?", source="sakila")
+
+        first_call = server.env.http_requests[earlier_calls]
+        assert first_call.json == {"type": DEFERRED}
+        assert result.response.content == "> Top films?"
+        assert server.thread.name == "Top films?"
+        assert server.said(server.thread) == ["The answer."]
+        [request] = jobs.requests
+        assert (request.text, request.source) == ("/ask Top films?", "sakila")
+        assert (request.channel, request.thread) == (named(server.channel), str(server.thread.id))
+        assert (request.user, request.servers) == (named(bob), (f"discord:{SERVER_ID}",))
+        assert named(role) in request.roles
+        assert all(isinstance(value, str) for value in request.reply_to.values())
+
+
+async def test_the_slash_commands_mirror_the_catalog(jobs):
+    async with discord_server(jobs) as server:
+        [synced] = [call.json for call in server.env.http_requests if call.method == "PUT"]
+    assert [each["name"] for each in synced] == [command.name for command in COMMANDS]
+    for definition, command in zip(synced, COMMANDS, strict=True):
+        expected = [(command.argument.name, command.argument.required)] if command.argument else []
+        expected += [("source", False)] * command.takes_source
+        assert [(each["name"], each["required"]) for each in definition["options"]] == expected
+        assert (definition["contexts"], definition["integration_types"]) == ([0, 1], [0])
+
+
+async def test_a_mention_opens_a_thread_and_a_follow_up_there_shares_its_place(jobs):
+    async with discord_server(jobs) as server:
+        await server.alice.send(server.channel, f"{server.mention} Sales by country?")
+        await server.alice.send(server.thread, f"Only Canada {server.mention}")
+        await server.alice.slash(server.thread, "ask", question="And by month?")
+
+        assert [request.text for request in jobs.requests] == [
+            "Sales by country?",
+            "Only Canada",
+            "/ask And by month?",
+        ]
+        places = {(request.channel, request.thread) for request in jobs.requests}
+        assert places == {(named(server.channel), str(server.thread.id))}
+        assert server.said(server.thread).count("The answer.") == 3
+
+
+async def test_a_thread_missing_from_the_cache_still_belongs_to_its_parent(jobs):
+    async with discord_server(jobs) as server:
+        backend = server.env.backend
+        backend.create_thread(server.channel.id, "old", server.alice.id, broadcast=False)
+        await server.alice.send(server.thread, f"{server.mention} Still there?")
+        assert jobs.requests[0].channel == named(server.channel)
+
+
+async def test_a_private_thread_is_a_channel_of_its_own(jobs):
+    async with discord_server(jobs) as server:
+        parent = server.adapter.client.get_channel(server.channel.id)
+        private = await parent.create_thread(name="hr", type=discord.ChannelType.private_thread)
+        await private.add_user(discord.Object(server.alice.id))
+        await server.alice.send(server.thread, f"{server.mention} Salaries?")
+        assert (jobs.requests[0].channel, jobs.requests[0].thread) == (named(private), None)
+        assert server.said(server.thread) == ["The answer."]
+
+
+@pytest.mark.parametrize("permission", ["create_public_threads", "send_messages_in_threads"])
+async def test_without_a_thread_permission_the_answer_comes_in_place(jobs, permission):
+    async with discord_server(jobs) as server:
+        channel = await server.channel_without(permission)
+        await server.alice.send(channel, f"{server.mention} Sales?")
+        assert (channel.threads, jobs.requests[0].thread) == ([], None)
+        assert server.said(channel) == ["The answer."]
+
+
+async def test_in_voice_chat_the_answer_comes_in_place(jobs):
+    async with discord_server(jobs) as server:
+        voice = server.guild.create_voice_channel("lounge")
+        await server.alice.slash(voice, "ask", question="Sales?")
+        assert server.said(voice) == ["> Sales?", "The answer."]
+
+
+async def test_when_the_thread_is_refused_the_answer_comes_in_place(jobs):
+    async with discord_server(jobs) as server:
+        server.env.inject_error("POST", "*/threads", status=400, code=160006)
+        await server.alice.send(server.channel, f"{server.mention} Sales?")
+        assert server.said(server.channel) == ["The answer."]
+
+
+async def test_a_hostile_or_long_question_is_echoed_and_named_harmlessly(jobs):
+    question = "@everyone [a](https://example.com) ``` \x1b[2J " * 130
+    async with discord_server(jobs) as server:
+        result = await server.alice.slash(server.channel, "ask", question=question)
+        assert result.response.content.endswith("…")
+        assert "\x1b" not in server.thread.name
+        assert jobs.requests[0].text == f"/ask {question}".rstrip()
+
+
+async def test_bots_and_talk_between_people_are_ignored(jobs):
+    async with discord_server(jobs) as server:
+        other_bot = server.guild.add_member(server.env.create_user("other", bot=True))
+        await other_bot.send(server.channel, f"{server.mention} Sales?")
+        await server.alice.send(server.channel, "Lunch, @everyone?")
+        assert (jobs.requests, server.said(server.channel)) == ([], [])
+
+
+async def test_a_mention_of_the_bots_role_is_told_why_it_cannot_be_read(jobs):
+    async with discord_server(jobs) as server:
+        [role] = [role for role in server.guild.me.roles if role.managed]
+        server.env.backend.guilds[SERVER_ID].roles[role.id].mentionable = True
+        await server.alice.send(server.channel, f"{role.mention} Sales?")
+        assert (jobs.requests, server.said(server.channel)) == ([], [UNREADABLE])
+
+
+async def test_no_privileged_intent_is_asked_for(jobs):
+    async with discord_server(jobs) as server:
+        intents = server.adapter.client.intents
+    assert not any((intents.message_content, intents.members, intents.presences))
+
+
+async def test_a_direct_message_carries_only_the_servers_that_the_person_is_on(jobs):
+    async with discord_server(jobs) as server:
+        server.env.create_guild("elsewhere")
+        role = server.guild.create_role("finance")
+        bob = server.guild.add_member(server.env.create_user("bob"), roles=[role])
+        await bob.send_dm("Sales?")
+        await bob.user.slash("ask", question="Sales?")
+        await server.env.create_user("stranger").send_dm("Sales?")
+
+        message, command, strangers = jobs.requests
+        for request in (message, command):
+            assert (request.channel, request.user) == (named(bob), named(bob))
+            assert request.servers == (f"discord:{SERVER_ID}",)
+            assert named(role) in request.roles
+        assert (strangers.servers, strangers.roles) == ((), ())
+        assert server.said(bob.user.dm_channel) == ["The answer.", "> Sales?", "The answer."]
+
+
+async def test_membership_look_ups_are_bounded_and_kept_for_the_next_message(jobs):
+    async with discord_server(jobs) as server:
+        for number in range(MAX_SERVERS + 5):
+            server.env.create_guild(f"later {number}")
+        await server.alice.send_dm("Sales?")
+        await server.alice.send_dm("And costs?")
+        assert sum("/members/" in call.path for call in server.env.http_requests) == MAX_SERVERS
+        assert jobs.requests[1].servers == (f"discord:{SERVER_ID}",)
+
+
+async def test_a_failed_look_up_grants_nothing_and_is_not_kept(jobs):
+    async with discord_server(jobs) as server:
+        server.env.inject_error("GET", "/guilds/*/members/*", status=503)
+        await server.alice.send_dm("Sales?")
+        await server.alice.send_dm("Sales?")
+        assert [request.servers for request in jobs.requests] == [(), (f"discord:{SERVER_ID}",)]
+
+
+async def test_while_stopping_people_are_told_to_ask_again(jobs):
+    async with discord_server(jobs) as server:
+        await server.adapter.stop_receiving()
+        await server.alice.send_dm("Sales?")
+        assert (jobs.requests, server.said(server.alice.user.dm_channel)) == ([], [STOPPING])
