@@ -1,0 +1,117 @@
+"""The store in a SQLite file, which several processes on one machine can share."""
+
+import asyncio
+import sqlite3
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from typing import TypeVar
+
+from filelock import FileLock
+
+from memory.store import StoreUnavailable
+
+T = TypeVar("T")
+
+_LAYOUT = """
+PRAGMA journal_mode = WAL;
+PRAGMA synchronous = NORMAL;
+PRAGMA secure_delete = ON;
+CREATE TABLE IF NOT EXISTS entry (key TEXT PRIMARY KEY, value TEXT NOT NULL, expires REAL NOT NULL);
+CREATE INDEX IF NOT EXISTS entry_by_expiry ON entry (expires);
+CREATE TABLE IF NOT EXISTS item (
+    id INTEGER PRIMARY KEY, key TEXT NOT NULL, value TEXT NOT NULL, expires REAL NOT NULL
+);
+CREATE INDEX IF NOT EXISTS item_by_key ON item (key, id);
+CREATE INDEX IF NOT EXISTS item_by_expiry ON item (expires);
+"""
+
+
+class FileStore:
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._connection: sqlite3.Connection | None = None
+        # A connection belongs to the thread that opened it.
+        self._thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="store")
+
+    async def get(self, key: str) -> str | None:
+        values = await self._read("SELECT value FROM entry WHERE key = ? AND expires > ?", key)
+        return values[0] if values else None
+
+    async def put(self, key: str, value: str, seconds: float) -> None:
+        row = (key, value, time.time() + seconds)
+        await self._write(lambda db: db.execute("REPLACE INTO entry VALUES (?, ?, ?)", row).close())
+
+    async def count(self, key: str, seconds: float) -> int:
+        def increment(db: sqlite3.Connection) -> int:
+            db.execute("INSERT OR IGNORE INTO entry VALUES (?, 0, ?)", (key, time.time() + seconds))
+            db.execute("UPDATE entry SET value = value + 1 WHERE key = ?", (key,))
+            return int(db.execute("SELECT value FROM entry WHERE key = ?", (key,)).fetchone()[0])
+
+        return await self._write(increment)
+
+    async def append(self, key: str, value: str, keep: int, seconds: float) -> None:
+        def add_and_trim(db: sqlite3.Connection) -> None:
+            db.execute(
+                "INSERT INTO item VALUES (NULL, ?, ?, ?)", (key, value, time.time() + seconds)
+            )
+            db.execute(
+                "DELETE FROM item WHERE id IN"
+                " (SELECT id FROM item WHERE key = ? ORDER BY id DESC LIMIT -1 OFFSET ?)",
+                (key, keep),
+            )
+
+        await self._write(add_and_trim)
+
+    async def items(self, key: str) -> list[str]:
+        return await self._read(
+            "SELECT value FROM item WHERE key = ? AND expires > ? ORDER BY id", key
+        )
+
+    async def delete_under(self, prefix: str) -> None:
+        def delete(db: sqlite3.Connection) -> None:
+            db.execute("DELETE FROM entry WHERE key GLOB ?", (f"{prefix}*",))
+            db.execute("DELETE FROM item WHERE key GLOB ?", (f"{prefix}*",))
+
+        await self._write(delete)
+
+    async def close(self) -> None:
+        if self._connection is not None:
+            await self._run(sqlite3.Connection.close)
+        self._thread.shutdown()
+
+    async def _read(self, statement: str, key: str) -> list[str]:
+        return await self._run(
+            lambda db: [value for (value,) in db.execute(statement, (key, time.time()))]
+        )
+
+    async def _write(self, change: Callable[[sqlite3.Connection], T]) -> T:
+        def transaction(db: sqlite3.Connection) -> T:
+            with db:
+                db.execute("DELETE FROM entry WHERE expires <= ?", (time.time(),))
+                db.execute("DELETE FROM item WHERE expires <= ?", (time.time(),))
+                return change(db)
+
+        return await self._run(transaction)
+
+    async def _run(self, work: Callable[[sqlite3.Connection], T]) -> T:
+        loop = asyncio.get_running_loop()
+        try:
+            return await loop.run_in_executor(self._thread, lambda: work(self._connect()))
+        except (sqlite3.Error, OSError) as error:
+            raise StoreUnavailable(
+                f"The file {self._path.name} in THREADQUERY_HOME cannot be used ({error}). "
+                "Check the folder's permissions and free space."
+            ) from error
+
+    def _connect(self) -> sqlite3.Connection:
+        if self._connection is None:
+            self._path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self._path.touch(mode=0o600)
+            connection = sqlite3.connect(self._path, timeout=10, isolation_level="IMMEDIATE")
+            # SQLite does not wait for a rival that is also turning on WAL: it fails at once.
+            with FileLock(self._path.with_suffix(".lock")):
+                connection.executescript(_LAYOUT)
+            self._connection = connection
+        return self._connection

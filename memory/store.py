@@ -1,0 +1,34 @@
+"""The narrow interface that Redis and the local file both offer."""
+
+from typing import Protocol
+from urllib.parse import quote
+
+
+class StoreUnavailable(Exception):
+    """The message gives the cause and the next step, and holds no credential."""
+
+
+def key(*parts: str) -> str:
+    """Join parts so that no key is the prefix of another's, whatever the parts hold."""
+    return "".join(f"{quote(part, safe='', errors='replace')}/" for part in parts)
+
+
+class Store(Protocol):
+    """Text under keys. Every entry expires `seconds` after it is written."""
+
+    async def get(self, key: str) -> str | None: ...
+
+    async def put(self, key: str, value: str, seconds: float) -> None: ...
+
+    async def count(self, key: str, seconds: float) -> int:
+        """Add one, atomically, and return the total. The expiry runs from the first call."""
+
+    async def append(self, key: str, value: str, keep: int, seconds: float) -> None:
+        """Add to a list, and drop all but its last `keep` items."""
+
+    async def items(self, key: str) -> list[str]:
+        """A list's items, oldest first."""
+
+    async def delete_under(self, prefix: str) -> None: ...
+
+    async def close(self) -> None: ...
