@@ -25,5 +25,5 @@ class Limits(BaseModel):
 
     memory_turns: PositiveInt = 20
     memory_days: PositiveFloat = 7
-    runs_kept: PositiveInt = 200
+    runs_listed: PositiveInt = 200
     run_days: PositiveFloat = 30

@@ -1,7 +1,9 @@
 """Which tables and columns of one source an audience may see."""
 
+import hashlib
 import re
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 from core.sources.schema import Link, Schema, Table
 
@@ -71,6 +73,15 @@ class Visibility:
     def __and__(self, other: "Visibility") -> "Visibility":
         # Only a source's own settings reveal a column, so both sides agree or one is silent.
         return Visibility(self.parties | other.parties, self.revealed | other.revealed)
+
+    @cached_property
+    def fingerprint(self) -> str:
+        """Equal for equal rules, in any process."""
+        parties = sorted(
+            sorted((g.only is None, sorted(g.only or ()), sorted(g.hidden)) for g in party)
+            for party in self.parties
+        )
+        return hashlib.sha256(repr((parties, sorted(self.revealed))).encode()).hexdigest()[:16]
 
     def sees_table(self, table: str) -> bool:
         return all(any(grant.sees_table(table) for grant in party) for party in self.parties)

@@ -1,0 +1,152 @@
+"""The only reader of the environment and of threadquery.toml."""
+
+import os
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+from urllib.parse import quote, unquote, urlsplit
+from zoneinfo import ZoneInfo
+
+from platformdirs import user_data_path
+from pydantic import SecretStr
+
+from bot.settings.config_file import ConfigFile, SourceSettings, read_config
+from bot.settings.environment import Environment, read_variables
+from bot.settings.urls import password_in
+from core.access import AccessRules
+from core.errors import SettingsError
+from core.limits import Limits
+from core.models.config import ModelEndpoint, ModelOptions
+from core.operator_files import validated
+from core.redaction import Redactor
+
+
+@dataclass(frozen=True, kw_only=True)
+class SlackSettings:
+    bot_token: SecretStr
+    app_token: SecretStr | None
+    signing_secret: SecretStr | None
+    api_url: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    home: Path
+    sources: Mapping[str, SourceSettings]
+    access: AccessRules
+    limits: Limits
+    timezone: ZoneInfo
+    endpoint: ModelEndpoint | None
+    model: ModelOptions
+    redis_url: str | None = field(repr=False)
+    slack: SlackSettings | None
+    discord_token: SecretStr | None
+    redact: Redactor
+
+
+def load_settings(process: Mapping[str, str] = os.environ, folder: Path = Path()) -> Settings:
+    """Read the variables, and `.env` and threadquery.toml in `folder`, or raise SettingsError."""
+    variables = read_variables(process, folder / ".env")
+    env = validated(Environment, variables, "Bad setting")
+    path = folder / (env.threadquery_config or Path("threadquery.toml")).expanduser()
+    named_or_found = env.threadquery_config or path.exists()
+    config = read_config(path, variables) if named_or_found else ConfigFile()
+
+    sources = {name: _anchored(source, path.parent) for name, source in config.sources.items()}
+    for name, source in _environment_sources(env):
+        if name in sources:
+            raise SettingsError(
+                f"Two sources are named {name}. Define both in threadquery.toml, under two names."
+            )
+        sources[name] = _anchored(source, folder)
+
+    return Settings(
+        home=(
+            folder / (env.threadquery_home or user_data_path("threadquery")).expanduser()
+        ).absolute(),
+        sources=sources,
+        access=config,
+        limits=config.limits,
+        timezone=config.timezone,
+        endpoint=_endpoint(env),
+        model=config.model,
+        redis_url=env.redis_url,
+        slack=_slack(env),
+        discord_token=env.discord_token,
+        redact=Redactor(_secrets(env, sources)),
+    )
+
+
+def _environment_sources(env: Environment) -> list[tuple[str, SourceSettings]]:
+    urls = []
+    if env.database_url:
+        urls.append(env.database_url)
+    elif env.db_host and env.db_user and env.db_schema:
+        login = _login(env.db_user, env.db_password)
+        host = f"[{env.db_host}]" if env.db_host.count(":") > 1 else env.db_host
+        urls.append(f"mysql+pymysql://{login}{host}:{env.db_port}/{quote(env.db_schema)}")
+    if env.neo4j_uri:
+        uri = urlsplit(env.neo4j_uri)
+        login = _login(env.neo4j_username, env.neo4j_password) if env.neo4j_password else ""
+        database = f"/{env.neo4j_database}" if env.neo4j_database else uri.path
+        urls.append(f"{uri.scheme}://{login}{uri.netloc}{database}")
+    # SCHEMA_CONTEXT_PATH describes the first of them.
+    contexts = [env.schema_context_path, None]
+    return [
+        (_name_for(url), validated(SourceSettings, {"url": url, "context": context}, "DB_HOST"))
+        for url, context in zip(urls, contexts, strict=False)
+    ]
+
+
+def _login(user: str, password: SecretStr | None) -> str:
+    secret = f":{quote(password.get_secret_value(), safe='')}" if password else ""
+    return f"{quote(user, safe='')}{secret}@"
+
+
+def _name_for(url: str) -> str:
+    parts = urlsplit(url)
+    unnamed = "neo4j" if parts.scheme.startswith(("neo4j", "bolt")) else "database"
+    return re.sub(r"[^\w-]+", "_", Path(unquote(parts.path)).stem) or unnamed
+
+
+def _anchored(source: SourceSettings, folder: Path) -> SourceSettings:
+    """With its paths read from the folder of the file that names them."""
+    url = source.url
+    scheme, separator, file = url.partition(":///")
+    if separator and scheme.startswith("sqlite"):
+        url = f"{scheme}:///{(folder / Path(file).expanduser()).absolute()}"
+    context = source.context and folder / source.context.expanduser()
+    return source.model_copy(update={"url": url, "context": context})
+
+
+def _endpoint(env: Environment) -> ModelEndpoint | None:
+    # Ollama comes first: a key that happens to be exported must not send data elsewhere.
+    if env.ollama_llm_model:
+        root = (env.ollama_base_url or "http://localhost:11434").rstrip("/").removesuffix("/v1")
+        return ModelEndpoint(model=env.ollama_llm_model, base_url=f"{root}/v1", ollama=True)
+    if env.openai_api_key or env.openai_base_url:
+        return ModelEndpoint(
+            model=env.openai_model,
+            base_url=env.openai_base_url or "https://api.openai.com/v1",
+            api_key=env.openai_api_key.get_secret_value() if env.openai_api_key else None,
+        )
+    return None
+
+
+def _slack(env: Environment) -> SlackSettings | None:
+    if env.slack_bot_token is None:
+        return None
+    return SlackSettings(
+        bot_token=env.slack_bot_token,
+        app_token=env.slack_app_token,
+        signing_secret=env.slack_signing_secret,
+        api_url=env.slack_api_url.rstrip("/") + "/",
+    )
+
+
+def _secrets(env: Environment, sources: Mapping[str, SourceSettings]) -> set[str]:
+    urls = [env.redis_url, env.openai_base_url, *(source.url for source in sources.values())]
+    secrets = {value.get_secret_value() for _, value in env if isinstance(value, SecretStr)}
+    # A password that is also its source's name cannot be masked without giving it away.
+    return (secrets | {password_in(url) for url in urls if url}) - set(sources)

@@ -1,0 +1,68 @@
+"""threadquery.toml."""
+
+import re
+import tomllib
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import quote
+from zoneinfo import ZoneInfo
+
+from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+
+from bot.settings.urls import SQL_SCHEMES, url_with_scheme
+from core.access import AccessRules
+from core.errors import SettingsError
+from core.graphs.address import BOLT_SCHEMES
+from core.limits import Limits
+from core.models.config import ModelOptions
+from core.operator_files import read_text, validated
+
+_VARIABLE = re.compile(r"\$\{(\w+)\}")
+
+
+class SourceSettings(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    url: Annotated[str, url_with_scheme(*SQL_SCHEMES, *BOLT_SCHEMES), Field(repr=False)]
+    context: Path | None = None
+    hidden: tuple[str, ...] = ()
+    revealed: tuple[str, ...] = ()
+    functions: tuple[str, ...] = ()
+    procedures: tuple[str, ...] = ()
+
+
+class ConfigFile(AccessRules):
+    sources: dict[Annotated[str, StringConstraints(pattern=r"^[\w-]+$")], SourceSettings] = {}
+    limits: Limits = Limits()
+    model: ModelOptions = ModelOptions()
+    timezone: ZoneInfo = ZoneInfo("UTC")
+
+
+def read_config(path: Path, variables: Mapping[str, str]) -> ConfigFile:
+    try:
+        content = tomllib.loads(read_text(path))
+    except tomllib.TOMLDecodeError as error:
+        raise SettingsError(f"{path} is not valid TOML: {error}.") from error
+    try:
+        return validated(ConfigFile, _filled(content, variables), str(path))
+    except KeyError as error:
+        raise SettingsError(f"{path} uses ${{{error.args[0]}}}, which is not set.") from error
+
+
+def _filled(content: object, variables: Mapping[str, str]) -> object:
+    match content:
+        case dict():
+            return {name: _filled(value, variables) for name, value in content.items()}
+        case list():
+            return [_filled(value, variables) for value in content]
+        case str():
+            return _VARIABLE.sub(lambda found: _value(found, variables), content)
+        case _:
+            return content
+
+
+def _value(found: re.Match[str], variables: Mapping[str, str]) -> str:
+    """Escaped where it stands for a URL's user or password, which may hold `@` or `/`."""
+    in_login = "://" in found.string[: found.start()] and "@" in found.string[found.end() :]
+    return quote(variables[found[1]], safe="") if in_login else variables[found[1]]

@@ -1,0 +1,95 @@
+"""The environment variables, and `.env`."""
+
+import io
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Annotated, Self
+
+from dotenv.parser import parse_stream
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, model_validator
+
+from bot.settings.urls import SQL_SCHEMES, url_with_scheme
+from core.errors import SettingsError
+from core.graphs.address import BOLT_SCHEMES
+from core.operator_files import read_text
+
+
+def _token(prefix: str = "") -> AfterValidator:
+    def check(secret: SecretStr) -> SecretStr:
+        token = secret.get_secret_value().strip()
+        if not (token.isascii() and token.isprintable()) or " " in token:
+            raise ValueError("it holds a space, a curly quote or the like; paste it again")
+        if not token.startswith(prefix):
+            raise ValueError(f"it should start with {prefix}")
+        return SecretStr(token)
+
+    return AfterValidator(check)
+
+
+_WebUrl = Annotated[str, url_with_scheme("http", "https")]
+
+
+class Environment(BaseModel):
+    model_config = ConfigDict(frozen=True, alias_generator=str.upper)
+
+    openai_api_key: Annotated[SecretStr, _token()] | None = None
+    openai_model: str = "gpt-4.1-mini"
+    openai_base_url: _WebUrl | None = None
+    ollama_base_url: _WebUrl | None = None
+    ollama_llm_model: str | None = None
+
+    database_url: Annotated[str, url_with_scheme(*SQL_SCHEMES)] | None = None
+    db_host: str | None = None
+    db_port: Annotated[int, Field(gt=0, lt=65536)] = 3306
+    db_user: str | None = None
+    db_password: SecretStr | None = None
+    db_schema: str | None = None
+    schema_context_path: Path | None = None
+
+    neo4j_uri: Annotated[str, url_with_scheme(*BOLT_SCHEMES)] | None = None
+    neo4j_username: str = "neo4j"
+    neo4j_password: SecretStr | None = None
+    neo4j_database: str | None = None
+
+    redis_url: Annotated[str, url_with_scheme("redis", "rediss", "unix")] | None = None
+    threadquery_home: Path | None = None
+    threadquery_config: Path | None = None
+
+    slack_bot_token: Annotated[SecretStr, _token("xoxb-")] | None = None
+    slack_app_token: Annotated[SecretStr, _token("xapp-")] | None = None
+    slack_signing_secret: Annotated[SecretStr, _token()] | None = None
+    slack_api_url: _WebUrl = "https://slack.com/api/"
+    discord_token: Annotated[SecretStr, _token()] | None = None
+
+    @model_validator(mode="after")
+    def _nothing_is_half_set(self) -> Self:
+        needs = [
+            ("ollama_base_url", ["ollama_llm_model"]),
+            ("neo4j_password", ["neo4j_uri"]),
+            ("slack_app_token", ["slack_bot_token"]),
+            ("slack_signing_secret", ["slack_bot_token"]),
+            ("slack_bot_token", ["slack_app_token", "slack_signing_secret"]),
+            ("schema_context_path", ["database_url", "db_host", "neo4j_uri"]),
+            ("db_host", ["db_user", "database_url"]),
+            ("db_host", ["db_schema", "database_url"]),
+            ("db_schema", ["db_host", "database_url"]),
+        ]
+        for name, partners in needs:
+            if getattr(self, name) and not any(getattr(self, partner) for partner in partners):
+                wanted = " or ".join(map(str.upper, partners))
+                raise ValueError(f"{name.upper()} also needs {wanted}")
+        return self
+
+
+def read_variables(process: Mapping[str, str], dotenv: Path) -> dict[str, str]:
+    """The process's variables over those of `.env`. An empty one counts as unset."""
+    variables: dict[str, str | None] = {}
+    if dotenv.is_file():
+        for line in parse_stream(io.StringIO(read_text(dotenv))):
+            if line.error or (line.key and line.value is None):
+                written = line.original.string
+                number = line.original.line + written.count("\n", 0, -len(written.lstrip()))
+                raise SettingsError(f"{dotenv}, line {number}: write it as NAME=value.")
+            if line.key:
+                variables[line.key] = line.value
+    return {name: value for name, value in {**variables, **process}.items() if value}

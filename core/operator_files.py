@@ -1,0 +1,59 @@
+"""Reading the files that an operator writes, with errors that name the place."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from core.errors import SettingsError
+
+if TYPE_CHECKING:
+    from pydantic_core import ErrorDetails
+
+Form = TypeVar("Form", bound=BaseModel)
+
+_LARGEST_FILE_BYTES = 5_000_000
+_PLAIN_CAUSES = {
+    "extra_forbidden": "there is no such setting",
+    "missing": "it is missing",
+    "tuple_type": 'it should be a list, such as ["a", "b"]',
+}
+_PATTERN_EXAMPLES = {
+    "tables": "source.table",
+    "columns": "source.table.column",
+    "hidden": "source.table or source.table.column",
+    "sources": "letters, digits, - and _",
+}
+
+
+def read_text(path: Path) -> str:
+    try:
+        if path.stat().st_size > _LARGEST_FILE_BYTES:
+            raise SettingsError(f"{path} is over the limit of {_LARGEST_FILE_BYTES:,} bytes.")
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise SettingsError(f"{path} cannot be read: {error.strerror}.") from error
+    except UnicodeDecodeError as error:
+        raise SettingsError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
+
+
+def validated(form: type[Form], content: object, origin: str) -> Form:
+    try:
+        return form.model_validate(content)
+    except ValidationError as error:
+        # Not chained: pydantic's own text repeats the value, which may be a secret.
+        raise SettingsError(f"{origin}: {'; '.join(_problems(error))}.") from None
+
+
+def _problems(error: ValidationError) -> Iterator[str]:
+    for detail in error.errors()[:5]:
+        steps = [str(s + 1) if isinstance(s, int) else s for s in detail["loc"] if s != "[key]"]
+        yield f"{'.'.join(steps)}: {_cause(detail)}" if steps else _cause(detail)
+
+
+def _cause(detail: "ErrorDetails") -> str:
+    if detail["type"] == "string_pattern_mismatch":
+        shapes = [_PATTERN_EXAMPLES[s] for s in detail["loc"] if s in _PATTERN_EXAMPLES]
+        return f"write it as {shapes[-1] if shapes else 'platform:id, such as slack:C012AB3CD'}"
+    return _PLAIN_CAUSES.get(detail["type"], detail["msg"].removeprefix("Value error, "))
