@@ -1,0 +1,55 @@
+"""Replies with no query behind them. The words are ours, so that none of them can be invented."""
+
+import re
+from typing import assert_never
+
+from core.agent.state import Context, Remark, State, Update
+from core.analysis.extraction import without_reasoning
+from core.analysis.suggestions import introduction, suggestions
+from core.models.chat import NO_MODEL
+from core.reply import Notice, Text
+
+# The whole message: a greeting in front of a question leaves it a question.
+_GREETING = re.compile(
+    r"(hi|hello|hey|good (morning|afternoon|evening)|thanks|thank you|who are you|what can you do)"
+    r"( there)?\W*",
+    re.IGNORECASE,
+)
+_REMARKS: dict[str, Remark] = {"CHAT": "small_talk", "CANNOT": "off_topic"}
+
+
+def is_greeting(message: str) -> bool:
+    return bool(_GREETING.fullmatch(message))
+
+
+def remark_in(reply: str) -> Remark | None:
+    first_word = re.match(r"\W*(\w+)", without_reasoning(reply))
+    return _REMARKS.get(first_word[1].upper()) if first_word else None
+
+
+async def converse(state: State, runtime: Context) -> Update:
+    call, trace = runtime.context, runtime.context.trace
+    # Whatever the model was shown, these words hold nothing of it.
+    trace.private &= bool(trace.warnings)
+    match state.remark:
+        case "small_talk":
+            trace.intent = "chat"
+            trace.did("orchestrator", "small talk: say what I can do")
+            return {"parts": await introduction(call)}
+        case "no_model":
+            trace.outcome, trace.error = "declined", NO_MODEL
+            trace.did(
+                "orchestrator", "decline: no verified question matches, and there is no model"
+            )
+            offers = await suggestions(call, state.question)
+            return {"parts": (Notice(NO_MODEL, "warning"), *offers)}
+        case "off_topic":
+            trace.did("orchestrator", "decline: the data does not hold the answer")
+            said = "I can't answer that from the data that I have here, and I can only read it."
+        case "no_query" | None:
+            trace.did("orchestrator", "decline: the model wrote no query")
+            said = "The model wrote no query for that, and I answer only from the data."
+        case _:
+            assert_never(state.remark)
+    trace.outcome = "declined"
+    return {"parts": (Text(f"{said} /schema shows what it holds."), *await suggestions(call))}

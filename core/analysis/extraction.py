@@ -1,0 +1,126 @@
+"""Finding the query in what a model wrote around it."""
+
+import json
+import re
+from contextlib import suppress
+
+from core.sources.source import Language
+
+_REASONING = re.compile(
+    r"\A.*</(think|thinking|reasoning)>|<(think|thinking|reasoning)>.*", re.DOTALL | re.IGNORECASE
+)
+_TAGS = "sql|mysql|mariadb|postgresql|postgres|pgsql|sqlite3?|cypher|neo4j"
+# A fence on a line of its own is closed by one that starts a line, if there is any such.
+_FENCE = re.compile(
+    rf"```[ \t]*(?:(?P<tag>{_TAGS})\b|(?:json|text|plaintext)(?=\s))?"
+    r"(?:(?P<block>[ \t]*\n(?:(?!```\s*\n).)*?)\n[ \t]*```|(?P<inline>.*?)(?:```(?!`)|\Z))",
+    re.DOTALL | re.IGNORECASE,
+)
+_CYPHER_START = (
+    r"(?:optional\s+)?match\s*(?:\(|\w+\s*=)|unwind\s|(?:create|merge)\s*\(|call\s*[({]"
+    r"|call\s+\w+\.[\w.]+|return\s|load\s+csv\b"
+)
+_SQL_START = (
+    r"\(*select\b|with\s+(?:recursive\s+)?[^\s(]+\s*(?:\([^()]*\))?\s*as\b"
+    # Writes are found too, so that the guard refuses them, and nothing inside one runs alone.
+    r"|(?:insert|replace)\s+(?:\w+\s+)*?into\b|update\s+\S+(?:\s+\w+){0,2}\s+set\b|delete\s+from\b"
+    r"|(?:create|drop|alter|truncate)\s+(?:\w+\s+){0,3}?(?:table|view|index|database|user)\b"
+)
+_START = re.compile(rf"(?<![\w-])(?:{_CYPHER_START}|{_SQL_START})", re.IGNORECASE)
+_QUOTED_OR_COMMENT = re.compile(
+    r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|`[^`]*`|/\*.*?\*/|(?:--\s|//)[^\n]*""", re.DOTALL
+)
+_CLAUSE_WORDS = (
+    "Select|From|Where|And|Or|On|Order|Group|Having|Limit|Join|Left|Right|Inner|Union|With|Match"
+    "|Return|When|Else"
+)
+_PROSE = re.compile(
+    r"\n\s*(?:SQL ?Result|Result|Answer|Explanation|Output|Note)\s*:"
+    rf"|(?:\n\s*|[.;]\s+)(?!(?:{_CLAUSE_WORDS})\b)\**(?:[A-Z][a-z']+|I),?(?: [a-z']+,?){{2}}"
+    r"|\n\s*\n(?=[^\n]*[.!?]\s*\Z)|\.\s*\Z"
+)
+
+
+def find_query(reply: str) -> str | None:
+    """The first fenced query, else a bare one, without the label, quotes or prose around it."""
+    reply = without_reasoning(reply)
+    for fence in _FENCE.finditer(reply):
+        body = (fence["block"] or fence["inline"] or "").strip()
+        if body and (fence["tag"] or _START.match(_masked(body).strip())):
+            return body
+        if found := _bare_query(body):
+            return found
+    return _bare_query(reply)
+
+
+def without_reasoning(reply: str) -> str:
+    return _REASONING.sub("", reply).strip()
+
+
+def unfenced(text: str) -> str:
+    """A person's own query, without the backticks that they put around it."""
+    if (fence := _FENCE.match(text)) and not text[fence.end() :].strip():
+        return (fence["block"] or fence["inline"] or "").strip()
+    return text[1:-1].strip() if text[:1] == text[-1:] == "`" else text
+
+
+def language_of_query(query: str) -> Language:
+    code = _masked(query).strip()
+    is_cypher = re.match(_CYPHER_START, code, re.IGNORECASE) or (
+        not re.search(r"\b(?:select|from|into)\b", code, re.IGNORECASE)
+        and re.search(r"\b(?:return|match)\b", code, re.IGNORECASE)
+    )
+    return "cypher" if is_cypher else "sql"
+
+
+def _bare_query(text: str) -> str | None:
+    with suppress(ValueError, RecursionError):
+        if isinstance(wrapped := json.loads(text), dict | str):
+            values = wrapped.values() if isinstance(wrapped, dict) else [wrapped]
+            return next(filter(None, (find_query(v) for v in values if isinstance(v, str))), None)
+    starts = [start for start in _START.finditer(text) if _opens_query(text, start)]
+    if not starts:
+        return None
+    # "I will use a SELECT with a join:" is prose, if a query that stands by itself follows.
+    start = next((s for s in starts if _stands_alone(text, s)), starts[0]).start()
+    if start > starts[0].start() and text.count("(", 0, start) > text.count(")", 0, start):
+        start = starts[0].start()
+    before, query = text[:start].rstrip(" "), text[start:]
+    closer = {"'": "'", '"': '"', "`": "`", "“": "”"}.get(before[-1:])
+    if closer and (end := _closing_quote(query, closer)):
+        return query[:end].strip()
+    prose = _PROSE.search(_masked(query))
+    return query[: prose.start() if prose else None].strip()
+
+
+def _opens_query(text: str, start: re.Match[str]) -> bool:
+    """Keywords are English words too: "Select a source" and "I return nothing" are no queries."""
+    word = start[0].lstrip("(")
+    if word[:2].isupper():
+        return True
+    rest = text[start.start() :]
+    has_body = re.search(r"\b(?:from|set|values)\b|[(*]|\d\s*;?\Z", rest, re.IGNORECASE)
+    is_sentence = rest.rstrip().endswith((".", "?", "!")) and "\n" not in rest and word[0].isupper()
+    return _stands_alone(text, start) and bool(has_body) and not is_sentence
+
+
+def _stands_alone(text: str, start: re.Match[str]) -> bool:
+    line = text[: start.start()].rpartition("\n")[2].rstrip(" \t'\"`“*")
+    return not line or line.endswith(":")
+
+
+def _closing_quote(query: str, closer: str) -> int | None:
+    """The quote after which only prose follows: the query may hold quotes of the same kind."""
+    for quote in re.finditer(re.escape(closer), query):
+        balanced = closer == "”" or query.count(closer, 0, quote.start()) % 2 == 0
+        rest = query[quote.end() :]
+        if balanced and (closer not in rest or re.match(r"[.,;]?(?:\n|\s+[A-Z][a-z]+ )", rest)):
+            return quote.start()
+    return None
+
+
+def _masked(query: str) -> str:
+    """Of the same length, with strings as underscores and comments as spaces."""
+    return _QUOTED_OR_COMMENT.sub(
+        lambda found: ("_" if found[0][0] in "'\"`" else " ") * len(found[0]), query
+    )

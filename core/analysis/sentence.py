@@ -1,0 +1,87 @@
+"""The sentence above a table: the model's if the rows bear it out, else a plain one of ours."""
+
+import json
+import re
+from itertools import chain
+
+from core.analysis.extraction import find_query, without_reasoning
+from core.analysis.filters import filters_of
+from core.analysis.numbers import borne_out, numbers_in
+from core.call import Call
+from core.cells import Cell, to_text
+from core.errors import ModelError, Refused
+from core.models.prompts import prompt
+from core.reply import Query
+from core.sources.result import Result
+from core.sources.schema import Dialect
+from core.text import counted, shorten
+
+_ROW_CHARACTERS = 3000
+_CELL_CHARACTERS = 200
+
+
+def found_nothing(result: Result) -> bool:
+    """No rows, or the one row that an aggregate makes of none."""
+    if len(result.rows) != 1:
+        return not result.rows
+    return all(cell is None or (cell == 0 and cell is not False) for cell in result.rows[0])
+
+
+def plain_sentence(query: Query, dialect: Dialect, result: Result) -> str:
+    if found_nothing(result):
+        filters = filters_of(query.text, dialect)
+        filters += [f"{name} = {to_text(value)}" for name, value in query.parameters if filters]
+        shown = shorten("; ".join(filters), 400)
+        if not result.rows:
+            return f"No rows matched the filter: {shown}" if shown else "No rows matched."
+        if shown and len(result.columns) == 1:
+            return f"The answer is {to_text(result.rows[0][0])}, with the filter: {shown}"
+    if len(result.rows) == len(result.columns) == 1 and not result.truncated:
+        value = to_text(result.rows[0][0])
+        if len(value) <= 80 and "\n" not in value:
+            return f"The answer is {value}."
+    return f"I found {'more than ' if result.truncated else ''}{counted(len(result.rows), 'row')}."
+
+
+async def model_sentence(call: Call, question: str, query: Query, result: Result) -> str | None:
+    shown = _rows_for_model(result, call.services.limits.model_rows)
+    total = f"{'more than ' if result.truncated else ''}{len(result.rows):,}"
+    partial = result.truncated or len(shown) < len(result.rows)
+    heading = f"Only the first {len(shown)} of {total} rows:" if partial else "Rows:"
+    lines = (json.dumps(row, ensure_ascii=False) for row in [result.columns, *shown])
+    facts = "\n".join([f"Question: {question}", heading, *lines])
+    try:
+        completion = await call.complete([("system", prompt("write_sentence")), ("user", facts)])
+    except (ModelError, Refused) as error:
+        call.trace.failed("analyst", "write a sentence")
+        call.trace.warn("no-sentence", f"The rows stand, but have no summary. {error}")
+        return None
+
+    sentence = re.sub(r"\*\*(.+?)\*\*", r"\1", without_reasoning(completion.text))
+    if not sentence or completion.cut_off or find_query(sentence):
+        call.trace.failed("analyst", "write a sentence: the model wrote none")
+        return None
+    cells: list[Cell] = [*chain.from_iterable(result.rows[: len(shown)]), *result.columns]
+    if len(result.rows) > 1:
+        cells += [len(result.rows), len(shown)]
+    # A number of the question counts only if the query used it, as a year or a threshold.
+    known = numbers_in(cells) | (numbers_in([question]) & numbers_in([query.text]))
+    if not borne_out(sentence, known):
+        call.trace.failed("analyst", "write a sentence: dropped, as a number is not in the rows")
+        return None
+    call.trace.did("analyst", "write a sentence")
+    if partial:
+        call.trace.warn(
+            "partial-summary", f"The summary rests on the first {len(shown)} of {total} rows."
+        )
+    return sentence
+
+
+def _rows_for_model(result: Result, most: int) -> list[list[str]]:
+    rows, size = [], 0
+    for row in result.rows[:most]:
+        rows.append([shorten(to_text(cell), _CELL_CHARACTERS) for cell in row])
+        size += sum(len(cell) + 4 for cell in rows[-1])
+        if size > _ROW_CHARACTERS:
+            break
+    return rows

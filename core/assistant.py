@@ -1,0 +1,105 @@
+"""The one way in: admit a request, run its command, and record the run, whatever happens."""
+
+import logging
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from core.call import Call
+from core.commands.parsing import parse
+from core.errors import BadInput, ModelError, Refused, ThreadqueryError
+from core.reply import Listener, Notice, Part, Query, Reply
+from core.request import Request
+from core.services import Services
+from core.sources.result import Result
+from core.text import counted, printable
+from memory.records import Run
+from memory.store import StoreUnavailable, key
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Answer:
+    reply: Reply
+    run: Run
+    results: tuple[tuple[Query, Result], ...]
+    """In full: the run's record keeps only the first rows."""
+
+
+class Assistant:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+
+    async def answer(self, request: Request, listener: Listener | None = None) -> Answer:
+        """Never raises: a failure is a reply too."""
+        # A lone surrogate, as a shell makes of a stray byte, could be neither sent nor stored.
+        request = replace(request, text=request.text.encode(errors="replace").decode())
+        call = Call(request, self._services, listener)
+        trace = call.trace
+        try:
+            parts = await self._run(call)
+        except (ThreadqueryError, StoreUnavailable) as error:
+            parts = self._failure(call, error)
+        except Exception:
+            logger.exception("Run %s failed", trace.id)
+            fault = f"Something went wrong on my side. An admin can find run {trace.id} in the log."
+            parts = self._failure(call, ThreadqueryError(fault))
+
+        kept = replace(request, text=request.text[: self._services.limits.message_characters])
+        try:
+            listed_in = request.user if trace.private else request.channel
+            await self._services.runs.record(trace.run(kept), listed_in)
+        except StoreUnavailable as error:
+            logger.warning("Run %s was not recorded: %s", trace.id, error)
+            if not any(caution.kind == "memory" for caution in trace.warnings) and (
+                trace.error != str(error)
+            ):
+                trace.warn("memory", f"This run is not recorded. {error}")
+        return Answer(
+            reply=Reply(_with_notices(parts, trace.notices), private=trace.private),
+            run=trace.run(kept),
+            results=tuple((a.query, a.result) for a in trace.attempts if a.result is not None),
+        )
+
+    async def _run(self, call: Call) -> tuple[Part, ...]:
+        request, limits = call.request, self._services.limits
+        await self._pace(request)
+        self._services.access.admit(request)
+        if len(request.text) > limits.message_characters:
+            raise BadInput(
+                f"That message is too long: it has {len(request.text):,} characters, and the "
+                f"limit is {limits.message_characters:,}. Send a shorter one."
+            )
+        command, argument, source = parse(request.text, call.source_called)
+        call.request = replace(request, source=source or request.source)
+        call.trace.intent = command.name
+        return await command.handler(call, argument)
+
+    async def _pace(self, request: Request) -> None:
+        if request.operator:
+            return
+        allowed = self._services.limits.requests_per_minute
+        # A store that is down is reported where the run needs it.
+        with suppress(StoreUnavailable):
+            if await self._services.store.count(key("pace", request.user), 60) > allowed:
+                raise Refused(
+                    f"You have reached the rate limit of {counted(allowed, 'request')} a minute. "
+                    "Try again in a minute."
+                )
+
+    def _failure(self, call: Call, error: Exception) -> tuple[Part, ...]:
+        trace = call.trace
+        trace.outcome = "refused" if isinstance(error, Refused | BadInput) else "failed"
+        trace.error = printable(self._services.redact(str(error)))
+        if isinstance(error, ModelError) and not trace.attempts:
+            # Nothing of any source is in this reply.
+            trace.private = False
+        return (Notice(trace.error, "error"), *(attempt.query for attempt in trace.attempts[-1:]))
+
+
+def _with_notices(parts: tuple[Part, ...], notices: tuple[Notice, ...]) -> tuple[Part, ...]:
+    """Warnings stand above the queries, next to the rows that they are about."""
+    end = len(parts)
+    while end and isinstance(parts[end - 1], Query):
+        end -= 1
+    return (*parts[:end], *notices, *parts[end:])

@@ -1,0 +1,103 @@
+"""One request on its way through the core: everything that a command or a node may use."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import date, datetime
+from functools import cached_property
+from zoneinfo import ZoneInfo
+
+from core.catalog import Clearance
+from core.errors import AccessDenied, BadInput, ModelError, Refused
+from core.models.chat import NO_MODEL, Completion, Message, estimated_tokens
+from core.reply import Listener, Reply
+from core.request import Request
+from core.services import Services
+from core.trace import Trace
+
+
+@dataclass
+class Call:
+    request: Request
+    services: Services
+    listener: Listener | None = None
+    trace: Trace = field(default_factory=Trace)
+
+    @cached_property
+    def clearances(self) -> dict[str, Clearance]:
+        """The sources of which the asker may see anything."""
+        return {
+            name: Clearance(
+                configured,
+                asker=audience.asker & configured.visibility,
+                room=audience.room and audience.room & configured.visibility,
+            )
+            for name, configured in self.services.sources.items()
+            if (audience := self.services.access.audience(self.request, name))
+        }
+
+    def candidates(self) -> list[Clearance]:
+        """The source that the request names, or else all that the asker may use."""
+        named = self.request.source
+        place = "people" if self.request.direct or self.request.outside_user else "channels"
+        who = self.request.user if place == "people" else self.request.channel
+        table = f'[{place}."{who}"] in threadquery.toml'
+        if named is None:
+            if not self.clearances:
+                raise AccessDenied(
+                    f'No source is granted here. An admin can add sources = ["…"] under {table}.'
+                )
+            return list(self.clearances.values())
+        name = self.source_called(named)
+        if name is None:
+            known = ", ".join(name for name, c in self.clearances.items() if c.room) or "none"
+            raise BadInput(f"There is no source named {named}. The sources here: {known}.")
+        if name not in self.clearances:
+            raise AccessDenied(
+                f'{name} is not granted here. An admin can add sources = ["{name}"] under {table}.'
+            )
+        return [self.clearances[name]]
+
+    def source_called(self, name: str) -> str | None:
+        sources = self.services.sources
+        matches = (known for known in sources if known.casefold() == name.casefold())
+        return name if name in sources else next(matches, None)
+
+    def draw_on(self, clearance: Clearance) -> None:
+        """Call before using the asker's view: the run is private until it is shown not to be."""
+        self.trace.scopes[clearance.name] = clearance.asker.fingerprint
+        self.trace.private |= clearance.exceeds_room
+
+    @property
+    def timezone(self) -> ZoneInfo:
+        rule = self.services.access.channels.get(self.request.channel)
+        return rule.timezone if rule and rule.timezone else self.services.timezone
+
+    @property
+    def today(self) -> date:
+        return datetime.now(self.timezone).date()
+
+    async def progress(self, step: str) -> None:
+        if self.listener:
+            await self.listener.progress(step)
+
+    async def preview(self, reply: Reply) -> None:
+        if self.listener and not self.trace.private:
+            await self.listener.preview(reply)
+
+    async def complete(self, messages: Sequence[Message]) -> Completion:
+        """Call the model, within the run's budget of tokens."""
+        model, trace = self.services.model, self.trace
+        if model is None:
+            raise ModelError(NO_MODEL)
+        budget = self.services.limits.run_tokens
+        coming = estimated_tokens(sum(len(text) for _, text in messages))
+        if trace.input_tokens + trace.output_tokens + coming > budget:
+            raise Refused(
+                f"This question would go over its budget of {budget:,} tokens. "
+                "Ask something narrower, or have an admin raise limits.run_tokens."
+            )
+        trace.model_calls += 1
+        completion = await model.complete(messages)
+        trace.input_tokens += completion.input_tokens
+        trace.output_tokens += completion.output_tokens
+        return completion

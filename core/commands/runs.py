@@ -1,0 +1,124 @@
+"""`runs`: the record, as far as this audience could have asked for it."""
+
+from core.call import Call
+from core.catalog import parameters_of
+from core.cells import to_cell
+from core.errors import AccessDenied, BadInput, ThreadqueryError
+from core.reply import Notice, Part, Query, Table, Text
+from core.text import counted, shorten
+from memory.records import QueryRecord, Run
+
+_LISTED = 10
+_LISTED_FOR_ADMINS = 50
+
+
+async def runs(call: Call, argument: str) -> tuple[Part, ...]:
+    if not argument:
+        return await _listing(call, call.request.channel, _LISTED)
+    if argument.casefold() != "all":
+        return await _details(call, argument)
+    if not call.services.access.is_admin(call.request):
+        raise AccessDenied(
+            "Only an admin can list the runs of all channels. "
+            f'One can add "{call.request.user}" to admins in threadquery.toml.'
+        )
+    call.trace.private = not call.request.direct
+    return await _listing(call, None, _LISTED_FOR_ADMINS)
+
+
+async def _listing(call: Call, channel: str | None, count: int) -> tuple[Part, ...]:
+    headers = ("run", "when", "who", "question", "outcome", "where")
+    width = len(headers) if channel is None else -1
+    rows = []
+    async for run in call.services.runs.newest(channel):
+        if run.intent != "runs" and await _may_see(call, run):
+            when = f"{run.at.astimezone(call.timezone):%Y-%m-%d %H:%M}"
+            row = (run.id, when, run.user, shorten(run.question, 80), run.outcome, run.channel)
+            rows.append(row[:width])
+        if len(rows) == count:
+            break
+    if not rows:
+        return (Text("There are no runs to show here yet."),)
+    return (Table(headers[:width], tuple(rows)), Text("/runs with a run's id shows all of it."))
+
+
+async def _details(call: Call, run_id: str) -> tuple[Part, ...]:
+    request = call.request
+    missing = BadInput(f"There is no run {shorten(run_id, 40)} to show here. /runs lists them.")
+    run = await call.services.runs.get(run_id.casefold())
+    if run is None:
+        raise missing
+    if request.channel != (run.user if run.private else run.channel):
+        if run.user != request.user and not call.services.access.is_admin(request):
+            raise missing
+        call.trace.private = not request.direct
+    if not await _may_see(call, run):
+        call.trace.private = False
+        raise missing
+
+    parts: list[Part] = [Text(_summary(call, run))]
+    if run.error:
+        parts.append(Text(f"Error: {run.error}"))
+    if run.plan:
+        steps = tuple((step.agent, step.action, step.status) for step in run.plan)
+        parts.append(Table(("agent", "action", "status"), steps))
+    if run.relevant:
+        reasons = tuple((entry.table, entry.reason) for entry in run.relevant)
+        parts.append(Table(("relevant", "why"), reasons))
+    parts += [Notice(caution.message, "warning") for caution in run.warnings]
+    for record in run.queries:
+        parts += _query_parts(call, record, run.verified)
+    return tuple(parts)
+
+
+def _summary(call: Call, run: Run) -> str:
+    return (
+        f"Run {run.id}: {run.outcome} in {run.milliseconds:,} ms\n"
+        f"Asked by {run.user} in {run.channel}, "
+        f"{run.at.astimezone(call.timezone):%Y-%m-%d %H:%M:%S %Z}\n"
+        f"Question: {run.question}\n"
+        f"Model: {counted(run.model_calls, 'call')}, "
+        f"{run.input_tokens:,} tokens in and {run.output_tokens:,} out"
+    )
+
+
+def _query_parts(call: Call, record: QueryRecord, verified: bool) -> list[Part]:
+    query = Query(
+        record.text,
+        call.clearances[record.source].language,
+        record.source,
+        row_count=record.row_count,
+        seconds=None if record.milliseconds is None else record.milliseconds / 1000,
+        verified=verified,
+        parameters=tuple(parameters_of(record).items()),
+    )
+    if record.error:
+        return [query, Notice(record.error, "warning")]
+    rows = tuple(tuple(map(to_cell, row)) for row in record.rows)
+    parts: list[Part] = [query, Table(record.columns, rows)] if rows else [query]
+    if len(record.rows) < (record.row_count or 0):
+        parts.append(Notice(f"The record keeps the first {counted(len(record.rows), 'row')}."))
+    return parts
+
+
+async def _may_see(call: Call, run: Run) -> bool:
+    for source, scope in run.scopes.items():
+        clearance = call.clearances.get(source)
+        if clearance is None:
+            return False
+        visibility = clearance.asker if call.trace.private else clearance.room
+        if visibility is None:
+            return False
+        if scope == visibility.fingerprint:
+            continue
+        # Other rules held then, so only what can be checked against today's is shown.
+        queries = [record for record in run.queries if record.source == source]
+        if not queries or not all([await clearance.may_recall(q, visibility) for q in queries]):
+            return False
+        try:
+            schema = await clearance.source.schema(visibility)
+        except ThreadqueryError:
+            return False
+        if any(t.source == source and t.table not in schema.by_name for t in run.relevant):
+            return False
+    return True

@@ -1,0 +1,114 @@
+"""What a run notes as it goes, to become its record."""
+
+import json
+import secrets
+import time
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+
+from core.cells import to_json
+from core.reply import Notice, Query
+from core.request import Request
+from core.sources.result import Result
+from memory.records import Caution, Outcome, PlanStep, QueryRecord, RelevantTable, Run
+
+_STORED_ROWS = 100
+_STORED_CHARACTERS = 20_000
+
+
+@dataclass
+class Attempt:
+    """One query that the run tried."""
+
+    query: Query
+    scope: str
+    withheld: frozenset[str] = frozenset()
+    result: Result | None = None
+    error: str | None = None
+
+    def record(self, rows: int = _STORED_ROWS) -> QueryRecord:
+        record = QueryRecord(
+            source=self.query.source,
+            text=self.query.text,
+            parameters={name: to_json(value) for name, value in self.query.parameters},
+            error=self.error,
+            scope=self.scope,
+            withheld=tuple(sorted(self.withheld)),
+        )
+        if self.result is None:
+            return record
+        kept, size = [], 0
+        for row in self.result.rows[:rows]:
+            stored = tuple(map(to_json, row))
+            size += len(json.dumps(stored))
+            if size > _STORED_CHARACTERS:
+                break
+            kept.append(stored)
+        return record.model_copy(
+            update={
+                "columns": self.result.columns,
+                "rows": tuple(kept),
+                "row_count": len(self.result.rows),
+                "truncated": self.result.truncated,
+                "milliseconds": round(self.result.seconds * 1000),
+            }
+        )
+
+
+@dataclass
+class Trace:
+    id: str = field(default_factory=lambda: secrets.token_hex(6))
+    at: datetime = field(default_factory=lambda: datetime.now(UTC))
+    started: float = field(default_factory=time.perf_counter)
+    intent: str = "unknown"
+    outcome: Outcome = "answered"
+    error: str | None = None
+    private: bool = False
+    """The run has in hand something that the channel may not see."""
+    scopes: dict[str, str] = field(default_factory=dict)
+    plan: list[PlanStep] = field(default_factory=list)
+    relevant: list[RelevantTable] = field(default_factory=list)
+    attempts: list[Attempt] = field(default_factory=list)
+    warnings: list[Caution] = field(default_factory=list)
+    model_calls: int = 0
+    input_tokens: int = 0
+    output_tokens: int = 0
+
+    def did(self, agent: str, action: str) -> None:
+        self.plan.append(PlanStep(agent=agent, action=action))
+
+    def failed(self, agent: str, action: str) -> None:
+        self.plan.append(PlanStep(agent=agent, action=action, status="failed"))
+
+    def warn(self, kind: str, message: str) -> None:
+        caution = Caution(kind=kind, message=message)
+        if caution not in self.warnings:
+            self.warnings.append(caution)
+
+    @property
+    def notices(self) -> tuple[Notice, ...]:
+        return tuple(Notice(caution.message, "warning") for caution in self.warnings)
+
+    def run(self, request: Request) -> Run:
+        return Run(
+            id=self.id,
+            at=self.at,
+            user=request.user,
+            channel=request.channel,
+            thread=request.thread,
+            private=self.private,
+            question=request.text,
+            intent=self.intent,
+            scopes=self.scopes,
+            plan=tuple(self.plan),
+            relevant=tuple(self.relevant),
+            queries=tuple(attempt.record() for attempt in self.attempts),
+            warnings=tuple(self.warnings),
+            verified=any(a.query.verified and a.result is not None for a in self.attempts),
+            model_calls=self.model_calls,
+            input_tokens=self.input_tokens,
+            output_tokens=self.output_tokens,
+            milliseconds=round((time.perf_counter() - self.started) * 1000),
+            outcome=self.outcome,
+            error=self.error,
+        )
