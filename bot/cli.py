@@ -1,0 +1,63 @@
+"""The threadquery command's arguments. Nothing heavy is imported until they have been read."""
+
+import argparse
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+from pathlib import Path
+
+from core.commands.catalog import COMMANDS
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    options = build_parser().parse_args(arguments)
+    from bot.shell import run
+
+    sys.exit(run(options))
+
+
+def build_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="threadquery", description="Ask your databases in Slack and Discord."
+    )
+    parser.add_argument("--version", action="version", version=version("threadquery"))
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    def add(name: str, summary: str) -> argparse.ArgumentParser:
+        return commands.add_parser(name, help=summary, description=f"{summary}.")
+
+    _add_conversation_options(add("chat", "Talk to the bot in this terminal"))
+
+    serve = add("serve", "Answer in Slack and Discord")
+    serve.add_argument("--host", default="127.0.0.1", help="address to listen on (%(default)s)")
+    serve.add_argument("--port", type=_port, default=8000, help="port to listen on (%(default)s)")
+
+    for command in COMMANDS:
+        shell = add(command.name, command.summary)
+        shell.set_defaults(words=[])
+        if command.argument:
+            shell.add_argument(
+                "words",
+                nargs="+" if command.argument.required else "*",
+                metavar=command.argument.name.upper(),
+                help=command.argument.help,
+            )
+        _add_conversation_options(shell)
+        shell.add_argument("--json", action="store_true", help="print the result as JSON")
+
+    load = add("load", "Load a sample data set as a graph")
+    load.add_argument("dataset", choices=["northwind"])
+    load.add_argument("folder", type=Path, metavar="DIR", help="the folder of its CSV files")
+    load.add_argument("--into", metavar="URL", help="a Neo4j, instead of the embedded graph")
+    return parser
+
+
+def _add_conversation_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--source", help="the database to ask")
+    parser.add_argument("--channel", help="ask as a member of this channel, with its memory")
+
+
+def _port(text: str) -> int:
+    if not (text.isdecimal() and int(text) < 65536):
+        raise argparse.ArgumentTypeError(f"{text} is not a port from 0 to 65535")
+    return int(text)

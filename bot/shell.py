@@ -1,0 +1,71 @@
+"""What each shell command does once its arguments are read."""
+
+import asyncio
+import json
+import logging
+import os
+import sys
+from argparse import Namespace
+from logging.handlers import RotatingFileHandler
+
+from bot.adapters.terminal import Terminal
+from bot.app import make_home, open_app
+from bot.loading import load_northwind
+from bot.logs import start_logging
+from bot.render.summary import summary
+from bot.settings import Settings, load_settings
+from core.errors import ThreadqueryError
+from core.redaction import Redactor
+from core.text import printable
+
+_INTERRUPTED = 130
+
+
+def run(options: Namespace) -> int:
+    """The exit status: 1 for a bad setting, or for a run that was refused or failed."""
+    redact = Redactor()
+    try:
+        settings = load_settings()
+        redact = settings.redact
+        status = asyncio.run(_dispatch(options, settings))
+        sys.stdout.flush()
+    except ThreadqueryError as error:
+        print(f"threadquery: {printable(redact(str(error)))}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except BrokenPipeError:
+        # The reader has had enough, as `head` does. Python would fail again flushing at exit.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    return status
+
+
+async def _dispatch(options: Namespace, settings: Settings) -> int:
+    if options.command == "serve":
+        from bot.serve import serve
+
+        start_logging(settings.redact, logging.StreamHandler())
+        await serve(settings, options.host, options.port)
+        return 0
+
+    # Beside a person's terminal, the log goes to a file.
+    make_home(settings)
+    log = RotatingFileHandler(
+        settings.home / "shell.log", maxBytes=1_000_000, backupCount=1, encoding="utf-8", delay=True
+    )
+    start_logging(settings.redact, log, logging.WARNING)
+    if options.command == "load":
+        print(await load_northwind(settings, options.folder, options.into))
+        return 0
+
+    async with open_app(settings) as app:
+        terminal = Terminal(app.assistant, channel=options.channel, source=options.source)
+        if options.command == "chat":
+            return await terminal.chat(history=settings.home / "history")
+        answer = await terminal.ask(" ".join([f"/{options.command}", *options.words]))
+        if options.json:
+            print(json.dumps(summary(answer)))
+        else:
+            terminal.show(answer.reply)
+        return 1 if answer.run.error else 0

@@ -1,0 +1,88 @@
+"""From settings to sources. Nothing here connects to anything."""
+
+from collections.abc import Iterator
+from datetime import datetime
+
+from core.sources.cypher.source import CypherSource
+
+from bot.settings import Settings
+from bot.settings.config_file import SourceSettings
+from core.analysis.context_file import SourceContext, read_context
+from core.catalog import ConfiguredSource
+from core.demo import builtin
+from core.errors import SettingsError
+from core.graphs.address import BOLT_SCHEMES, BoltAddress
+from core.graphs.embedded import EmbeddedGraph
+from core.sources.source import Source, SourcePolicy
+from core.sources.sql.source import SqlSource
+
+
+def embedded_graph(settings: Settings) -> EmbeddedGraph:
+    return EmbeddedGraph(settings.home / "graph", settings.limits.query_seconds)
+
+
+def build_sources(settings: Settings, embedded: EmbeddedGraph) -> dict[str, ConfiguredSource]:
+    sources = {name: _configured(name, own, settings) for name, own in settings.sources.items()}
+    if "northwind" not in sources and builtin.northwind_loaded(embedded):
+        sources["northwind"] = ConfiguredSource(
+            source=CypherSource(
+                "northwind", lambda: embedded.reader(builtin.NORTHWIND_DATABASE), settings.limits
+            ),
+            embedded=True,
+        )
+    if not settings.sources:
+        demos = _demo_sources(settings, embedded, standby=bool(sources))
+        sources |= {demo.source.name: demo for demo in demos}
+    _check_rules_name_sources(settings, set(sources))
+    for name, configured in sources.items():
+        configured.hidden_by_rules = tuple(settings.access.hidden_names(name))
+    return sources
+
+
+def _configured(name: str, own: SourceSettings, settings: Settings) -> ConfiguredSource:
+    policy = SourcePolicy(
+        hidden=own.hidden, revealed=own.revealed, functions=own.functions, procedures=own.procedures
+    )
+
+    async def address() -> BoltAddress:
+        return BoltAddress.from_url(own.url)
+
+    source: Source
+    if own.url.partition("://")[0] in BOLT_SCHEMES:
+        source = CypherSource(name, address, settings.limits, policy)
+    else:
+        source = SqlSource(name, own.url, settings.limits, policy)
+    context = read_context(own.context) if own.context else SourceContext()
+    return ConfiguredSource(source=source, visibility=policy.visibility, context=context)
+
+
+def _demo_sources(
+    settings: Settings, embedded: EmbeddedGraph, *, standby: bool
+) -> Iterator[ConfiguredSource]:
+    today = datetime.now(settings.timezone).date()
+    database = builtin.demo_database(settings.home / "demo", today)
+    yield ConfiguredSource(
+        source=SqlSource("demo", f"sqlite:///{database}", settings.limits),
+        context=read_context(builtin.SHOP_CONTEXT),
+        standby=standby,
+    )
+    yield ConfiguredSource(
+        source=CypherSource(
+            "demo_graph", lambda: builtin.demo_graph(embedded, today), settings.limits
+        ),
+        context=read_context(builtin.SHOP_GRAPH_CONTEXT),
+        embedded=True,
+        # It holds the same shop, so no question's words could tell the two apart.
+        standby=True,
+    )
+
+
+def _check_rules_name_sources(settings: Settings, sources: set[str]) -> None:
+    """A misspelt name would leave the source that was meant open to everyone."""
+    for rule in settings.access.rules:
+        named = rule.granted_sources | {path.partition(".")[0] for path in rule.hidden}
+        if unknown := named - sources:
+            raise SettingsError(
+                f"An access rule in threadquery.toml names the source {min(unknown)}, which does "
+                f"not exist. The sources are: {', '.join(sources)}."
+            )

@@ -1,0 +1,1 @@
+pytest_plugins = ["tests.support.graphs", "tests.support.harness", "tests.support.model_fake"]

@@ -1,0 +1,125 @@
+"""The real application in a scratch folder, with no variable of the developer's in reach."""
+
+import os
+import socket
+import sqlite3
+import subprocess
+import sys
+from contextlib import AsyncExitStack, closing
+
+import pytest
+
+from bot.app import open_app
+from bot.render.markdown import to_markdown
+from bot.settings import load_settings
+from core.reply import Table
+from core.request import Request
+
+SHOP = """
+CREATE TABLE customer (
+    id INTEGER PRIMARY KEY, name TEXT, city TEXT, country TEXT, email TEXT, signed_up DATE
+);
+CREATE TABLE payment (id INTEGER PRIMARY KEY, customer_id INTEGER REFERENCES customer, amount REAL);
+INSERT INTO customer VALUES
+    (1, 'Alder', 'Halifax', 'Canada', 'alder@mail.example', '2026-03-05'),
+    (2, 'Birch', 'Québec', 'Canada', 'birch@mail.example', '2026-03-20'),
+    (3, 'Cedar', 'Lyon', 'France', 'cedar@mail.example', '2026-04-02');
+INSERT INTO payment VALUES (1, 1, 10.5), (2, 1, 20), (3, 3, 7.25);
+"""
+HR = """
+CREATE TABLE employee (id INTEGER PRIMARY KEY, name TEXT, salary INTEGER, password_hash TEXT);
+CREATE TABLE office (id INTEGER PRIMARY KEY, town TEXT);
+INSERT INTO employee VALUES (1, 'Rowan', 91234, 'hash-of-rowan'), (2, 'Hazel', 85678, 'hash-of-hazel');
+INSERT INTO office VALUES (1, 'Oslo');
+"""
+
+
+def make_database(path, script):
+    with closing(sqlite3.connect(path)) as database:
+        database.executescript(script)
+    return f"sqlite:///{path}"
+
+
+def text_of(answer):
+    """The reply as Markdown, without the backslashes that keep its text plain."""
+    return to_markdown(answer.reply).replace("\\", "")
+
+
+def rows_of(answer):
+    return [list(row) for p in answer.reply.parts if isinstance(p, Table) for row in p.rows]
+
+
+@pytest.fixture
+def shop_url(tmp_path):
+    return make_database(tmp_path / "shop.sqlite", SHOP)
+
+
+@pytest.fixture
+def hr_url(tmp_path):
+    return make_database(tmp_path / "hr.sqlite", HR)
+
+
+@pytest.fixture
+def dead_port():
+    """A loopback port of our own on which nothing listens."""
+    with socket.socket() as holder:
+        holder.bind(("127.0.0.1", 0))
+        yield holder.getsockname()[1]
+
+
+@pytest.fixture
+def make_environment(tmp_path):
+    def make(toml="", *, model=None, **variables):
+        (tmp_path / "threadquery.toml").write_text(toml, encoding="utf-8")
+        endpoint = {"OPENAI_BASE_URL": model.url} if model else {}
+        return {
+            "THREADQUERY_HOME": str(tmp_path / "home"),
+            "THREADQUERY_CONFIG": str(tmp_path / "threadquery.toml"),
+            **endpoint,
+            **variables,
+        }
+
+    return make
+
+
+@pytest.fixture
+def make_settings(tmp_path, make_environment):
+    """`make_settings(toml, model=model, DATABASE_URL=…)`. With no source, the demo appears."""
+    return lambda *toml, **variables: load_settings(make_environment(*toml, **variables), tmp_path)
+
+
+@pytest.fixture
+async def start(make_settings):
+    """Takes what `make_settings` takes, and gives `await ask(text, **fields of the request)`."""
+    async with AsyncExitStack() as stack:
+
+        async def start_app(*toml, **variables):
+            app = await stack.enter_async_context(open_app(make_settings(*toml, **variables)))
+
+            async def ask(text, *, listener=None, channel="slack:C1", user="slack:U1", **fields):
+                request = Request(text=text, channel=channel, user=user, **fields)
+                return await app.assistant.answer(request, listener)
+
+            ask.app = app
+            return ask
+
+        yield start_app
+
+
+@pytest.fixture
+def shell(tmp_path, make_environment):
+    """Runs the threadquery command in a process of its own."""
+
+    def run(*arguments, stdin="", toml="", **variables):
+        return subprocess.run(
+            [sys.executable, "-m", "bot", *arguments],
+            env={"PATH": os.environ["PATH"], **make_environment(toml, **variables)},
+            cwd=tmp_path,
+            input=stdin,
+            capture_output=True,
+            encoding="utf-8",
+            timeout=120,
+            check=False,
+        )
+
+    return run
