@@ -1,0 +1,1 @@
+"""MySQL, MariaDB, PostgreSQL and SQLite as read-only sources."""

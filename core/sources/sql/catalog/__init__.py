@@ -1,0 +1,1 @@
+"""What a database holds, what is derived from what, and who may see it."""

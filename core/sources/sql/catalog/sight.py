@@ -1,0 +1,112 @@
+"""What one audience sees of a catalog, once lineage is taken into account."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+from rapidfuzz import fuzz, process
+
+from core.errors import SettingsError
+from core.sources.schema import Schema
+from core.sources.sql.catalog.catalog import Catalog, Origin
+from core.sources.sql.catalog.lineage import UNKNOWN, Lineage
+from core.sources.visibility import Grant, Visibility, looks_secret
+from core.text import printable
+
+
+@dataclass(frozen=True)
+class Sight:
+    schema: Schema
+    hidden: Mapping[str, frozenset[str]]
+    """The hidden columns of each table that has any. A hidden table is one with all hidden."""
+
+
+def see(catalog: Catalog, lineage: Lineage, visibility: Visibility) -> Sight:
+    columns = [(table.name, c.name) for table in catalog.schema.tables for c in table.columns]
+    secrets = {
+        column
+        for column in columns
+        if looks_secret(column[1]) and _dotted(column) not in visibility.revealed
+    }
+    hidden: dict[str, set[str]] = {}
+    for column in columns:
+        origins = lineage.origins.get(column)
+        if (
+            column in catalog.unreadable
+            or not visibility.sees_column(*column)
+            or (origins and not _may_derive(column, origins, visibility, secrets))
+        ):
+            hidden.setdefault(column[0], set()).add(column[1])
+    return Sight(
+        _without(catalog.schema, hidden), {name: frozenset(some) for name, some in hidden.items()}
+    )
+
+
+def require_known(names: tuple[str, ...], catalog: Catalog, source: str) -> None:
+    """A hidden name that matches nothing is a typo or a rename, and either would leak."""
+    tables = catalog.schema.tables
+    real = [t.name for t in tables] + [f"{t.name}.{c.name}" for t in tables for c in t.columns]
+    known = {name.casefold() for name in real}
+    for name in names:
+        if name.casefold() not in known:
+            nearest = process.extractOne(name, real, scorer=fuzz.ratio, processor=str.casefold)
+            hint = f" The nearest name is {nearest[0]}." if nearest else ""
+            raise SettingsError(
+                printable(
+                    f"The source {source} hides {name}, but has no such table or column.{hint} "
+                    "It answers nothing until an admin corrects its `hidden` setting."
+                )
+            )
+
+
+def _may_derive(
+    column: Origin, origins: frozenset[Origin], visibility: Visibility, secrets: set[Origin]
+) -> bool:
+    """Only what is hidden by name taints a view: a view is how to grant part of a table."""
+    vouched = bool({_dotted(column), column[0].casefold()} & visibility.revealed)
+    if origins & secrets and not vouched:
+        return False
+    blind = UNKNOWN in origins and not vouched
+    granted = any(
+        grant.only is not None and grant.sees_column(*column)
+        for party in visibility.parties
+        for grant in party
+    )
+    if blind and secrets and not granted:
+        return False
+    names = {name for origin in origins for name in (origin[0].casefold(), _dotted(origin))}
+
+    def allows(grant: Grant) -> bool:
+        # An untraced view may read anything, but hiding part of it says nothing about the rest.
+        suspects = {
+            name for name in grant.hidden if name.rpartition(".")[0] != column[0].casefold()
+        }
+        return grant.sees_column(*column) and not (names & grant.hidden or (blind and suspects))
+
+    return all(any(map(allows, party)) for party in visibility.parties)
+
+
+def _dotted(column: Origin) -> str:
+    return ".".join(column).casefold()
+
+
+def _without(schema: Schema, hidden: Mapping[str, set[str]]) -> Schema:
+    def shown(table: str, columns: tuple[str, ...]) -> bool:
+        return table not in hidden or hidden[table].isdisjoint(columns)
+
+    tables = (
+        replace(
+            table,
+            columns=tuple(c for c in table.columns if c.name not in hidden[table.name]),
+            primary_key=table.primary_key if shown(table.name, table.primary_key) else (),
+            unique_keys=tuple(key for key in table.unique_keys if shown(table.name, key)),
+        )
+        if table.name in hidden
+        else table
+        for table in schema.tables
+    )
+    links = (
+        link
+        for link in schema.links
+        if shown(link.start, link.start_columns) and shown(link.end, link.end_columns)
+    )
+    return Schema(schema.dialect, tuple(table for table in tables if table.columns), tuple(links))

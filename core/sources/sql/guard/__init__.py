@@ -1,0 +1,1 @@
+"""Decides whether a statement may run, and in what form it reaches the server."""

@@ -1,0 +1,110 @@
+"""Splits SQL into tokens as the server would. The parser is too lenient to be trusted with that."""
+
+import re
+from collections.abc import Iterator
+from functools import cache
+from typing import NamedTuple
+
+from core.sources.sql.dialects import WIDE_LETTER, Rules
+
+_LETTER = rf"(?:[A-Za-z0-9_$]|{WIDE_LETTER})"
+_ODD_SPACE = re.compile(r"[^ \t\r\n]")
+_COMMENT_MARK = re.compile(r"/\*|\*/")
+
+
+class Token(NamedTuple):
+    kind: str
+    """space, comment, string, name (a quoted one), number, word, parameter, symbol or stray."""
+    text: str
+    start: int
+
+    @property
+    def end(self) -> int:
+        return self.start + len(self.text)
+
+    @property
+    def keyword(self) -> str:
+        """What to compare with a keyword or a symbol. Nothing in quotes ever matches one."""
+        return self.text.lower() if self.kind in ("word", "symbol") else ""
+
+    @property
+    def is_name(self) -> bool:
+        return self.kind in ("word", "name")
+
+    @property
+    def unquoted(self) -> str:
+        if self.kind not in ("name", "string"):
+            return self.text
+        mark = self.text[-1]
+        return self.text[1:-1].replace(mark * 2, mark)
+
+
+EDGE = Token("space", "", -1)
+
+
+def scan(text: str, rules: Rules) -> Iterator[Token]:
+    """Every character lands in a token. What the dialect has no use for is `stray`."""
+    pattern, position = _pattern(rules), 0
+    while found := pattern.match(text, position):
+        kind, end = str(found.lastgroup), found.end()
+        if kind == "block":
+            closed = _comment_end(text, end, rules)
+            kind, end = ("comment", closed) if closed else ("stray", len(text))
+        yield Token(kind, text[position:end], position)
+        position = end
+
+
+def significant(text: str, rules: Rules) -> list[Token]:
+    return [token for token in scan(text, rules) if token.kind not in ("space", "comment")]
+
+
+def without_comments(text: str, rules: Rules) -> str:
+    """Also without closing semicolons, and with only the spaces that every server knows."""
+    tokens = list(scan(text, rules))
+    while tokens and (tokens[-1].kind in ("space", "comment") or tokens[-1].keyword == ";"):
+        tokens.pop()
+    return "".join(map(_plain_text, tokens)).lstrip()
+
+
+def with_neighbours(tokens: list[Token]) -> Iterator[tuple[Token, Token, Token]]:
+    return zip([EDGE, *tokens], tokens, [*tokens[1:], EDGE], strict=False)
+
+
+def _plain_text(token: Token) -> str:
+    if token.kind == "space":
+        return _ODD_SPACE.sub(" ", token.text)
+    return " " if token.kind == "comment" else token.text
+
+
+def _comment_end(text: str, position: int, rules: Rules) -> int | None:
+    if not rules.nested_comments:
+        end = text.find("*/", position)
+        return end + 2 if end >= 0 else None
+    depth = 1
+    for mark in _COMMENT_MARK.finditer(text, position):
+        depth += 1 if mark[0] == "/*" else -1
+        if not depth:
+            return mark.end()
+    return None
+
+
+@cache
+def _pattern(rules: Rules) -> re.Pattern[str]:
+    digits = rf"(?>(?:[0-9]+\.?[0-9]*|(?<!{_LETTER}|`)\.[0-9]+)(?:[eE][+-]?[0-9]+)?)"
+    first_letter = rf"[A-Za-z_]|{WIDE_LETTER}"
+    if rules.leading_digits:
+        first_letter += r"|[0-9]++(?![.]|[eE][+-]?[0-9])"
+    kinds = {
+        "space": r"\s+",
+        "comment": rules.line_comment,
+        "block": r"/\*",
+        "string": rules.string,
+        "name": rules.quoted_name,
+        # A number that runs into a word, as in `1e1INTO`, is split differently by each server.
+        "number": rf"(?:0[xX][0-9A-Fa-f]++|{digits})(?!{_LETTER})",
+        "word": rf"(?:{first_letter}){_LETTER}*+",
+        "parameter": rf"(?<!{_LETTER}|:):[A-Za-z_][A-Za-z0-9_]*+(?!{_LETTER}|\()",
+        "symbol": f"[{re.escape(rules.symbols)}]",
+        "stray": rf"{digits}{_LETTER}+|['\"`$].*|.",
+    }
+    return re.compile("|".join(f"(?P<{kind}>{form})" for kind, form in kinds.items()), re.DOTALL)

@@ -1,0 +1,147 @@
+"""Finds the table or the column that one name stands for."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+
+from sqlglot import exp
+
+from core.errors import AccessDenied, ThreadqueryError, Unsupported
+from core.sources.sql.catalog.catalog import Catalog, Origin
+from core.sources.sql.parser import start_of
+from core.sources.sql.scopes import (
+    NOTHING,
+    Origins,
+    Output,
+    Relation,
+    Scope,
+    TableUse,
+    side_by_side,
+)
+from core.sources.visibility import looks_secret
+
+
+class UnknownTable(ThreadqueryError):
+    """Its text is the name. The guard words the reply, since it knows what may be suggested."""
+
+
+def denied(name: str) -> AccessDenied:
+    return AccessDenied(f"{name} is hidden here. Leave it out, or ask an admin for access.")
+
+
+class Names:
+    """Looks names up, and keeps what it learns of the statement on the way."""
+
+    def __init__(self, catalog: Catalog, hidden: Mapping[str, frozenset[str]]) -> None:
+        self._catalog = catalog
+        self._rules = catalog.rules
+        self._hidden = hidden
+        self.uses: list[TableUse] = []
+        self.read: set[Origin] = set()
+        self.proven: set[int] = set()
+        """Where a name starts that can only be a column."""
+        self.doubtful = False
+        """Some name is not known to be a column, so the server may find something else for it."""
+
+    def key(self, node: exp.Expr | None) -> str:
+        return self._rules.key(node.name, bool(node.args.get("quoted"))) if node else ""
+
+    def table(self, node: exp.Table) -> Relation:
+        namespace, name = (self._spelling(node.args.get(part)) for part in ("db", "this"))
+        table = self._catalog.find(namespace, name)
+        written = ".".join(part.name for part in node.parts)
+        if table is None:
+            if self._rules.is_system_table(name) or not self._catalog.has_namespace(namespace):
+                raise Unsupported(f"{written} is outside this source. Use only its own tables.")
+            raise UnknownTable(written)
+        if node.catalog and not self._rules.quotes_keep_case:
+            raise UnknownTable(written)
+        hidden = self._hidden.get(table.name, frozenset())
+        if len(hidden) == len(table.columns):
+            raise denied(written)
+        use = TableUse(node, table)
+        self.uses.append(use)
+        key = self._rules.key
+        return Relation(
+            outputs=tuple(
+                Output(key(column.name), frozenset({(table.name, column.name)}))
+                for column in table.columns
+                if column.name not in hidden
+            ),
+            withheld={key(name): (table.name, name) for name in hidden},
+            uses=(use,),
+        )
+
+    def require_unambiguous(self, cte: str) -> None:
+        table = self._catalog.find("", cte)
+        if self._rules.loose_cte_scope and table and table.name in self._hidden:
+            raise Unsupported(f"the WITH name {cte} could be taken for a table. Rename it.")
+
+    def column(self, node: exp.Column, scope: Scope) -> Origins:
+        if node.is_star:
+            return self.whole(scope.named(self.key(node.args["table"]))[:1]).origins
+        found = self._qualified(node, scope) if node.table else self._bare(node, scope)
+        self.read |= found
+        return found
+
+    def whole(self, relations: list[Relation]) -> Relation:
+        relation = side_by_side(relations)
+        for use in relation.uses:
+            use.shown_whole = True
+        self.read |= relation.origins
+        return replace(relation, uses=())
+
+    def within(self, relation: Relation, name: str) -> Origins | None:
+        if (found := relation.column(name)) is not None:
+            self.read |= found
+            return found
+        if name in relation.withheld:
+            raise denied(".".join(relation.withheld[name]))
+        if name in self._rules.row_ids and len(relation.uses) == 1:
+            table = relation.uses[0].table
+            keys = table.primary_key
+            if self._hidden.get(table.name, frozenset()).intersection(keys):
+                raise denied(name)
+            return frozenset((table.name, key) for key in keys)
+        return None
+
+    def _qualified(self, node: exp.Column, scope: Scope) -> Origins:
+        name = self.key(node.this)
+        candidates = scope.named(self.key(node.args["table"]))
+        for relation in candidates:
+            if (found := self.within(relation, name)) is not None:
+                # The server's reach is narrower in places, so it may pick another source of
+                # that name, or a table function that it has named itself.
+                rivals = [*candidates, *scope.named("")]
+                if all(r is relation or r.column(name) is not None for r in rivals):
+                    self.proven.add(start_of(node.this))
+                else:
+                    self.doubtful = True
+                return found
+        return self._unknown(node, candidates)
+
+    def _bare(self, node: exp.Column, scope: Scope) -> Origins:
+        name = self.key(node.this)
+        sorts = isinstance(node.parent, exp.Ordered) and node.parent.parent is not None
+        if sorts and not node.find_ancestor(exp.Window) and scope.aliases.column(name) is not None:
+            own = scope.joined().column(name) or NOTHING
+            return own | (scope.aliases.column(name) or NOTHING)
+        for level in scope.outwards():
+            found = [self.within(relation, name) for _, relation in level.sources]
+            found.append(level.aliases.column(name))
+            if any(origins is not None for origins in found):
+                return NOTHING.union(*filter(None, found))
+        if rows := scope.named(name):
+            return self.whole(rows[:1]).origins
+        return self._unknown(node, [r for level in scope.outwards() for _, r in level.sources])
+
+    def _unknown(self, node: exp.Column, relations: list[Relation]) -> Origins:
+        self.doubtful = True
+        spills = [relation.spill for relation in relations if relation.spill is not None]
+        # It may have been added since the catalog was read. In SQLite it may also be a string.
+        quoted_text = self._rules.strings_as_names and node.this.args.get("quoted")
+        if looks_secret(node.name) and not spills and not (quoted_text and not node.table):
+            raise denied(node.name)
+        return NOTHING.union(*spills)
+
+    def _spelling(self, node: exp.Expr | None) -> str:
+        return self.key(node) if self._rules.quotes_keep_case or not node else node.name

@@ -1,0 +1,86 @@
+"""sqlglot, held to the lexer's reading of the text and to a budget of steps."""
+
+from collections.abc import Collection
+from functools import cache
+
+from sqlglot import Dialect, Parser, exp
+from sqlglot.errors import ParseError, SqlglotError
+from sqlglot.tokenizer_core import Token as ParserToken
+from sqlglot.tokenizer_core import TokenType
+
+from core.errors import QueryError, Unsupported
+from core.sources.sql.dialects import Rules
+from core.sources.sql.lexer import Token
+from core.text import shorten
+
+_QUOTED = {TokenType.IDENTIFIER, *(kind for kind in TokenType if kind.name.endswith("STRING"))}
+# The parser backtracks, and on some nestings its work doubles with each level.
+_STEPS_PER_TOKEN = 30
+_SPARE_STEPS = 20_000
+
+
+def parse(text: str, tokens: list[Token], rules: Rules, bound: Collection[str] = ()) -> exp.Expr:
+    """Parse one statement without comments. Positions in the tree are positions in `text`."""
+    for token in tokens:
+        if token.kind == "parameter" and token.text[1:] in bound:
+            text = text[: token.start] + "0".ljust(len(token.text)) + text[token.end :]
+    dialect = Dialect.get_or_raise(rules.name)
+    try:
+        theirs = dialect.tokenize(text)
+        _require_same_quotes(text, tokens, theirs)
+        tree = _parser_class(rules.name)(dialect=dialect).parse(theirs, text)[0]
+    except ParseError as error:
+        raise QueryError(_syntax_message(error)) from None
+    # On some malformed input the parser trips over its own half-built nodes.
+    except (SqlglotError, AttributeError, LookupError, TypeError, ValueError, AssertionError):
+        tree = None
+    if tree is None:
+        raise QueryError("it has a syntax error. Correct it and try again.")
+    return tree
+
+
+def start_of(node: exp.Expr) -> int:
+    """Where a name starts in the text, or -1 if the parser made it up."""
+    return int(node.meta.get("start", -1))
+
+
+def _require_same_quotes(text: str, ours: list[Token], theirs: list[ParserToken]) -> None:
+    """If the two disagree on what is quoted, the server could run what the parser skipped."""
+    our_ends = [token.end for token in ours if token.kind in ("string", "name")]
+    their_ends = [
+        token.end + 1
+        for token in theirs
+        if token.token_type in _QUOTED and text[token.start : token.start + 2] not in ("0x", "0b")
+    ]
+    if our_ends != their_ends or any(token.comments for token in theirs):
+        raise Unsupported("its quoting can be read in two ways. Write it with plain quotes.")
+
+
+def _syntax_message(error: ParseError) -> str:
+    detail = error.errors[0] if error.errors else {}
+    if not detail.get("highlight"):
+        return "it has a syntax error. Correct it and try again."
+    near = shorten(f"{detail['start_context'][-30:]}{detail['highlight']}", 80)
+    return (
+        f"it has a syntax error on line {detail['line']}, near “{near}”. Correct it and try again."
+    )
+
+
+@cache
+def _parser_class(dialect: str) -> type[Parser]:
+    base = Dialect.get_or_raise(dialect).parser_class
+
+    class Verbatim(base):  # type: ignore[valid-type, misc]
+        # The builders of known functions rearrange and drop arguments, which would go unchecked.
+        FUNCTIONS: dict[str, object] = {}  # noqa: RUF012
+        # In these dialects `a -> b` reads JSON; it is never a lambda.
+        LAMBDAS = {k: v for k, v in base.LAMBDAS.items() if k != TokenType.ARROW}  # noqa: RUF012
+        steps = 0
+
+        def _advance(self, times: int = 1) -> None:
+            self.steps += 1
+            if self.steps > _SPARE_STEPS + _STEPS_PER_TOKEN * len(self._tokens):
+                raise Unsupported("it is too intricate to check. Write it with less nesting.")
+            super()._advance(times)
+
+    return Verbatim

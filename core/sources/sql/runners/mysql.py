@@ -1,0 +1,118 @@
+"""Runs statements on MySQL and MariaDB."""
+
+import math
+import re
+from typing import Any
+
+import pymysql
+from pymysql.cursors import SSCursor
+
+from core.errors import ThreadqueryError
+from core.sources.sql.runners.job import Job
+from core.sources.sql.runners.mysql_connection import HugeRow, MysqlConnection
+from core.sources.sql.runners.server import ServerRunner
+
+# These change how text is split into tokens, or include a mode that does.
+_LEXING_MODES = frozenset(
+    {"NO_BACKSLASH_ESCAPES", "ANSI_QUOTES", "ANSI", "DB2", "MAXDB", "MSSQL", "ORACLE", "POSTGRESQL"}
+)
+# Recursion is left to the deadline: at its own limit MariaDB returns the rows so far.
+_MARIADB_LIMITS = "max_statement_time = {seconds:.6f}, max_recursive_iterations = 4294967295"
+_MYSQL_LIMITS = "max_execution_time = {milliseconds}, cte_max_recursion_depth = 4294967295"
+
+_BAD_LOGIN = {1045, 1130, 1698, 1820, 1862, 3118, 4151}
+_BAD_DATABASE = {1044, 1049}
+_TOO_MANY_CONNECTIONS = {1040, 1203, 1226}
+_TIMED_OUT = {1969, 3024}
+_READ_ONLY = {1290, 1792}
+_BROKEN_OFF = {0, 1053, 1317, 1927, 2006, 2013, 2014}
+# The server only warns when it cuts a GROUP_CONCAT, blanks a long value or gives up part-way.
+_INCOMPLETE = {1139, 1260, 1301, 1931}
+_ACCOUNT = re.compile(r"'[^']*'@'[^']*'")
+
+
+class MysqlRunner(ServerRunner[MysqlConnection]):
+    driver_error = pymysql.Error
+
+    def _connect(self, options: dict[str, Any]) -> MysqlConnection:
+        connection = MysqlConnection(options)
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT @@sql_mode")
+            modes = [mode for mode in cursor.fetchone()[0].split(",") if mode not in _LEXING_MODES]
+            cursor.execute("SET SESSION sql_mode = %s", [",".join(modes)])
+        return connection
+
+    def _begin(self, connection: MysqlConnection, job: Job) -> None:
+        connection.wait_patiently()
+        connection.row_bytes = job.row_bytes
+        limits = _MARIADB_LIMITS if "MariaDB" in connection.get_server_info() else _MYSQL_LIMITS
+        with connection.cursor() as cursor:
+            # For the session: DDL would commit a read-only transaction, and then run.
+            cursor.execute("SET SESSION TRANSACTION READ ONLY")
+            cursor.execute(
+                f"SET SESSION sql_select_limit = {job.rows}, "
+                f"group_concat_max_len = {job.row_bytes}, "
+                + limits.format(seconds=job.seconds, milliseconds=math.ceil(job.seconds * 1000))
+            )
+            cursor.execute("START TRANSACTION READ ONLY")
+
+    def _read(self, connection: MysqlConnection, job: Job) -> tuple[list[str], bool]:
+        cursor = connection.cursor(SSCursor)
+        try:
+            cursor.execute(job.statement.text, dict(job.statement.values) or None)
+            columns = [column[0] for column in cursor.description or ()]
+            if not all(map(job.keep, cursor)):
+                self._interrupt(connection)
+                return columns, False
+        except HugeRow:
+            self._interrupt(connection)
+            raise
+        except UnicodeDecodeError:
+            self._interrupt(connection)
+            raise pymysql.DataError(1300, "a value is not valid text; select its HEX()") from None
+        finally:
+            connection.abandon_result()
+        if cursor.warning_count:
+            _require_complete(connection)
+        return columns, True
+
+    def _cancel(self, connection: MysqlConnection) -> None:
+        with MysqlConnection(connection.options) as second, second.cursor() as cursor:
+            cursor.execute(f"KILL QUERY {connection.thread_id():d}")
+
+    def _descriptor(self, connection: MysqlConnection) -> int:
+        return connection.descriptor()
+
+    def _explain(self, error: Exception, job: Job) -> ThreadqueryError:
+        code = _code(error)
+        if isinstance(error, HugeRow):
+            return self._failures.huge_row(job)
+        if code in _TIMED_OUT:
+            return self._failures.timeout(job)
+        if code in _READ_ONLY:
+            return self._failures.write()
+        if code in _BROKEN_OFF and not isinstance(error, pymysql.ProgrammingError):
+            return self._failures.lost()
+        return self._failures.rejected(_ACCOUNT.sub("of this source", str(error.args[-1])))
+
+    def _explain_connecting(self, error: BaseException) -> ThreadqueryError:
+        if _code(error) in _BAD_LOGIN:
+            return self._failures.bad_login()
+        if _code(error) in _BAD_DATABASE:
+            return self._failures.bad_database()
+        if _code(error) in _TOO_MANY_CONNECTIONS:
+            return self._failures.busy()
+        return self._failures.unreachable()
+
+
+def _code(error: BaseException) -> int:
+    return error.args[0] if error.args and isinstance(error.args[0], int) else 0
+
+
+def _require_complete(connection: MysqlConnection) -> None:
+    for _, code, message in connection.show_warnings():
+        if code in _INCOMPLETE | _TIMED_OUT:
+            raise pymysql.DataError(code, f"the result would be incomplete ({message})")
+
+
+open_runner = MysqlRunner

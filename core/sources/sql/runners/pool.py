@@ -1,0 +1,102 @@
+"""Runs jobs off the event loop, at most `limits.connections` of them at a time."""
+
+import asyncio
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from importlib import import_module
+from typing import Any
+
+from core.limits import Limits
+from core.sources.result import Result, RowCollector
+from core.sources.sql.address import Address
+from core.sources.sql.binding import Statement
+from core.sources.sql.runners.failures import Failures
+from core.sources.sql.runners.job import Job, Runner
+
+_CATALOG_SECONDS = 30
+_CATALOG_ROWS = 10**9
+# Well above the cap on a result, so that a long value is shortened and only a giant one fails.
+_LEAST_ROW_BYTES = 32_000_000
+
+
+class Pool:
+    def __init__(self, source: str, address: Address, limits: Limits) -> None:
+        self._address = address
+        self._limits = limits
+        self._row_bytes = max(limits.result_bytes, _LEAST_ROW_BYTES)
+        self._failures = Failures(source)
+        self._slots = asyncio.Semaphore(limits.connections)
+        # Its own threads, so that a stalled source cannot use up those of the others.
+        self._threads = ThreadPoolExecutor(limits.connections, thread_name_prefix="sql")
+        self._running: dict[asyncio.Future[list[str]], Job] = {}
+        self._runner: Runner | None = None
+        self._opening = threading.Lock()
+
+    async def query(self, statement: Statement) -> Result:
+        await self._take_slot()
+        limits, rows = self._limits, RowCollector(self._limits)
+        # One row more than the cap tells a full result from a cut one.
+        columns = await self._run(statement, rows.add, limits.query_seconds, limits.rows + 1)
+        return rows.result(columns)
+
+    async def fetch(self, text: str) -> list[Any]:
+        """All rows of one of the fixed catalog queries, as the driver gives them."""
+        rows: list[Sequence[object]] = []
+
+        def keep(row: Sequence[object]) -> bool:
+            rows.append(row)
+            return True
+
+        await self._take_slot()
+        seconds = max(self._limits.query_seconds, _CATALOG_SECONDS)
+        await self._run(Statement(text), keep, seconds, _CATALOG_ROWS)
+        return rows
+
+    async def close(self) -> None:
+        for job in self._running.values():
+            job.cancel()
+        if self._running:
+            await asyncio.wait(self._running)
+        if self._runner:
+            await asyncio.to_thread(self._runner.close)
+
+    async def _take_slot(self) -> None:
+        try:
+            async with asyncio.timeout(self._limits.query_seconds):
+                await self._slots.acquire()
+        except TimeoutError:
+            raise self._failures.busy() from None
+
+    async def _run(
+        self,
+        statement: Statement,
+        keep: Callable[[Sequence[object]], bool],
+        seconds: float,
+        rows: int,
+    ) -> list[str]:
+        job = Job(statement, keep, seconds, rows, self._row_bytes)
+        work = asyncio.get_running_loop().run_in_executor(self._threads, self._work, job)
+        self._running[work] = job
+        # The slot is held until the thread is done, even if nobody waits for it any more.
+        work.add_done_callback(self._release)
+        try:
+            await asyncio.wait([work])
+        except asyncio.CancelledError:
+            job.cancel()
+            raise
+        return work.result()
+
+    def _release(self, work: asyncio.Future[list[str]]) -> None:
+        del self._running[work]
+        self._slots.release()
+        # Asking marks the failure of a cancelled job as seen, so that asyncio does not log it.
+        work.exception()
+
+    def _work(self, job: Job) -> list[str]:
+        with self._opening:
+            if self._runner is None:
+                # Each driver is slow to import, and most installations use only one.
+                module = import_module(f"{__package__}.{self._address.rules.name}")
+                self._runner = module.open_runner(self._address.url, self._limits, self._failures)
+        return self._runner.run(job)

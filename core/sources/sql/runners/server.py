@@ -1,0 +1,128 @@
+"""What running a statement on MySQL and on PostgreSQL have in common."""
+
+import socket
+from abc import ABC, abstractmethod
+from contextlib import suppress
+from functools import partial
+from typing import Any, Generic, TypeVar
+
+from sqlalchemy import URL, Engine, PoolProxiedConnection, create_engine, event
+from sqlalchemy.exc import ArgumentError, DBAPIError
+
+from core.errors import ThreadqueryError
+from core.limits import Limits
+from core.sources.sql.runners.failures import Failures
+from core.sources.sql.runners.job import CONNECT_SECONDS, Job
+
+Connection = TypeVar("Connection")
+# Firewalls silently drop connections that have been idle for some minutes.
+_RECYCLE_SECONDS = 240
+
+
+class ServerRunner(ABC, Generic[Connection]):
+    driver_error: type[Exception]
+
+    def __init__(self, url: URL, limits: Limits, failures: Failures) -> None:
+        self._failures = failures
+        try:
+            self._engine: Engine = create_engine(
+                url,
+                pool_size=limits.connections,
+                max_overflow=0,
+                pool_recycle=_RECYCLE_SECONDS,
+                pool_use_lifo=True,
+                pool_reset_on_return=None,
+            )
+        except (ArgumentError, ValueError):
+            raise failures.bad_options() from None
+        event.listen(self._engine, "do_connect", lambda *given: self._connect(given[-1]))
+
+    def run(self, job: Job) -> list[str]:
+        pooled = self._begun(job)
+        connection: Any = pooled.driver_connection
+        reusable = False
+        try:
+            with job.watched(partial(self._interrupt, connection), job.seconds):
+                columns, reusable = self._read(connection, job)
+                # An interrupted function can return a value as if it had finished.
+                late = job.overdue
+                if reusable:
+                    connection.rollback()
+            if late:
+                raise self._failures.timeout(job)
+            return columns
+        except self.driver_error as error:
+            reusable = False
+            failure = self._failures.timeout(job) if job.overdue else self._explain(error, job)
+            raise failure from None
+        finally:
+            if job.stopped or not reusable:
+                pooled.invalidate()
+            pooled.close()
+
+    def close(self) -> None:
+        self._engine.dispose()
+
+    def _begun(self, job: Job) -> PoolProxiedConnection:
+        """A connection in a read-only transaction. Those that a restart killed are passed over."""
+        for _ in range(self._engine.pool.checkedin() + 1):  # type: ignore[attr-defined]
+            pooled = self._checkout()
+            connection: Any = pooled.driver_connection
+            with (
+                suppress(self.driver_error),
+                job.watched(partial(self._hang_up, connection), CONNECT_SECONDS),
+            ):
+                self._begin(connection, job)
+                if not job.stopped:
+                    return pooled
+            pooled.invalidate()
+            if job.stopped:
+                break
+        raise self._failures.unreachable()
+
+    def _checkout(self) -> PoolProxiedConnection:
+        try:
+            return self._engine.raw_connection()
+        except (self.driver_error, DBAPIError) as error:
+            raise self._explain_connecting(getattr(error, "orig", error)) from None
+        # The URL's options reach the driver as they are, and it checks them only now.
+        except (TypeError, ValueError, OSError):
+            raise self._failures.bad_options() from None
+
+    def _interrupt(self, connection: Connection) -> None:
+        """Closing the connection alone would leave the statement running on the server."""
+        with suppress(self.driver_error):
+            self._cancel(connection)
+        self._hang_up(connection)
+
+    def _hang_up(self, connection: Connection) -> None:
+        """Wakes the thread that is waiting on the connection, whatever state the server is in."""
+        with suppress(OSError, self.driver_error):
+            line = socket.socket(fileno=self._descriptor(connection))
+            try:
+                line.shutdown(socket.SHUT_RDWR)
+            finally:
+                line.detach()
+
+    @abstractmethod
+    def _connect(self, options: dict[str, Any]) -> Connection: ...
+
+    @abstractmethod
+    def _begin(self, connection: Connection, job: Job) -> None:
+        """Pin the session's modes and deadline, and open a read-only transaction."""
+
+    @abstractmethod
+    def _read(self, connection: Connection, job: Job) -> tuple[list[str], bool]:
+        """The column names, and whether the result was read to its end."""
+
+    @abstractmethod
+    def _cancel(self, connection: Connection) -> None: ...
+
+    @abstractmethod
+    def _descriptor(self, connection: Connection) -> int: ...
+
+    @abstractmethod
+    def _explain(self, error: Exception, job: Job) -> ThreadqueryError: ...
+
+    @abstractmethod
+    def _explain_connecting(self, error: BaseException) -> ThreadqueryError: ...

@@ -1,0 +1,50 @@
+"""One reading of a database's catalog, with all that the guard works out from it."""
+
+import asyncio
+import logging
+import threading
+import time
+from functools import lru_cache, partial
+
+from core.sources.source import SourcePolicy
+from core.sources.sql.catalog import mysql, postgres, sqlite
+from core.sources.sql.catalog.assembly import Listing, assemble
+from core.sources.sql.catalog.catalog import Fetch
+from core.sources.sql.catalog.lineage import trace
+from core.sources.sql.catalog.sight import Sight, require_known, see
+from core.sources.sql.dialects import Rules
+from core.sources.sql.functions import FunctionList
+from core.sources.visibility import Visibility
+
+log = logging.getLogger(__name__)
+
+_READERS = {"mysql": mysql.read, "postgres": postgres.read, "sqlite": sqlite.read}
+_AUDIENCES_KEPT = 256
+
+
+class Snapshot:
+    def __init__(self, source: str, listing: Listing, rules: Rules, policy: SourcePolicy) -> None:
+        self.catalog = assemble(listing, rules)
+        require_known(policy.hidden, self.catalog, source)
+        self.functions = FunctionList(self.catalog, policy.functions)
+        lineage = trace(self.catalog, self.functions)
+        if lineage.untraced:
+            log.info(
+                "%s: these views could not be traced, and are hidden wherever anything is: %r",
+                source,
+                lineage.untraced,
+            )
+        self._policy = policy.visibility
+        self._see = lru_cache(_AUDIENCES_KEPT)(partial(see, self.catalog, lineage))
+        self._seeing = threading.Lock()
+        self.taken = time.monotonic()
+
+    def sight(self, visibility: Visibility) -> Sight:
+        # Locked, so that callers who ask at the same moment get the same object.
+        with self._seeing:
+            return self._see(visibility & self._policy)
+
+
+async def take_snapshot(source: str, fetch: Fetch, rules: Rules, policy: SourcePolicy) -> Snapshot:
+    listing = await _READERS[rules.name](fetch)
+    return await asyncio.to_thread(Snapshot, source, listing, rules, policy)

@@ -1,0 +1,114 @@
+"""A SQL database as a source: every query goes through the guard, then the pool."""
+
+import asyncio
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+
+from core.cells import Cell
+from core.errors import QueryError, Refused
+from core.limits import Limits
+from core.sources.result import Result
+from core.sources.schema import Dialect, Schema
+from core.sources.source import SourcePolicy, Vetted
+from core.sources.sql.address import parse_address
+from core.sources.sql.binding import bind
+from core.sources.sql.guard.guard import Read
+from core.sources.sql.runners.pool import Pool
+from core.sources.sql.snapshot import Snapshot, take_snapshot
+from core.sources.visibility import Visibility, looks_secret
+from core.text import printable, shorten
+
+_NO_POLICY = SourcePolicy()
+_MESSAGE_CHARACTERS = 500
+
+
+class SqlSource:
+    def __init__(
+        self, name: str, url: str, limits: Limits, policy: SourcePolicy = _NO_POLICY
+    ) -> None:
+        address = parse_address(name, url)
+        self._name = name
+        self._rules = address.rules
+        self._limits = limits
+        self._policy = policy
+        self._pool = Pool(name, address, limits)
+        self._snapshot: Snapshot | None = None
+        self._reading: asyncio.Task[Snapshot] | None = None
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @property
+    def dialect(self) -> Dialect:
+        return self._rules.name
+
+    async def schema(self, visibility: Visibility) -> Schema:
+        snapshot = await self._current()
+        return (await asyncio.to_thread(snapshot.sight, visibility)).schema
+
+    async def vet(
+        self, text: str, visibility: Visibility, parameters: Mapping[str, Cell] | None = None
+    ) -> Vetted:
+        # A write is refused as a write even while the database is down.
+        with self._naming_the_source():
+            read = await asyncio.to_thread(Read, text, self._rules, self._limits, parameters or {})
+        snapshot = await self._current()
+        with self._naming_the_source():
+            return await asyncio.to_thread(
+                lambda: read.vet(snapshot.catalog, snapshot.sight(visibility), snapshot.functions)
+            )
+
+    async def query(
+        self, text: str, visibility: Visibility, parameters: Mapping[str, Cell] | None = None
+    ) -> Result:
+        result = await self._run(text, visibility, parameters or {})
+        if self._shows_new_secret(text, result):
+            self._snapshot = None
+            result = await self._run(text, visibility, parameters or {})
+        return result
+
+    async def close(self) -> None:
+        if self._reading:
+            self._reading.cancel()
+        await self._pool.close()
+
+    async def _run(
+        self, text: str, visibility: Visibility, parameters: Mapping[str, Cell]
+    ) -> Result:
+        vetted = await self.vet(text, visibility, parameters)
+        return await self._pool.query(bind(vetted.statement, parameters, self._rules))
+
+    def _shows_new_secret(self, text: str, result: Result) -> bool:
+        """Whether a star brought in a secret column that is younger than the snapshot."""
+        suspects = {name for name in result.columns if name.lower() not in text.lower()}
+        suspects = {name for name in suspects if looks_secret(name)}
+        if suspects and self._snapshot:
+            tables = self._snapshot.catalog.schema.tables
+            suspects -= {column.name for table in tables for column in table.columns}
+        return bool(suspects) and "*" in text
+
+    async def _current(self) -> Snapshot:
+        snapshot = self._snapshot
+        if snapshot and time.monotonic() - snapshot.taken < self._limits.schema_seconds:
+            return snapshot
+        # One read serves all who wait, so they also share one failure instead of queueing for it.
+        if self._reading is None or self._reading.done():
+            self._reading = asyncio.create_task(self._read_catalog())
+            self._reading.add_done_callback(lambda task: task.cancelled() or task.exception())
+        return await asyncio.shield(self._reading)
+
+    async def _read_catalog(self) -> Snapshot:
+        self._snapshot = await take_snapshot(
+            self._name, self._pool.fetch, self._rules, self._policy
+        )
+        return self._snapshot
+
+    @contextmanager
+    def _naming_the_source(self) -> Iterator[None]:
+        try:
+            yield
+        except (Refused, QueryError) as error:
+            reason = printable(shorten(str(error), _MESSAGE_CHARACTERS))
+            raise type(error)(f"The query was not run on {self._name}: {reason}") from None
