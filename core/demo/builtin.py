@@ -1,12 +1,65 @@
 """The sources that need no server of the user's: the demo shop and a loaded Northwind."""
 
 import hashlib
+import sqlite3
+from dataclasses import replace
+from datetime import date
+from pathlib import Path
+
+from filelock import FileLock
 
 from core.demo.embedded_shop import EmbeddedShop
+from core.demo.generator import edition, generate_shop
 from core.demo.shop_graph import ShopGraph
+from core.demo.sqlite_writer import has_stamp, write_sqlite
+from core.errors import SourceUnavailable
+from core.graphs.address import BoltAddress
 from core.graphs.embedded import EmbeddedGraph
 
+DEMO_DATABASE = "demo"
 NORTHWIND_DATABASE = "northwind"
+SHOP_CONTEXT = Path(__file__).with_name("shop.yaml")
+SHOP_GRAPH_CONTEXT = Path(__file__).with_name("shop_graph.yaml")
+
+
+def demo_database(folder: Path, today: date) -> Path:
+    """The shop as a SQLite file. A connection left open keeps the day on which it was opened."""
+    path, stamp = folder / "demo.sqlite", f"{edition()} {today}"
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        with FileLock(path.with_suffix(".lock")):
+            if not has_stamp(path, stamp):
+                write_sqlite(generate_shop(today), path, stamp)
+    except (OSError, sqlite3.OperationalError) as error:
+        raise SourceUnavailable(
+            f"Cannot write the demo shop to {folder} ({error}). "
+            "Make it writable, or set THREADQUERY_HOME to another folder."
+        ) from error
+    return path
+
+
+async def demo_graph(embedded: EmbeddedGraph, today: date) -> BoltAddress:
+    """The reader's address of the same shop as a graph, which is first brought up to date."""
+    shop, stamp = EmbeddedShop(embedded, DEMO_DATABASE), f"{edition()} {today}"
+    if shop.stamp() != stamp:
+        async with shop.locked():
+            loaded_edition, _, loaded_day = shop.stamp().partition(" ")
+            if loaded_edition != edition() or date.fromisoformat(loaded_day) > today:
+                await shop.write(generate_shop(today), stamp, replace=True)
+            elif (since := date.fromisoformat(loaded_day)) < today:
+                await shop.write(_news(since, today), stamp, replace=False)
+    return await embedded.reader(DEMO_DATABASE)
+
+
+def _news(since: date, today: date) -> ShopGraph:
+    """The shop without the orders that have not changed, which are most of it."""
+    before, now = generate_shop(since), generate_shop(today)
+    known = {order["orderID"]: order for order in before.orders}
+    return replace(
+        now,
+        orders=[order for order in now.orders if order != known.get(order["orderID"])],
+        order_lines=[line for line in now.order_lines if line["orderID"] not in known],
+    )
 
 
 async def load_northwind(graph: ShopGraph, embedded: EmbeddedGraph) -> None:
