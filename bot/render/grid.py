@@ -46,7 +46,11 @@ def grid(table: Table, *, width: int, max_characters: int) -> Grid:
         rule = _GAP.join("-" * each for each in widths)
         header = _row(names, widths, numeric)
         header.lines.append(rule)
-        body = (_row(row, widths, numeric) for row in rows)
+        body = [_row(row, widths, numeric) for row in rows]
+        if any(len(row.lines) > 1 for row in body):
+            # Without a gap, the second line of a row would pass for a row of its own.
+            for row in body[1:]:
+                row.lines.insert(0, "")
         columns = _fill(header, body, len(table.rows), max_characters)
         if columns.shown_rows or not rows:
             return columns

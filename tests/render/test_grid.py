@@ -38,6 +38,7 @@ def test_text_wraps_in_its_column_and_numbers_never_do():
         "---------  -------",
         "The long   1234567",
         "way home",
+        "",
         "Up               2",
     ]
 
