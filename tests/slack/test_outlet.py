@@ -21,12 +21,12 @@ THREAD = {"user": "UANN", "channel": "CGENERAL", "thread_ts": "1.0"}
 
 
 @pytest.fixture
-def start(slack):
+def begin(slack):
     url = slack.environment()["SLACK_API_URL"]
     client = AsyncWebClient(BOT_TOKEN, url, retry_handlers=retry_handlers())
     step_turns = asyncio.Lock()
 
-    async def start(reply_to=THREAD):
+    async def begin(reply_to=THREAD):
         request = Request(
             text="pay?", channel="slack:CGENERAL", user="slack:UANN", reply_to=reply_to
         )
@@ -34,11 +34,11 @@ def start(slack):
         await outlet.progress("Working on it")
         return outlet
 
-    return start
+    return begin
 
 
-async def test_the_status_becomes_the_preview_and_then_the_answer(slack, start):
-    outlet = await start()
+async def test_the_status_becomes_the_preview_and_then_the_answer(slack, begin):
+    outlet = await begin()
     [message] = slack.messages
     assert (message.thread_ts, message.shown) == ("1.0", "⏳ Working on it")
 
@@ -53,9 +53,9 @@ async def test_the_status_becomes_the_preview_and_then_the_answer(slack, start):
         assert (sent["unfurl_links"], sent["unfurl_media"], sent["parse"]) == (False, False, "none")
 
 
-async def test_a_burst_of_steps_costs_one_edit_that_shows_the_latest(slack, start, monkeypatch):
+async def test_a_burst_of_steps_costs_one_edit_that_shows_the_latest(slack, begin, monkeypatch):
     monkeypatch.setattr(outlet_module, "STEP_SECONDS", 0.05)
-    outlet = await start()
+    outlet = await begin()
     for number in range(30):
         await outlet.progress(f"Step {number}")
 
@@ -63,8 +63,8 @@ async def test_a_burst_of_steps_costs_one_edit_that_shows_the_latest(slack, star
     assert slack.calls.count("chat.update") == 1
 
 
-async def test_waiting_steps_do_not_delay_or_outlive_the_answer(slack, start):
-    outlets = [await start() for _ in range(5)]
+async def test_waiting_steps_do_not_delay_or_outlive_the_answer(slack, begin):
+    outlets = [await begin() for _ in range(5)]
     began = time.monotonic()
     for outlet in outlets:
         await outlet.progress("Running the query")
@@ -75,9 +75,9 @@ async def test_waiting_steps_do_not_delay_or_outlive_the_answer(slack, start):
     assert slack.calls.count("chat.update") == 5
 
 
-async def test_a_slow_step_cannot_overwrite_the_answer(slack, start, monkeypatch):
+async def test_a_slow_step_cannot_overwrite_the_answer(slack, begin, monkeypatch):
     monkeypatch.setattr(outlet_module, "STEP_SECONDS", 0)
-    outlet = await start()
+    outlet = await begin()
     slack.delays["chat.update"] = 0.2
     await outlet.progress("Running the query")
     await slack.until(lambda: "chat.update" in slack.calls)
@@ -90,9 +90,9 @@ async def test_a_slow_step_cannot_overwrite_the_answer(slack, start, monkeypatch
 
 
 @pytest.mark.parametrize("rejected", [{"table"}, {"table", "rich_text", "context"}])
-async def test_rejected_blocks_are_sent_again_plainer(slack, start, rejected):
+async def test_rejected_blocks_are_sent_again_plainer(slack, begin, rejected):
     slack.rejected_blocks = rejected
-    outlet = await start()
+    outlet = await begin()
     await outlet.preview(Reply((TABLE,)))
     assert "91000" in slack.messages[0].shown
     await outlet.deliver(ANSWER)
@@ -104,16 +104,16 @@ async def test_rejected_blocks_are_sent_again_plainer(slack, start, rejected):
 
 
 @pytest.mark.parametrize("rejected", [set(), {"rich_text"}])
-async def test_a_3200_character_answer_arrives_whole(slack, start, rejected):
+async def test_a_3200_character_answer_arrives_whole(slack, begin, rejected):
     slack.rejected_blocks = rejected
     words = [f"wörd{n:03}" for n in range(400)]
-    await (await start()).deliver(Reply((Text(" ".join(words)),)))
+    await (await begin()).deliver(Reply((Text(" ".join(words)),)))
 
     assert " ".join(m.shown for m in slack.messages).replace("`", "").split() == words
 
 
-async def test_a_rate_limit_is_waited_out(slack, start):
-    outlet = await start()
+async def test_a_rate_limit_is_waited_out(slack, begin):
+    outlet = await begin()
     slack.fail("chat.update", 429)
     began = time.monotonic()
     await outlet.deliver(ANSWER)
@@ -123,8 +123,8 @@ async def test_a_rate_limit_is_waited_out(slack, start):
 
 
 @pytest.mark.parametrize("failure", [502, "internal_error"])
-async def test_passing_trouble_is_tried_again(slack, start, failure):
-    outlet = await start()
+async def test_passing_trouble_is_tried_again(slack, begin, failure):
+    outlet = await begin()
     slack.fail("chat.update", failure)
     await outlet.deliver(ANSWER)
 
@@ -132,8 +132,8 @@ async def test_passing_trouble_is_tried_again(slack, start, failure):
     assert message.table
 
 
-async def test_a_deleted_status_gives_way_to_a_new_message(slack, start):
-    outlet = await start()
+async def test_a_deleted_status_gives_way_to_a_new_message(slack, begin):
+    outlet = await begin()
     slack.messages.clear()
     await outlet.deliver(ANSWER)
 
@@ -141,15 +141,15 @@ async def test_a_deleted_status_gives_way_to_a_new_message(slack, start):
     assert (message.thread_ts, message.table[1]) == ("1.0", ["Ann", "91000"])
 
 
-async def test_a_failed_upload_is_admitted(slack, start):
+async def test_a_failed_upload_is_admitted(slack, begin):
     slack.fail("files.getUploadURLExternal", "file_uploads_disabled")
-    await (await start()).deliver(Reply((LONG_TABLE,)))
+    await (await begin()).deliver(Reply((LONG_TABLE,)))
 
     assert "could not attach result.csv (file_uploads_disabled)" in slack.messages[-1].shown
 
 
-async def test_an_answer_that_the_channel_will_not_take_goes_to_the_asker(slack, start):
-    outlet = await start()
+async def test_an_answer_that_the_channel_will_not_take_goes_to_the_asker(slack, begin):
+    outlet = await begin()
     slack.messages.clear()
     slack.channels["CGENERAL"]["is_member"] = False
     await outlet.deliver(ANSWER)
@@ -159,8 +159,8 @@ async def test_an_answer_that_the_channel_will_not_take_goes_to_the_asker(slack,
     ]
 
 
-async def test_a_private_answer_and_its_file_stay_out_of_the_channel(slack, start):
-    await (await start()).deliver(SECRET)
+async def test_a_private_answer_and_its_file_stay_out_of_the_channel(slack, begin):
+    await (await begin()).deliver(SECRET)
 
     status, answer = slack.messages
     assert status.shown == SENT_PRIVATELY
@@ -169,8 +169,8 @@ async def test_a_private_answer_and_its_file_stay_out_of_the_channel(slack, star
     assert "Ann earns" not in slack.seen_in("CGENERAL")
 
 
-async def test_a_private_answer_is_ephemeral_if_the_direct_message_fails(slack, start):
-    outlet = await start()
+async def test_a_private_answer_is_ephemeral_if_the_direct_message_fails(slack, begin):
+    outlet = await begin()
     slack.fail("chat.postMessage", "messages_tab_disabled")
     await outlet.deliver(SECRET)
 
@@ -181,8 +181,8 @@ async def test_a_private_answer_is_ephemeral_if_the_direct_message_fails(slack, 
     assert "could not attach result.csv" in apology.shown
 
 
-async def test_a_private_answer_that_cannot_be_sent_is_not_posted_instead(slack, start):
-    outlet = await start()
+async def test_a_private_answer_that_cannot_be_sent_is_not_posted_instead(slack, begin):
+    outlet = await begin()
     slack.fail("conversations.open", "user_not_visible", times=9)
     slack.fail("chat.postEphemeral", "user_not_in_channel", times=9)
 
@@ -194,9 +194,9 @@ async def test_a_private_answer_that_cannot_be_sent_is_not_posted_instead(slack,
     assert "91000" not in slack.seen_in("CGENERAL")
 
 
-async def test_the_response_url_is_the_last_resort_of_a_slash_command(slack, start):
+async def test_the_response_url_is_the_last_resort_of_a_slash_command(slack, begin):
     url = slack.command("pay?", channel="CUNJOINED")["response_url"]
-    outlet = await start({"user": "UANN", "response_url": url})
+    outlet = await begin({"user": "UANN", "response_url": url})
     slack.messages.clear()
     slack.fail("chat.postMessage", "messages_tab_disabled", times=9)
     await outlet.deliver(ANSWER)

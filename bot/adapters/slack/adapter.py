@@ -1,0 +1,114 @@
+"""The Slack app: checks the tokens, listens, and hands each question to the queue."""
+
+import asyncio
+import logging
+import re
+from typing import Any
+
+import aiohttp
+from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
+from slack_bolt.async_app import AsyncAck, AsyncApp
+
+from bot.adapters.slack.api import UNREACHABLE, CallFailed, calling_slack, retry_handlers
+from bot.adapters.slack.incoming import Workspace, command_request, event_request
+from bot.adapters.slack.outlet import SlackOutlet
+from bot.jobs import Jobs
+from bot.outlet import Outlet
+from bot.settings import SlackSettings
+from core.errors import SettingsError
+from core.request import Request
+
+logger = logging.getLogger(__name__)
+
+COMMAND = "/threadquery"
+ANSWERING_DIRECTLY = (
+    "I cannot tell who reads this conversation, so I will answer in a direct message. "
+    "To get answers in a channel, invite me to it."
+)
+_CONNECT_SECONDS = 30
+
+
+class SlackAdapter:
+    """With an app token it opens a socket. Without one, `app` must be served over HTTP."""
+
+    platform = "slack"
+    _workspace: Workspace
+
+    def __init__(self, settings: SlackSettings, jobs: Jobs) -> None:
+        self._settings = settings
+        self._jobs = jobs
+        self._socket: AsyncSocketModeHandler | None = None
+        self._step_turns = asyncio.Lock()
+        secret = settings.signing_secret
+        self.app = AsyncApp(
+            name="threadquery",
+            token=settings.bot_token.get_secret_value(),
+            signing_secret=secret.get_secret_value() if secret else None,
+            request_verification_enabled=settings.app_token is None,
+            # Acknowledge only what the queue has taken: Slack sends the rest again.
+            process_before_response=True,
+        )
+        self.app.client.base_url = settings.api_url
+        self.app.client.retry_handlers = retry_handlers()
+        # Every type, because an event that matches no listener is never acknowledged.
+        self.app.event(re.compile(".*"))(self._on_event)
+        self.app.command(COMMAND)(self._on_command)
+
+    async def start(self) -> None:
+        client = self.app.client
+        client.session = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=client.timeout))
+        try:
+            with calling_slack():
+                identity = await client.auth_test()
+        except CallFailed as failure:
+            raise _cannot_start(failure, "SLACK_BOT_TOKEN", "the bot token (xoxb-…)") from None
+        self._workspace = Workspace(
+            client, identity["user_id"], identity["team_id"], identity.get("enterprise_id")
+        )
+        if self._settings.app_token is not None:
+            await self._open_socket(self._settings.app_token.get_secret_value())
+        mode = "Socket Mode" if self._socket else "HTTP mode"
+        logger.info("Connected to the Slack workspace %s in %s", identity["team"], mode)
+
+    def outlet(self, request: Request) -> Outlet:
+        return SlackOutlet(self.app.client, request, self._step_turns)
+
+    async def stop_receiving(self) -> None:
+        if self._socket is not None:
+            socket, self._socket = self._socket, None
+            await socket.client.close()  # type: ignore[no-untyped-call]
+
+    async def close(self) -> None:
+        await self.stop_receiving()
+        if self.app.client.session is not None:
+            await self.app.client.session.close()
+
+    async def _open_socket(self, app_token: str) -> None:
+        try:
+            with calling_slack():
+                # Left to itself, the SDK would try a rejected token for ever.
+                opened = await self.app.client.apps_connections_open(app_token=app_token)
+                self._socket = AsyncSocketModeHandler(self.app, app_token)
+                self._socket.client.wss_uri = opened["url"]
+                async with asyncio.timeout(_CONNECT_SECONDS):
+                    await self._socket.client.connect()  # type: ignore[no-untyped-call]
+        except CallFailed as failure:
+            wanted = "an app-level token (xapp-…) with the scope connections:write"
+            raise _cannot_start(failure, "SLACK_APP_TOKEN", wanted) from None
+
+    async def _on_event(self, body: dict[str, Any]) -> None:
+        if request := await event_request(body, self._workspace):
+            await self._jobs.submit(request)
+
+    async def _on_command(self, ack: AsyncAck, command: dict[str, Any]) -> None:
+        request = await command_request(command, self._workspace)
+        await self._jobs.submit(request)
+        await ack("" if "channel" in request.reply_to else ANSWERING_DIRECTLY)
+
+
+def _cannot_start(failure: CallFailed, variable: str, wanted: str) -> SettingsError:
+    if failure.code == UNREACHABLE:
+        return SettingsError(
+            "Slack cannot be reached. Check the network, and SLACK_API_URL if set."
+        )
+    return SettingsError(f"Slack rejected {variable} ({failure.code}). Set it to {wanted}.")
