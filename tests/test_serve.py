@@ -1,0 +1,135 @@
+import asyncio
+import json
+import os
+import re
+import signal
+import sys
+import time
+from contextlib import suppress
+from urllib.parse import urlencode
+
+import aiohttp
+import pytest
+from slack_sdk.signature import SignatureVerifier
+
+from bot.serve import serve
+from core.errors import SettingsError
+from tests.support.model_fake import Held, sql
+from tests.support.slack_fake import SIGNING_SECRET, slack
+
+__all__ = ["slack"]
+
+
+@pytest.fixture
+async def post(slack, make_settings, shop_url, caplog):
+    """Serves Slack's HTTP mode, and gives a way to call it as Slack does."""
+    caplog.set_level("INFO", "bot.serve")
+    settings = make_settings(DATABASE_URL=shop_url, **slack.environment(http=True))
+    serving = asyncio.create_task(serve(settings, "127.0.0.1", 0))
+    listening = await slack.until(lambda: re.search(r"HTTP on (\S+)", caplog.text))
+
+    async def post(body, *, secret=SIGNING_SECRET, age=0, kind="json"):
+        timestamp = str(int(time.time()) - age)
+        signature = SignatureVerifier(secret).generate_signature(timestamp=timestamp, body=body)
+        headers = {
+            "Content-Type": f"application/{kind}",
+            "X-Slack-Request-Timestamp": timestamp,
+            "X-Slack-Signature": signature,
+        }
+        url = f"http://{listening[1]}/slack/events"
+        async with aiohttp.request("POST", url, data=body, headers=headers) as response:
+            return response.status, await response.text()
+
+    yield post
+    serving.cancel()
+    with suppress(asyncio.CancelledError):
+        await serving
+
+
+@pytest.fixture
+async def launch(tmp_path, make_environment):
+    processes = []
+
+    async def launch(**variables):
+        process = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-m", "bot", "serve"),
+            env={"PATH": os.environ["PATH"], **make_environment(**variables)},
+            cwd=tmp_path,
+            stdout=asyncio.subprocess.PIPE,
+            stderr=asyncio.subprocess.STDOUT,
+        )
+        processes.append(process)
+        return process
+
+    yield launch
+    for process in processes:
+        if process.returncode is None:
+            process.kill()
+            await process.wait()
+
+
+async def test_signed_requests_are_answered_over_http(slack, post):
+    status, body = await post(json.dumps({"type": "url_verification", "challenge": "c-123"}))
+    assert (status, json.loads(body)) == (200, {"challenge": "c-123"})
+
+    assert await post(json.dumps(slack.mention("/query SELECT 6 * 7 AS n"))) == (200, "")
+    form = urlencode(slack.command("query SELECT 6 + 7 AS n"))
+    assert await post(form, kind="x-www-form-urlencoded") == (200, "")
+
+    await slack.until(lambda: {m.table[1][0] for m in slack.messages if m.table} == {"42", "13"})
+    assert slack.sockets == []
+
+
+async def test_what_slack_did_not_just_sign_is_turned_away(slack, post, caplog):
+    mention = json.dumps(slack.mention("/sources"))
+
+    assert (await post(mention, secret="another-secret"))[0] == 401
+    assert (await post(mention, age=400))[0] == 401
+    for garbage in ("{", "[]", '{"type": "event_callback", "event": 1}'):
+        assert (await post(garbage, secret="another-secret"))[0] in (400, 401)
+    assert (await post(" " * 1_000_001))[0] == 413
+
+    assert slack.calls == ["auth.test"]
+    assert "Traceback" not in caplog.text
+
+
+async def test_with_no_token_it_names_the_variables(make_settings):
+    with pytest.raises(SettingsError, match=r"SLACK_BOT_TOKEN.*SLACK_APP_TOKEN.*DISCORD_TOKEN"):
+        await serve(make_settings(), "127.0.0.1", 0)
+
+
+async def test_a_port_in_use_is_named(slack, make_settings, shop_url):
+    settings = make_settings(DATABASE_URL=shop_url, **slack.environment(http=True))
+
+    with pytest.raises(SettingsError, match=rf"127.0.0.1:{slack.server.port}.*--port"):
+        await serve(settings, "127.0.0.1", slack.server.port)
+
+
+async def test_sigterm_lets_the_answer_under_way_finish(slack, model, launch, shop_url):
+    query = Held(sql("SELECT count(*) AS customers FROM customer"))
+    model.says(query, "There are 3 customers.")
+    process = await launch(model=model, DATABASE_URL=shop_url, **slack.environment())
+    await slack.push(slack.mention("How many customers are there?"))
+    await slack.until(lambda: model.requests)
+
+    process.send_signal(signal.SIGTERM)
+    await slack.until(lambda: not slack.sockets)
+    query.release.set()
+    output = (await asyncio.wait_for(process.communicate(), 30))[0].decode()
+
+    assert process.returncode == 0
+    assert [message.table for message in slack.messages] == [[["customers"], ["3"]]]
+    assert "Socket Mode" in output
+    assert not re.search("Traceback|WARNING|ERROR|Unclosed|Listening|xoxb-|xapp-", output), output
+
+
+async def test_a_rejected_token_stops_the_start_in_one_line(slack, launch, shop_url):
+    variables = {**slack.environment(), "SLACK_BOT_TOKEN": "xoxb-revoked"}
+    process = await launch(DATABASE_URL=shop_url, **variables)
+
+    output = (await asyncio.wait_for(process.communicate(), 30))[0].decode()
+
+    assert process.returncode != 0
+    [line] = output.splitlines()
+    assert "SLACK_BOT_TOKEN (invalid_auth)" in line
+    assert "xoxb-revoked" not in line
