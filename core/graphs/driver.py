@@ -1,5 +1,7 @@
 """Connections to a graph over Bolt, and plain words for when there is none to be had."""
 
+import logging
+
 from neo4j import AsyncDriver, AsyncGraphDatabase, NotificationMinimumSeverity
 from neo4j.exceptions import (
     AuthError,
@@ -27,6 +29,9 @@ _LOGIN_CODES = (
 
 def open_driver(address: BoltAddress, *, connections: int = 4) -> AsyncDriver:
     """Connects on first use. Give `database=address.database` to each session."""
+    # Each hint of the server would be logged with the whole query. Asking the server for none
+    # fails before Neo4j 5.7.
+    logging.getLogger("neo4j.notifications").disabled = True
     return AsyncGraphDatabase.driver(
         address.uri,
         auth=address.auth,
@@ -38,7 +43,6 @@ def open_driver(address: BoltAddress, *, connections: int = 4) -> AsyncDriver:
         # Managed transactions would otherwise retry a dead server for half a minute.
         max_transaction_retry_time=_CONNECT_SECONDS,
         warn_notification_severity=NotificationMinimumSeverity.OFF,
-        # The driver refuses a filter on servers older than Neo4j 5.7, so none is sent.
         telemetry_disabled=True,
     )
 

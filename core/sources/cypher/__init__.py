@@ -1,0 +1,1 @@
+"""Neo4j and the embedded graph as a source: tokenizer, guard, schema and runner."""

@@ -1,0 +1,237 @@
+"""The grammar of expressions."""
+
+from __future__ import annotations
+
+from abc import abstractmethod
+from dataclasses import replace
+
+from core.sources.cypher import syntax
+from core.sources.cypher.pattern_parser import SHORTEST_PATH, PatternParser
+from core.sources.cypher.syntax import Constant, Expression, Operation, Variable
+from core.sources.cypher.tokens import Token
+from core.sources.cypher.vocabulary import CONSTANT_WORDS, SUBQUERY_WORDS, TRIM_WORDS
+
+_NOT, _PREDICATE, _SIGN = 4, 6, 10
+_PRECEDENCE = {
+    "OR": 1,
+    "XOR": 2,
+    "AND": 3,
+    **dict.fromkeys(("=", "<>", "!=", "<", ">", "<=", ">="), 5),
+    **dict.fromkeys(("IN", "=~", "STARTS", "ENDS", "CONTAINS", "IS", "::"), _PREDICATE),
+    **dict.fromkeys(("+", "-", "||"), 7),
+    **dict.fromkeys(("*", "/", "%"), 8),
+    "^": 9,
+}
+_QUANTIFIERS = ("ALL", "ANY", "NONE", "SINGLE")
+_TYPE_MODIFIERS = ("ZONED", "LOCAL", "SIGNED", "PROPERTY")
+_TYPE_SUFFIXES = ("NOT", "NULL", "!", "VALUE", "LIST", "ARRAY")
+_AFTER_VARIABLE = (".", ",", ")", "]", "}", "AS")
+
+
+class ExpressionParser(PatternParser):
+    def __init__(self, tokens: list[Token], depth_limit: int) -> None:
+        super().__init__(tokens, depth_limit)
+        self.functions: list[str] = []
+
+    @abstractmethod
+    def subquery(self) -> syntax.Query: ...
+
+    def expression(self, tightest: int = 1) -> Expression:
+        if self.take("NOT"):
+            left: Expression = Operation(("NOT",), (self.expression(_NOT),))
+        elif sign := self.take("-", "+"):
+            left = Operation((sign,), (self.expression(_SIGN),))
+        else:
+            left = self._suffixed(self._atom())
+        return self._operations(left, tightest)
+
+    def _operations(self, left: Expression, tightest: int) -> Expression:
+        while (level := _PRECEDENCE.get(self.peek().key, 0)) >= tightest:
+            if self.at("IS", "::"):
+                left = self._is_test(left)
+                continue
+            operators, operands = [], [left]
+            while _PRECEDENCE.get(self.peek().key) == level and not self.at("IS", "::"):
+                operators.append(self.advance().key)
+                if operators[-1] in ("STARTS", "ENDS"):
+                    self.expect("WITH")
+                operands.append(self.expression(level + 1))
+            left = Operation(tuple(operators), tuple(operands))
+        return left
+
+    def _is_test(self, subject: Expression) -> Expression:
+        self.take("IS")
+        prefix = "IS NOT" if self.take("NOT") else "IS"
+        if self.take("::", "TYPED"):
+            self._type()
+            return Operation((f"{prefix} TYPED",), (subject,))
+        self.take("NFC", "NFD", "NFKC", "NFKD")
+        if test := self.take("NULL", "NORMALIZED"):
+            return Operation((f"{prefix} {test}",), (subject,))
+        return syntax.LabelTest(subject, self.labels())
+
+    def _type(self) -> None:
+        self.take(*_TYPE_MODIFIERS)
+        self.name()
+        if self.take("<"):
+            self._type()
+            self.expect(">")
+        while self.at(*_TYPE_SUFFIXES):
+            self.advance()
+        if self.position != self.comprehension_bar and self.take("|"):
+            self._type()
+
+    def _suffixed(self, subject: Expression) -> Expression:
+        while self.at(".", "["):
+            subject = (
+                syntax.Property(subject, self.name()) if self.take(".") else self._index(subject)
+            )
+        return syntax.LabelTest(subject, self.labels()) if self.take(":") else subject
+
+    def _index(self, subject: Expression) -> Expression:
+        self.expect("[")
+        bounds = [] if self.at("..") else [self.expression()]
+        if not self.take(".."):
+            self.expect("]")
+            return syntax.Index(subject, bounds[0])
+        bounds += [] if self.at("]") else [self.expression()]
+        self.expect("]")
+        return syntax.Slice(subject, tuple(bounds))
+
+    def _atom(self) -> Expression:
+        token = self.peek()
+        if token.kind == "string" or token.kind == "number":
+            return Constant(token.kind, self.advance().value)
+        if token.kind == "parameter":
+            return syntax.Parameter(self.advance().value)
+        if token.is_name:
+            return self._named(token.key, self.peek(1).key)
+        if self.at("{"):
+            return syntax.MapOf(self.entries())
+        if self.at("["):
+            return self._list()
+        if self.at_pattern():
+            return syntax.PatternExpression(self.simple_path())
+        if not self.take("("):
+            raise self.unexpected("a value")
+        inner = self.expression()
+        self.expect(")")
+        return inner
+
+    def _named(self, word: str, following: str) -> Expression:
+        if word in CONSTANT_WORDS and following != ".":
+            return Constant("word", self.advance().key)
+        if word == "CASE" and following not in _AFTER_VARIABLE:
+            return self._case()
+        if word in SUBQUERY_WORDS and following == "{":
+            return syntax.Subquery(self.advance().key, self.subquery())
+        if word in SHORTEST_PATH and following == "(":
+            return syntax.PatternExpression(self.shortest_path())
+        if word in _QUANTIFIERS and following == "(":
+            self.advance()
+            return replace(self._comprehension(), quantifier=word)
+        if word == "REDUCE" and following == "(":
+            return self._reduce()
+        ahead = 1
+        while self.peek(ahead).key == "." and self.peek(ahead + 1).is_name:
+            ahead += 2
+        if self.peek(ahead).key == "(":
+            return self._call()
+        variable = Variable(self.name())
+        return self._map_projection(variable) if self.at("{") else variable
+
+    def _call(self) -> syntax.Call:
+        name = self.dotted_name()
+        self.functions.append(name)
+        name = name.lower()
+        self.expect("(")
+        self.take("DISTINCT")
+        if name == "trim" and self.peek(1).key not in _AFTER_VARIABLE:
+            self.take(*TRIM_WORDS)
+            self.take("FROM")
+        arguments = () if self.take("*") or self.at(")") else self.separated(self.expression)
+        if name == "trim" and self.take("FROM"):
+            arguments += (self.expression(),)
+        self.expect(")")
+        return syntax.Call(name, arguments)
+
+    def _map_projection(self, subject: Variable) -> syntax.MapOf:
+        def selector() -> tuple[str, Expression] | None:
+            if self.peek(1).key == ":":
+                return self.entry()
+            if not self.take("."):
+                return (name := self.name()), Variable(name)
+            if self.take("*"):
+                return None
+            return (key := self.name()), syntax.Property(subject, key)
+
+        selectors = self.enclosed("{", selector)
+        return syntax.MapOf(tuple(filter(None, selectors)), subject if None in selectors else None)
+
+    def _case(self) -> syntax.Case:
+        self.expect("CASE")
+        self.descend()
+        subject = None if self.at("WHEN") else self.expression()
+        tests: list[Expression] = [] if subject is None else [subject]
+        results: list[Expression] = []
+        while self.take("WHEN"):
+            tests += self.separated(self._case_test)
+            self.expect("THEN")
+            results.append(self.expression())
+        if self.take("ELSE"):
+            results.append(self.expression())
+        self.expect("END")
+        self.ascend()
+        return syntax.Case(tuple(tests), tuple(results))
+
+    def _case_test(self) -> Expression:
+        if _NOT < _PRECEDENCE.get(self.peek().key, 0) <= _PREDICATE:
+            # As in `WHEN > 3`, whose left side is the subject of the CASE.
+            return self._operations(Constant("word", "CASE"), _NOT)
+        return self.expression()
+
+    def _list(self) -> Expression:
+        bracket = self.bracket()
+        if bracket.has_comma:
+            return syntax.ListOf(self.enclosed("[", self.expression))
+        if self.peek(1).is_name and self.peek(2).key == "IN":
+            return self._comprehension()
+        if bracket.last_bar >= 0 and self.at_pattern(3 if self.peek(2).key == "=" else 1):
+            self.expect("[")
+            variable = self.path_variable()
+            path = replace(self.simple_path(), variable=variable)
+            where, result = self._filter_and_result(bracket.last_bar)
+            self.expect("]")
+            return syntax.PatternExpression(path, where, result)
+        return syntax.ListOf(self.enclosed("[", self.expression))
+
+    def _comprehension(self) -> syntax.Comprehension:
+        bracket = self.bracket()
+        bar = bracket.last_bar if self.advance().key == "[" else -1
+        variable = self.name()
+        self.expect("IN")
+        source = self.expression()
+        where, result = self._filter_and_result(bar)
+        self.expect(bracket.closer)
+        return syntax.Comprehension(variable, source, where, result)
+
+    def _filter_and_result(self, bar: int) -> tuple[Expression | None, Expression | None]:
+        outer, self.comprehension_bar = self.comprehension_bar, bar
+        where = self.where()
+        self.comprehension_bar = outer
+        return where, self.expression() if self.take("|") else None
+
+    def _reduce(self) -> syntax.Reduce:
+        self.expect("REDUCE")
+        self.expect("(")
+        accumulator = self.name()
+        self.expect("=")
+        initial = self.expression()
+        self.expect(",")
+        variable = self.name()
+        self.expect("IN")
+        source = self.expression()
+        self.expect("|")
+        step = self.expression()
+        self.expect(")")
+        return syntax.Reduce(accumulator, initial, variable, source, step)

@@ -1,0 +1,138 @@
+"""A graph as a source: the guard, then the access rules, then the runner."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from core.cells import Cell
+from core.graphs.address import BoltAddress
+from core.limits import Limits
+from core.sources.cypher.access import AccessCheck, has_rules
+from core.sources.cypher.catalog import Catalog, CatalogReader
+from core.sources.cypher.footprint import Footprint
+from core.sources.cypher.guard import Guard
+from core.sources.cypher.runner import Runner, Transaction
+from core.sources.cypher.sampling import sample_schema
+from core.sources.cypher.values import readable, to_parameter
+from core.sources.result import Result
+from core.sources.schema import Dialect, Schema
+from core.sources.source import SourcePolicy, Vetted
+from core.sources.visibility import Visibility, looks_secret
+
+_NO_POLICY = SourcePolicy()
+
+
+@dataclass(frozen=True)
+class _Sample:
+    schema: Schema
+    expires: float
+    narrowed: dict[Visibility, Schema] = field(default_factory=dict)
+
+
+class CypherSource:
+    """`locate` is awaited on first use, and again after a connection has failed."""
+
+    def __init__(
+        self,
+        name: str,
+        locate: Callable[[], Awaitable[BoltAddress]],
+        limits: Limits,
+        policy: SourcePolicy = _NO_POLICY,
+    ) -> None:
+        self._name = name
+        self._limits = limits
+        self._policy = policy
+        self._guard = Guard(name, limits, policy)
+        self._runner = Runner(name, locate, limits)
+        self._catalogs = CatalogReader(limits.schema_seconds)
+        self._sampling = asyncio.Lock()
+        self._sample: _Sample | None = None
+
+    @property
+    def name(self) -> str:
+        return self._name
+
+    @property
+    def dialect(self) -> Dialect:
+        return "cypher"
+
+    async def schema(self, visibility: Visibility) -> Schema:
+        sample = await self._current_sample()
+        if visibility not in sample.narrowed:
+            sample.narrowed[visibility] = self._under_policy(visibility).narrow(sample.schema)
+        return sample.narrowed[visibility]
+
+    async def vet(
+        self, text: str, visibility: Visibility, parameters: Mapping[str, Cell] | None = None
+    ) -> Vetted:
+        statement = self._guard.admit(text)
+        footprint = statement.footprint
+        audience = self._under_policy(visibility)
+        if not (footprint.returned or _is_at_stake(footprint, audience)):
+            return Vetted(statement.text)
+        sample = await self._current_sample() if footprint.returned else None
+
+        async def find_withheld(transaction: Transaction) -> frozenset[str]:
+            check = await self._check_access(footprint, audience, transaction)
+            return await check.withheld(footprint, sample.schema) if sample else frozenset()
+
+        return Vetted(statement.text, await self._runner.run(find_withheld))
+
+    async def query(
+        self, text: str, visibility: Visibility, parameters: Mapping[str, Cell] | None = None
+    ) -> Result:
+        statement = self._guard.admit(text)
+        values = {name: to_parameter(cell) for name, cell in (parameters or {}).items()}
+        audience = self._under_policy(visibility)
+
+        async def check_and_run(transaction: Transaction) -> Result:
+            if _is_at_stake(statement.footprint, audience):
+                await self._check_access(statement.footprint, audience, transaction)
+            show = partial(readable, visibility=audience)
+            return await transaction.collect(statement.text, values, show)
+
+        result = await self._runner.run(check_and_run)
+        return replace(result, columns=statement.columns or result.columns)
+
+    async def close(self) -> None:
+        await self._runner.close()
+
+    def _under_policy(self, visibility: Visibility) -> Visibility:
+        # Only the source's own settings reveal a secret.
+        return Visibility(visibility.parties) & self._policy.visibility
+
+    async def _check_access(
+        self, footprint: Footprint, audience: Visibility, transaction: Transaction
+    ) -> AccessCheck:
+        async def finds(statement: str) -> bool:
+            return bool(await transaction.rows(statement))
+
+        catalog = await self._catalog(transaction, rescan=bool(footprint.opened))
+        check = AccessCheck(self._name, audience, catalog, finds)
+        await check.enforce(footprint)
+        return check
+
+    async def _catalog(self, transaction: Transaction, rescan: bool = True) -> Catalog:
+        catalog = await self._catalogs.read(transaction, rescan=rescan)
+        catalog.check_hidden(self._policy.hidden, self._name)
+        return catalog
+
+    async def _current_sample(self) -> _Sample:
+        async with self._sampling:
+            if self._sample is None or time.monotonic() > self._sample.expires:
+                schema = await sample_schema(self._runner, await self._runner.run(self._catalog))
+                self._sample = _Sample(schema, time.monotonic() + self._limits.schema_seconds)
+            return self._sample
+
+
+def _is_at_stake(footprint: Footprint, audience: Visibility) -> bool:
+    """Without rules only secrets are hidden, and most queries cannot come near one."""
+    return bool(
+        has_rules(audience)
+        or footprint.opened
+        or footprint.procedures
+        or footprint.undefined
+        or any(looks_secret(key) for _, key in footprint.read)
+    )
