@@ -1,6 +1,7 @@
 """The terminal: one question, a chat at a prompt, or lines from a pipe."""
 
 import asyncio
+import io
 import signal
 import sys
 from pathlib import Path
@@ -61,14 +62,12 @@ class Terminal:
         return 0
 
     async def _chat_from_pipe(self) -> None:
-        with open(
-            sys.stdin.fileno(), encoding="utf-8-sig", errors="replace", closefd=False
-        ) as pipe:
-            # Reading may block the loop: nothing else runs on it between two questions.
-            for line in filter(None, map(str.strip, pipe)):
-                if line.casefold() in _EXITS:
-                    return
-                await self._turn(line)
+        # Reading may block the loop: nothing else runs on it between two questions.
+        lines = io.TextIOWrapper(sys.stdin.buffer, encoding="utf-8-sig", errors="replace")
+        for line in filter(None, map(str.strip, lines)):
+            if line.casefold() in _EXITS:
+                return
+            await self._turn(line)
 
     async def _chat_at_prompt(self, history: Path) -> None:
         history.touch(mode=0o600)  # noqa: ASYNC240

@@ -29,7 +29,8 @@ INSERT INTO payment VALUES (1, 1, 10.5), (2, 1, 20), (3, 3, 7.25);
 HR = """
 CREATE TABLE employee (id INTEGER PRIMARY KEY, name TEXT, salary INTEGER, password_hash TEXT);
 CREATE TABLE office (id INTEGER PRIMARY KEY, town TEXT);
-INSERT INTO employee VALUES (1, 'Rowan', 91234, 'hash-of-rowan'), (2, 'Hazel', 85678, 'hash-of-hazel');
+INSERT INTO employee VALUES
+    (1, 'Rowan', 91234, 'hash-of-rowan'), (2, 'Hazel', 85678, 'hash-of-hazel');
 INSERT INTO office VALUES (1, 'Oslo');
 """
 
