@@ -3,6 +3,7 @@
 import csv
 import io
 import re
+import unicodedata
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -40,8 +41,11 @@ class CsvTable:
         if twice := [name for name in self._positions if names.count(name) > 1]:
             raise BadInput(f"{where}: the header has {', '.join(twice)} twice. Remove one.")
 
-    def cells(self, line: Line) -> dict[str, str]:
-        """By column. Raises ValueError if the row does not fit the header."""
+    def cells(self, line: Line, unquoted: Collection[str]) -> dict[str, str]:
+        """By column. Raises ValueError if the row does not fit the header.
+
+        `unquoted` are the columns in which the published file leaves commas unquoted.
+        """
         cells = list(line.cells)
         for _ in range(self._padding):
             if len(cells) > self._width and not cells[-1].strip():
@@ -54,6 +58,8 @@ class CsvTable:
                 f"the row {','.join(cells)[:120]!r} has {len(cells)} fields and the header "
                 f"{self._width}. Give each column one value, in double quotes if it holds a comma"
             )
+        for name in unquoted:
+            _check_not_shifted(name, cells, self._positions[name])
         return {name: cells[place].strip() for name, place in self._positions.items()}
 
     def _find_header(self, text: str, wanted: Collection[str]) -> tuple[int, str]:
@@ -85,7 +91,7 @@ class CsvTable:
 
 def _read(path: Path) -> str:
     try:
-        return path.read_text(encoding="utf-8-sig")
+        return unicodedata.normalize("NFC", path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise BadInput(
@@ -100,6 +106,16 @@ def _read(path: Path) -> str:
 
 def _plain(name: str) -> str:
     return re.sub(r"[\W_]", "", name).lower()
+
+
+def _check_not_shifted(column: str, cells: list[str], place: int) -> None:
+    """A split row fits the header once a spreadsheet has cut or overwritten its last field."""
+    spaced_throughout = all(cell.startswith(" ") for cell in cells[1:] if cell)
+    if place + 1 < len(cells) and cells[place + 1].startswith(" ") and not spaced_throughout:
+        raise ValueError(
+            f"{column} {','.join(cells[place : place + 2])!r} seems split at its comma, with the "
+            "later values one column too far right. Move them back, or remove the stray space"
+        )
 
 
 def _rejoin(cells: list[str]) -> list[str]:

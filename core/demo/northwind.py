@@ -20,13 +20,17 @@ class _File:
     texts: tuple[str, ...] = ()
     typed: Mapping[str, Callable[[str], Value]] = field(default_factory=dict)
     optional: tuple[str, ...] = ()
+    unquoted: tuple[str, ...] = ()
     references: tuple["_File", ...] = ()
     """The files whose key is a column of this one."""
 
     @property
+    def ids(self) -> tuple[str, ...]:
+        return tuple(dict.fromkeys((*self.key, *(other.key[0] for other in self.references))))
+
+    @property
     def required(self) -> tuple[str, ...]:
-        referring = (other.key[0] for other in self.references)
-        return tuple(dict.fromkeys((*self.key, *referring, *self.texts, *self.typed)))
+        return (*self.ids, *self.texts, *self.typed)
 
 
 _COMPANY = (
@@ -36,7 +40,9 @@ _COMPANY = (
 _CATEGORIES = _File(
     "categories.csv", ("categoryID",), ("categoryName", "description"), optional=("picture",)
 )
-_SUPPLIERS = _File("suppliers.csv", ("supplierID",), (*_COMPANY, "homePage"))
+_SUPPLIERS = _File(
+    "suppliers.csv", ("supplierID",), (*_COMPANY, "homePage"), unquoted=("companyName", "address")
+)
 _CUSTOMERS = _File("customers.csv", ("customerID",), _COMPANY)
 _PRODUCTS = _File(
     "products.csv",
@@ -60,6 +66,7 @@ _ORDERS = _File(
         *("shipAddress", "shipCity", "shipRegion", "shipPostalCode", "shipCountry"),
     ),
     typed={"orderDate": day, "requiredDate": day, "shippedDate": day, "freight": amount},
+    unquoted=("shipAddress",),
     references=(_CUSTOMERS,),
 )
 _ORDER_LINES = _File(
@@ -101,7 +108,8 @@ class _Reader:
         problems: list[str] = []
         for line in table.lines:
             try:
-                row = {name: _value(file, name, text) for name, text in table.cells(line).items()}
+                cells = table.cells(line, file.unquoted)
+                row = {name: _value(file, name, text) for name, text in cells.items()}
                 self._claim_key(file, row, line.number)
                 self._check_references(file, row)
                 rows.append(row)
@@ -115,9 +123,6 @@ class _Reader:
         return rows
 
     def _claim_key(self, file: _File, row: Row, line: int) -> None:
-        for name in file.key:
-            if row[name] is None:
-                raise ValueError(f"{name} is missing. Fill it in, or remove the row")
         key = tuple(row[name] for name in file.key)
         if (first := self._lines_by_key[file.name].setdefault(key, line)) != line:
             shown = " with ".join(f"{name} {row[name]!r}" for name in file.key)
@@ -126,7 +131,7 @@ class _Reader:
     def _check_references(self, file: _File, row: Row) -> None:
         for other in file.references:
             value = row[other.key[0]]
-            if value is not None and (value,) not in self._lines_by_key[other.name]:
+            if (value,) not in self._lines_by_key[other.name]:
                 raise ValueError(
                     f"{other.key[0]} {value!r} is not in {other.name}. Correct it, or add it there"
                 )
@@ -134,6 +139,8 @@ class _Reader:
 
 def _value(file: _File, column: str, text: str) -> Value:
     if text in _MISSING:
+        if column in file.ids:
+            raise ValueError(f"{column} is missing ({text!r}). Fill it in, or remove the row")
         return None
     try:
         return file.typed.get(column, str)(text)

@@ -62,5 +62,5 @@ class ShopGraph:
 
 
 def _by_reference(start: str, kind: str, end: str, rows: Sequence[Row]) -> Relationships:
-    pairs = ({key: row[key] for key in (KEYS[start], KEYS[end])} for row in rows)
-    return Relationships(start, kind, end, [pair for pair in pairs if None not in pair.values()])
+    pairs = [{key: row[key] for key in (KEYS[start], KEYS[end])} for row in rows]
+    return Relationships(start, kind, end, pairs)
