@@ -35,6 +35,7 @@ class CsvTable:
         self._width = max(place for place, cell in enumerate(header.cells, 1) if cell.strip())
         # A spreadsheet pads every row, the header too, to the length of the longest.
         self._padding = len(header.cells) - self._width
+        self._added = [cell for cell in header.cells[1 : self._width] if _plain(cell) not in wanted]
         where = f"{self._file}, line {header.number}"
         if missing := [name for name in required if name not in self._positions]:
             raise BadInput(f"{where}: the header has no column {', '.join(missing)}. Add it.")
@@ -51,6 +52,12 @@ class CsvTable:
             if len(cells) > self._width and not cells[-1].strip():
                 cells.pop()
         if len(cells) > self._width and len(mended := _rejoin(cells)) == self._width:
+            if self._added:
+                # A spreadsheet adds the column across the split row, in among its shifted values.
+                raise ValueError(
+                    f"the row {','.join(cells)[:120]!r} has an unquoted comma, and cannot be "
+                    f"mended beside the added column {self._added[0]!r}. Remove that column"
+                )
             cells = mended
             self.rejoined += 1
         if len(cells) != self._width:

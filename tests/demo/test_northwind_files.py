@@ -101,6 +101,15 @@ def test_a_bad_row_is_named_with_file_line_and_value(tiny_folder, file, old, new
     assert f"{file}.csv, {message}" in str(caught.value)
 
 
+def test_a_column_added_across_a_split_row_is_named(tiny_folder):
+    path = tiny_folder / "orders.csv"
+    rows = list(csv.reader(path.read_text().splitlines()))
+    path.write_text("\n".join(",".join([*row[:14], "remarks", *row[14:]]) for row in rows))
+
+    with pytest.raises(BadInput, match=r"orders\.csv, line 2: .* added column 'remarks'"):
+        read_northwind(tiny_folder)
+
+
 def test_many_bad_rows_are_listed_up_to_a_limit(tiny_folder):
     with (tiny_folder / "order-details.csv").open("a") as file:
         file.write("902,901,free,1,0\n" * 13)
