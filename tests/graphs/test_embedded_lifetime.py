@@ -89,26 +89,20 @@ async def test_processes_share_one_server_that_ends_with_the_last(folder, graph,
     assert list(folder.root.parent.iterdir()) == [folder.root]
 
 
-async def test_a_killed_server_is_started_anew_with_what_was_committed(folder, graph):
-    await run_cypher(await graph.writer("notes"), "CREATE (:Note {text: 'kept'})")
+async def test_a_server_that_dies_is_started_anew_with_what_was_committed(folder, graph):
+    writer = await graph.writer("notes")
+    await run_cypher(writer, "CREATE (:Note {text: 'kept'})")
+    doubling = "RETURN size(reduce(text = 'x', i IN range(1, 30) | text + text))"
 
-    os.kill(folder.endpoint().pid, signal.SIGKILL)
+    # Out of memory, the server ends as abruptly as under `kill -9`.
+    with pytest.raises((DriverError, OSError)):
+        await run_cypher(writer, doubling)
     assert eventually(lambda: not folder.has_server())
+    assert "OutOfMemoryError" in folder.console_log.read_text()
 
     assert await run_cypher(await graph.reader("notes"), "MATCH (n) RETURN n.text") == [["kept"]]
     await graph.close()
     assert not folder.has_server()
-
-
-async def test_a_server_that_runs_out_of_memory_is_started_anew(folder, graph):
-    doubling = "RETURN size(reduce(text = 'x', i IN range(1, 30) | text + text))"
-
-    with pytest.raises((DriverError, OSError)):
-        await run_cypher(await graph.writer("notes"), doubling)
-
-    assert eventually(lambda: not folder.has_server())
-    assert "OutOfMemoryError" in folder.console_log.read_text()
-    assert await run_cypher(await graph.reader("notes"), "RETURN 1") == [[1]]
 
 
 async def test_a_start_that_fails_is_reported_at_once(folder, graph):
