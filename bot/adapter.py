@@ -16,6 +16,9 @@ class Adapter(Protocol):
     def outlet(self, request: Request) -> Outlet:
         """Built from the request alone, so that any process can deliver the reply."""
 
+    async def wait_until_lost(self) -> None:
+        """Return once no more messages can arrive without a restart."""
+
     async def stop_receiving(self) -> None:
         """Take no more messages. Replies that are under way can still be delivered."""
 

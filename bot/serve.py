@@ -16,7 +16,7 @@ from bot.app import open_app
 from bot.jobs import Jobs
 from bot.settings import Settings
 from core.commands.catalog import COMMANDS
-from core.errors import SettingsError
+from core.errors import SettingsError, ThreadqueryError
 
 logger = logging.getLogger(__name__)
 
@@ -69,7 +69,8 @@ async def _run(settings: Settings, host: str, port: int) -> None:
             await receiving.enter_async_context(_http_server(routers, host, port))
         receiving.callback(logger.info, "Stopping, once the answers under way are delivered")
         logger.info("Answering on %s", " and ".join(each.platform.title() for each in adapters))
-        await asyncio.Event().wait()
+        await asyncio.gather(*(adapter.wait_until_lost() for adapter in adapters))
+        raise ThreadqueryError("No platform is connected any more. The log above says why.")
 
 
 def _adapters(settings: Settings, jobs: Jobs) -> tuple[list[Adapter], list[APIRouter]]:

@@ -1,9 +1,7 @@
 """From settings to sources. Nothing here connects to anything."""
 
 from collections.abc import Iterator
-from datetime import datetime
-
-from core.sources.cypher.source import CypherSource
+from datetime import date
 
 from bot.settings import Settings
 from bot.settings.config_file import SourceSettings
@@ -13,6 +11,7 @@ from core.demo import builtin
 from core.errors import SettingsError
 from core.graphs.address import BOLT_SCHEMES, BoltAddress
 from core.graphs.embedded import EmbeddedGraph
+from core.sources.cypher.source import CypherSource
 from core.sources.source import Source, SourcePolicy
 from core.sources.sql.source import SqlSource
 
@@ -59,7 +58,8 @@ def _configured(name: str, own: SourceSettings, settings: Settings) -> Configure
 def _demo_sources(
     settings: Settings, embedded: EmbeddedGraph, *, standby: bool
 ) -> Iterator[ConfiguredSource]:
-    today = datetime.now(settings.timezone).date()
+    # The machine's date, because that is the one that the demo's queries read.
+    today = date.today()
     database = builtin.demo_database(settings.home / "demo", today)
     yield ConfiguredSource(
         source=SqlSource("demo", f"sqlite:///{database}", settings.limits),

@@ -71,6 +71,10 @@ class AccessRules(BaseModel):
         named = request.user in self.admins or any(role in self.admins for role in request.roles)
         return request.operator or named
 
+    def channel_rules(self, request: Request) -> list[ChannelRule]:
+        names = (request.channel, request.parent_channel)
+        return [self.channels[name] for name in names if name in self.channels]
+
     def hidden_names(self, source: str) -> list[str]:
         return [name for rule in self.rules for name in _within(source, rule.hidden)]
 
@@ -88,7 +92,7 @@ class AccessRules(BaseModel):
                 "You are outside this workspace, so I can show you nothing. "
                 f'An admin can add [people."{request.user}"] {grant}.'
             )
-        if self._on_listed_server(request) or person or request.channel in self.channels:
+        if self._on_listed_server(request) or person or self.channel_rules(request):
             return
         if request.direct or not request.servers:
             raise AccessDenied(
@@ -133,7 +137,7 @@ class AccessRules(BaseModel):
         return own + [self.roles[role] for role in request.roles if role in self.roles]
 
     def _place_rules(self, request: Request) -> list[Rule]:
-        own = [self.channels[request.channel]] if request.channel in self.channels else []
+        own = self.channel_rules(request)
         return [*own, *(self.servers[s] for s in request.servers or () if s in self.servers)]
 
 

@@ -45,7 +45,8 @@ class Assistant:
             fault = f"Something went wrong on my side. An admin can find run {trace.id} in the log."
             parts = self._failure(call, ThreadqueryError(fault))
 
-        kept = replace(request, text=request.text[: self._services.limits.message_characters])
+        question = request.text.removeprefix("/ask ")[: self._services.limits.message_characters]
+        kept = replace(request, text=question)
         try:
             listed_in = request.user if trace.private else request.channel
             await self._services.runs.record(trace.run(kept), listed_in)
@@ -70,7 +71,7 @@ class Assistant:
                 f"That message is too long: it has {len(request.text):,} characters, and the "
                 f"limit is {limits.message_characters:,}. Send a shorter one."
             )
-        command, argument, source = parse(request.text, call.source_called)
+        command, argument, source = parse(call)
         call.request = replace(request, source=source or request.source)
         call.trace.intent = command.name
         return await command.handler(call, argument)

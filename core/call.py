@@ -62,6 +62,10 @@ class Call:
         matches = (known for known in sources if known.casefold() == name.casefold())
         return name if name in sources else next(matches, None)
 
+    def command(self, name: str) -> str:
+        """A command as it is typed where this request came from."""
+        return self.request.command_prefix + name
+
     def draw_on(self, clearance: Clearance) -> None:
         """Call before using the asker's view: the run is private until it is shown not to be."""
         self.trace.scopes[clearance.name] = clearance.asker.fingerprint
@@ -69,8 +73,8 @@ class Call:
 
     @property
     def timezone(self) -> ZoneInfo:
-        rule = self.services.access.channels.get(self.request.channel)
-        return rule.timezone if rule and rule.timezone else self.services.timezone
+        rules = self.services.access.channel_rules(self.request)
+        return next((rule.timezone for rule in rules if rule.timezone), self.services.timezone)
 
     @property
     def today(self) -> date:

@@ -14,6 +14,8 @@ class Request:
     """Where memory and access rules apply. A direct message's channel is the person's own id."""
     user: str
     thread: str | None = None
+    parent_channel: str | None = None
+    """Its rules apply too: a private thread has its own memory, but is no way around them."""
     source: str | None = None
     """A source that the asker named outside the text."""
     id: str = field(default_factory=lambda: uuid4().hex)
@@ -29,7 +31,9 @@ class Request:
     operator: bool = False
     """The asker is at the shell, and so can read the settings and their credentials anyway."""
 
-    reply_to: Mapping[str, str] = field(default_factory=dict)
+    command_prefix: str = "/"
+    """What a person types here in front of a command's name."""
+    reply_to: Mapping[str, str] = field(default_factory=dict, repr=False)
     """The adapter's own note of where the reply goes. Plain text, so that a queue can store it."""
 
     @property

@@ -15,9 +15,7 @@ from slack_sdk.signature import SignatureVerifier
 from bot.serve import serve
 from core.errors import SettingsError
 from tests.support.model_fake import Held, sql
-from tests.support.slack_fake import SIGNING_SECRET, slack
-
-__all__ = ["slack"]
+from tests.support.slack_fake import SIGNING_SECRET
 
 
 @pytest.fixture

@@ -52,4 +52,9 @@ async def converse(state: State, runtime: Context) -> Update:
         case _:
             assert_never(state.remark)
     trace.outcome = "declined"
-    return {"parts": (Text(f"{said} /schema shows what it holds."), *await suggestions(call))}
+    return {
+        "parts": (
+            Text(f"{said} {call.command('schema')} shows what it holds."),
+            *await suggestions(call),
+        )
+    }

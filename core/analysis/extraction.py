@@ -37,8 +37,9 @@ _CLAUSE_WORDS = (
 _PROSE = re.compile(
     r"\n\s*(?:SQL ?Result|Result|Answer|Explanation|Output|Note)\s*:"
     rf"|(?:\n\s*|[.;]\s+)(?!(?:{_CLAUSE_WORDS})\b)\**(?:[A-Z][a-z']+|I),?(?: [a-z']+,?){{2}}"
-    r"|\n\s*\n(?=[^\n]*[.!?]\s*\Z)|\.\s*\Z"
+    r"|\n\s*\n(?=[A-Z][a-z][^\n]*[.!?]\s*\Z)|\.\s*\Z"
 )
+_SENTENCE_END = re.compile(r"[^\n(]*[.:][ \t]*\n")
 
 
 def find_query(reply: str) -> str | None:
@@ -81,10 +82,8 @@ def _bare_query(text: str) -> str | None:
     starts = [start for start in _START.finditer(text) if _opens_query(text, start)]
     if not starts:
         return None
-    # "I will use a SELECT with a join:" is prose, if a query that stands by itself follows.
-    start = next((s for s in starts if _stands_alone(text, s)), starts[0]).start()
-    if start > starts[0].start() and text.count("(", 0, start) > text.count(")", 0, start):
-        start = starts[0].start()
+    # In "I will use a SELECT with a join:" the keyword is only spoken of.
+    start = next((s for s in starts if not _SENTENCE_END.match(text, s.start())), starts[0]).start()
     before, query = text[:start].rstrip(" "), text[start:]
     closer = {"'": "'", '"': '"', "`": "`", "“": "”"}.get(before[-1:])
     if closer and (end := _closing_quote(query, closer)):

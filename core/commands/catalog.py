@@ -37,9 +37,9 @@ class Command:
     @property
     def usage(self) -> str:
         if self.argument is None:
-            return f"/{self.name}"
+            return self.name
         argument = self.argument.name.upper()
-        return f"/{self.name} {argument if self.argument.required else f'[{argument}]'}"
+        return f"{self.name} {argument if self.argument.required else f'[{argument}]'}"
 
 
 COMMANDS = (

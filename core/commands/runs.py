@@ -39,12 +39,17 @@ async def _listing(call: Call, channel: str | None, count: int) -> tuple[Part, .
             break
     if not rows:
         return (Text("There are no runs to show here yet."),)
-    return (Table(headers[:width], tuple(rows)), Text("/runs with a run's id shows all of it."))
+    return (
+        Table(headers[:width], tuple(rows)),
+        Text(f"{call.command('runs')} with a run's id shows all of it."),
+    )
 
 
 async def _details(call: Call, run_id: str) -> tuple[Part, ...]:
     request = call.request
-    missing = BadInput(f"There is no run {shorten(run_id, 40)} to show here. /runs lists them.")
+    missing = BadInput(
+        f"There is no run {shorten(run_id, 40)} to show here. {call.command('runs')} lists them."
+    )
     run = await call.services.runs.get(run_id.casefold())
     if run is None:
         raise missing

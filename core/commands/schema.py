@@ -32,7 +32,11 @@ async def schema(call: Call, topic: str) -> tuple[Part, ...]:
         if found:
             call.trace.scopes[clearance.name] = clearance.asker.fingerprint
         parts += found
-    nothing = "No table matches that. /schema lists them all." if topic else "I see no tables."
+    nothing = (
+        f"No table matches that. {call.command('schema')} lists them all."
+        if topic
+        else "I see no tables."
+    )
     return tuple(parts) or (Text(nothing),)
 
 

@@ -109,9 +109,7 @@ async def test_an_orderly_close_raises_no_alarm(local_discord, caplog):
 async def test_a_gateway_that_dies_later_raises_the_alarm(local_discord, caplog):
     adapter = await started_adapter()
     await local_discord.socket.close(code=4004)
-    async with asyncio.timeout(5):
-        while not any(record.levelno == logging.CRITICAL for record in caplog.records):
-            await asyncio.sleep(0.01)
+    await asyncio.wait_for(adapter.wait_until_lost(), 5)
     assert "No more Discord messages will arrive" in caplog.text
     assert "DISCORD_TOKEN" in caplog.text
     await adapter.close()

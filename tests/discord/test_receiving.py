@@ -80,6 +80,7 @@ async def test_a_private_thread_is_a_channel_of_its_own(jobs):
         await private.add_user(discord.Object(server.alice.id))
         await server.alice.send(server.thread, f"{server.mention} Salaries?")
         assert (jobs.requests[0].channel, jobs.requests[0].thread) == (named(private), None)
+        assert jobs.requests[0].parent_channel == named(parent)
         assert server.said(server.thread) == ["The answer."]
 
 

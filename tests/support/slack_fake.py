@@ -68,7 +68,13 @@ class Shared:
 
 class SlackFake:
     def __init__(self):
-        self.identity = {"user_id": "UBOT", "bot_id": "BBOT", "team_id": "THOME", "team": "Home"}
+        self.identity = {
+            "user": "threadquery",
+            "user_id": "UBOT",
+            "bot_id": "BBOT",
+            "team_id": "THOME",
+            "team": "Home",
+        }
         self.channels = {
             "CGENERAL": {"is_member": True, "is_ext_shared": False, "is_private": False},
             "CPRIVATE": {"is_member": True, "is_ext_shared": False, "is_private": True},

@@ -43,6 +43,10 @@ class DiscordAdapter:
     def outlet(self, request: Request) -> Outlet:
         return DiscordOutlet(self.client, request)
 
+    async def wait_until_lost(self) -> None:
+        if self._gateway is not None:
+            await asyncio.wait([self._gateway])
+
     async def stop_receiving(self) -> None:
         # discord.py cannot close the gateway without the HTTP session that replies still need.
         self.client.receiving = False

@@ -154,6 +154,7 @@ def _request(
         text=text,
         channel=place.channel,
         thread=place.thread,
+        parent_channel=place.parent_channel,
         user=platform_id(address.user_id),
         roles=membership.roles,
         servers=membership.servers,

@@ -28,6 +28,7 @@ class Place:
     """Whose memory and access rules apply."""
     thread: str | None
     post_in: int
+    parent_channel: str | None = None
 
 
 def direct_place(channel_id: int, user_id: int) -> Place:
@@ -46,9 +47,12 @@ async def server_place(
     channel = known_channel
     if not isinstance(channel, discord.Thread | discord.abc.GuildChannel):
         channel = await _fetch(client, channel_id)
-    # A private thread counts as a channel of its own: the parent's readers may not read it.
-    if isinstance(channel, discord.Thread) and not channel.is_private():
-        return Place(platform_id(channel.parent_id), str(channel_id), channel_id)
+    if isinstance(channel, discord.Thread):
+        parent = platform_id(channel.parent_id)
+        # A private thread counts as a channel of its own: the parent's readers may not read it.
+        if channel.is_private():
+            return Place(platform_id(channel_id), None, channel_id, parent_channel=parent)
+        return Place(parent, str(channel_id), channel_id)
     # Only text and announcement channels have threads on messages. Both are a TextChannel.
     if (
         isinstance(channel, discord.TextChannel)

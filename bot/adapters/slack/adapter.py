@@ -63,7 +63,11 @@ class SlackAdapter:
         except CallFailed as failure:
             raise _cannot_start(failure, "SLACK_BOT_TOKEN", "the bot token (xoxb-…)") from None
         self._workspace = Workspace(
-            client, identity["user_id"], identity["team_id"], identity.get("enterprise_id")
+            client,
+            identity["user_id"],
+            identity["team_id"],
+            identity.get("enterprise_id"),
+            identity["user"],
         )
         if self._settings.app_token is not None:
             await self._open_socket(self._settings.app_token.get_secret_value())
@@ -72,6 +76,10 @@ class SlackAdapter:
 
     def outlet(self, request: Request) -> Outlet:
         return SlackOutlet(self.app.client, request, self._step_turns)
+
+    async def wait_until_lost(self) -> None:
+        """The SDK never gives up reconnecting."""
+        await asyncio.Event().wait()
 
     async def stop_receiving(self) -> None:
         if self._socket is not None:

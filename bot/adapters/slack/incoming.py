@@ -28,6 +28,12 @@ class Workspace:
     bot_user_id: str
     team_id: str
     enterprise_id: str | None
+    bot_name: str
+
+    @property
+    def command_prefix(self) -> str:
+        """Slack keeps a bare `/schema` to itself, and takes no slash command in a thread."""
+        return f"@{self.bot_name} /"
 
     def is_ours(self, team_or_enterprise_id: str | None) -> bool:
         return team_or_enterprise_id in {self.team_id, self.enterprise_id} - {None}
@@ -55,6 +61,7 @@ async def event_request(body: Payload, workspace: Workspace) -> Request | None:
         thread=f"slack:{channel}:{thread_ts}",
         outside_user=outside,
         shared_channel=bool(shared) or outside,
+        command_prefix=workspace.command_prefix,
         reply_to={"user": user, "channel": channel, "thread_ts": thread_ts},
     )
 
@@ -75,6 +82,7 @@ async def command_request(command: Payload, workspace: Workspace) -> Request:
         user=f"slack:{user}",
         outside_user=outside,
         shared_channel=outside or (in_channel and _is_shared(info)),
+        command_prefix=workspace.command_prefix,
         reply_to=reply_to,
     )
 

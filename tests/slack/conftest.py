@@ -1,3 +1,0 @@
-from tests.support.slack_fake import slack
-
-__all__ = ["slack"]
