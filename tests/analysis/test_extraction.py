@@ -1,0 +1,113 @@
+import pytest
+
+from core.analysis.extraction import find_query, language_of_query, unfenced
+
+SIMPLE = "SELECT name FROM customer WHERE city = 'Lyon'"
+CYPHER = "MATCH (c:Customer {city: 'Lyon'})\nRETURN c.name"
+TWO_SUBQUERIES = """WITH paid AS (
+    SELECT customer_id FROM payment
+
+    WHERE amount > 5
+),
+
+local AS (SELECT id FROM customer WHERE city = 'St. Ives is a town.')
+
+SELECT count(*)
+
+FROM paid JOIN local ON id = customer_id"""
+QUOTED_NAMES = 'SELECT "from", `order` FROM "order" WHERE note = \'kit;7\' AND x = "y"'
+
+WRAPPINGS = [
+    "{}",
+    "  {}\n",
+    "```\n{}\n```",
+    "```sql\n{}\n```",
+    "```SQL\r\n{}\r\n```",
+    "```sql {}```",
+    "```{}```",
+    "```sql\n{}",
+    "Here you go:\n\n```sql\n{}\n```\n\nThis selects from the table.",
+    "```sql\n{}\n```\nIt returns:\n```\nname\nCedar\n```",
+    "```sql\n{}\n```\nOr else:\n```sql\nSELECT 2\n```",
+    "SQLQuery: {}",
+    "Question: who?\nSQLQuery: {}\nSQLResult: [('Invented',)]\nAnswer: Invented",
+    "SQLQuery: ```sql\n{}\n```",
+    "Sure! Here is the query:\n{}\n\nThis query finds the customers.",
+    "I will use a SELECT with a filter:\n\n{}\nIt should give the rows you want.",
+    "The query is {}. It lists the customers.",
+    "{}\n\nHope this helps!",
+    "<think>Maybe ```sql\nSELECT 0\n``` is wrong.</think>\n{}",
+    "Perhaps SELECT 0 would do.</think>```sql\n{}\n```",
+    "“{}”",
+]
+
+
+@pytest.mark.parametrize("wrapping", WRAPPINGS)
+@pytest.mark.parametrize("query", [SIMPLE, CYPHER, TWO_SUBQUERIES, QUOTED_NAMES])
+def test_the_query_alone_is_found(wrapping, query):
+    assert find_query(wrapping.format(query)) == query
+
+
+@pytest.mark.parametrize(
+    "wrapping",
+    ['"{}"', "'{}'", "`{}`", "Run `{}` to see them.", 'SQLQuery: "{}"', '{{"sql": "{}"}}'],
+)
+def test_quotes_around_a_query_are_dropped(wrapping):
+    assert find_query(wrapping.format(SIMPLE)) == SIMPLE
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "select count(*) from film",
+        "Select title\nFrom film\nWhere length > 90 and rating is not null",
+        "(SELECT 1) UNION (SELECT 2)",
+        "SELECT 1; DELETE FROM payment",
+        "DELETE FROM payment WHERE id IN (\nSELECT id FROM old)",
+        "INSERT INTO copy\nSELECT * FROM payment",
+        "MATCH (n) WITH n.a AS a\nRETURN a",
+        "MATCH (n)\nDETACH DELETE n",
+        "SELECT a -- This is the name.\nFROM t",
+    ],
+)
+def test_a_bare_statement_is_kept_whole(query):
+    assert find_query(query) == query
+
+
+@pytest.mark.parametrize(
+    "prose",
+    [
+        "",
+        "CANNOT",
+        "Hello! How can I help?",
+        "Select a source from the list.",
+        "With pleasure, as always.",
+        "The top film is ACADEMY DINOSAUR, with 42 returns.",
+        "I cannot return that.",
+        "<think>SELECT 1 FROM t might",
+    ],
+)
+def test_prose_holds_no_query(prose):
+    assert find_query(prose) is None
+
+
+@pytest.mark.parametrize("typed", ["{}", "`{}`", "```{}```", "```sql\n{}\n```", "```\n{}```"])
+def test_a_persons_backticks_are_dropped(typed):
+    assert unfenced(typed.format(SIMPLE)) == SIMPLE
+
+
+@pytest.mark.parametrize(
+    ("query", "language"),
+    [
+        (SIMPLE, "sql"),
+        (TWO_SUBQUERIES, "sql"),
+        ("SELECT 'MATCH (n) RETURN n'", "sql"),
+        ("DELETE FROM t RETURNING id", "sql"),
+        (CYPHER, "cypher"),
+        ("// all\nRETURN 1", "cypher"),
+        ("WITH 3 AS n RETURN n", "cypher"),
+        ("CREATE (:Probe)", "cypher"),
+    ],
+)
+def test_language(query, language):
+    assert language_of_query(query) == language

@@ -1,0 +1,41 @@
+from datetime import date
+from decimal import Decimal
+
+import pytest
+
+from core.analysis.numbers import borne_out, numbers_in
+
+ROW = numbers_in(["PG-13", 42, Decimal("67416.51"), 1_234_567, -8, date(2026, 3, 5), float("nan")])
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "No number at all.",
+        "There are 42 films rated PG-13.",
+        "Forty-two films.",
+        "Revenue is $67,416.51, or about 67,417.",
+        "About 1.2 million, or 1.23M.",
+        "It changed by -8 on March 5, 2026.",
+    ],
+)
+def test_numbers_of_the_rows_pass(sentence):
+    assert borne_out(sentence, ROW)
+
+
+@pytest.mark.parametrize(
+    "sentence",
+    [
+        "There are 43 films.",
+        "Forty-one films.",
+        "Revenue is $67,416.15.",
+        "Revenue is 67,000.",
+        "About 1.3 million.",
+        "42 million films.",
+        "It rose by 8.",
+        "About a thousand.",
+        "42 films, or 17% of them.",
+    ],
+)
+def test_other_numbers_do_not(sentence):
+    assert not borne_out(sentence, ROW)

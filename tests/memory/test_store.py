@@ -1,0 +1,109 @@
+"""One suite over both stores."""
+
+import asyncio
+from datetime import UTC, datetime, timedelta
+from uuid import uuid4
+
+import pytest
+
+from memory.conversations import Conversations
+from memory.file_store import FileStore
+from memory.records import QueryRecord, Turn
+from memory.redis_store import RedisStore
+from memory.store import StoreUnavailable, key
+from tests.support.servers import server_url
+
+
+@pytest.fixture(params=["file", "redis"])
+async def open_store(request, tmp_path):
+    url = server_url("redis") if request.param == "redis" else None
+    opened = []
+
+    def open_one():
+        opened.append(RedisStore(url) if url else FileStore(tmp_path / "memory.sqlite"))
+        return opened[-1]
+
+    yield open_one
+    for store in opened:
+        await store.close()
+
+
+@pytest.fixture
+def name():
+    return f"test:{uuid4().hex}"
+
+
+def turn(question, age=timedelta()):
+    query = QueryRecord(source="shop", text="SELECT 1")
+    return Turn(at=datetime.now(UTC) - age, question=question, query=query)
+
+
+async def questions(conversations, channel, thread=None):
+    return [turn.question for turn in await conversations.history(channel, thread)]
+
+
+async def test_what_one_process_stores_another_reads(open_store, name):
+    await open_store().put(key(name), "naïve \0 text", 60)
+    assert await open_store().get(key(name)) == "naïve \0 text"
+    assert await open_store().get(key(name, "other")) is None
+
+
+async def test_everything_expires(open_store, name):
+    store = open_store()
+    await store.put(key(name, "text"), "x", 0.05)
+    await store.append(key(name, "list"), "x", 5, 0.05)
+    await store.count(key(name, "count"), 0.05)
+    await asyncio.sleep(0.1)
+    assert await store.get(key(name, "text")) is None
+    assert await store.items(key(name, "list")) == []
+    assert await store.count(key(name, "count"), 60) == 1
+
+
+async def test_counting_is_atomic_across_connections(open_store, name):
+    stores = [open_store() for _ in range(4)]
+    counts = await asyncio.gather(*(store.count(key(name), 60) for store in stores * 10))
+    assert sorted(counts) == list(range(1, 41))
+
+
+async def test_memory_is_bounded_and_old_turns_lapse(open_store, name):
+    conversations = Conversations(open_store(), turns=3, lifetime=timedelta(days=1))
+    for question, days in [("a", 0), ("b", 2), ("c", 0), ("d", 0)]:
+        await conversations.remember(name, None, turn(question, timedelta(days=days)))
+    assert await questions(conversations, name) == ["c", "d"]
+
+
+async def test_a_thread_has_its_own_turns_and_a_new_one_the_channels(open_store, name):
+    conversations = Conversations(open_store(), turns=2, lifetime=timedelta(days=1))
+    for thread, question in [("1", "a"), ("2", "b"), ("2", "c")]:
+        await conversations.remember(name, thread, turn(question))
+    assert await questions(conversations, name, "1") == ["a"]
+    assert await questions(conversations, name, "new") == ["b", "c"]
+
+
+@pytest.mark.parametrize("suffix", ["2", "/1", "*", "?", "[a-z]"])
+async def test_nothing_crosses_channels_with_like_names(open_store, name, suffix):
+    conversations = Conversations(open_store(), turns=5, lifetime=timedelta(days=1))
+    await conversations.remember(name, "1", turn("ours"))
+    assert await questions(conversations, name + suffix, "1") == []
+    await conversations.remember(name + suffix, None, turn("theirs"))
+    await conversations.forget(name)
+    assert await questions(conversations, name, "1") == []
+    assert await questions(conversations, name + suffix) == ["theirs"]
+
+
+async def test_redis_down_is_named_without_its_password(dead_port):
+    store = RedisStore(f"redis://:hunter22@127.0.0.1:{dead_port}")
+    with pytest.raises(StoreUnavailable, match="Redis cannot be reached") as raised:
+        await store.get("x")
+    assert "hunter22" not in str(raised.value)
+    await store.close()
+
+
+async def test_a_damaged_file_is_named_and_left_alone(tmp_path):
+    path = tmp_path / "memory.sqlite"
+    path.write_text("not a database" * 100)
+    store = FileStore(path)
+    with pytest.raises(StoreUnavailable, match=r"memory\.sqlite"):
+        await store.put("x", "y", 60)
+    assert path.read_text() == "not a database" * 100
+    await store.close()
