@@ -16,6 +16,7 @@ class Limits(BaseModel):
     rows: PositiveInt = 10_000
     result_bytes: PositiveInt = 8_000_000
     cell_characters: PositiveInt = 10_000
+    probe_seconds: PositiveFloat = 2
     schema_seconds: PositiveFloat = 300
 
     model_seconds: PositiveFloat = 120

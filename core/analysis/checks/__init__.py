@@ -1,0 +1,1 @@
+"""Checks that catch a query which would fail, or run and mislead."""
