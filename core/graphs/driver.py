@@ -15,9 +15,9 @@ from neo4j.exceptions import (
 )
 
 from core.errors import SourceUnavailable
-from core.graphs.address import BoltAddress
+from core.graphs.address import BOLT_SCHEMES, BoltAddress
 
-# Everything the driver raises. A host name that does not resolve may come as a bare OSError.
+# What the driver raises. While it connects, an address that does not resolve adds ValueError.
 DRIVER_ERRORS = (Neo4jError, DriverError, OSError)
 _CONNECT_SECONDS = 5
 _LOGIN_CODES = (
@@ -29,6 +29,9 @@ _LOGIN_CODES = (
 
 def open_driver(address: BoltAddress, *, connections: int = 4) -> AsyncDriver:
     """Connects on first use. Give `database=address.database` to each session."""
+    if address.uri.partition("://")[0].lower() not in BOLT_SCHEMES:
+        # The driver would try HTTP, where none of our limits has been tested.
+        raise ConfigurationError("not a Bolt URL")
     # Each hint of the server would be logged with the whole query. Asking the server for none
     # fails before Neo4j 5.7.
     logging.getLogger("neo4j.notifications").disabled = True
@@ -60,7 +63,7 @@ def unavailable(error: BaseException, what: str) -> SourceUnavailable | None:
         cause = "has no database of the configured name. Check the name in its settings."
     elif isinstance(error, DatabaseUnavailable | ConnectionAcquisitionTimeoutError):
         cause = "is busy or still starting. Try again in a moment."
-    elif isinstance(error, ConfigurationError):
+    elif isinstance(error, ConfigurationError | ValueError):
         cause = "cannot be used at its address. Check that it is a Bolt URL, such as neo4j://host."
     elif isinstance(error, ServiceUnavailable | SessionExpired | OSError):
         cause = "cannot be reached. Check that the database is running and its address is right."

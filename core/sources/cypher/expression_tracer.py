@@ -13,7 +13,7 @@ from core.sources.cypher import syntax
 from core.sources.cypher.footprint import PLAIN, Footprint, Held, Value, wrapped
 from core.sources.cypher.places import ANY_NODE
 from core.sources.cypher.syntax import Constant, Expression
-from core.sources.cypher.vocabulary import AMBIGUOUS_WORDS
+from core.sources.cypher.vocabulary import AGGREGATES, AMBIGUOUS_WORDS
 
 Scope = dict[str, Value]
 
@@ -76,6 +76,7 @@ class ExpressionTracer(ABC):
             case syntax.Variable(name):
                 return self._variable(name, scope)
             case syntax.Property(subject, key):
+                self.footprint.dots_after_aggregate |= _is_aggregated(subject)
                 return self.footprint.property_of(self.value(subject, scope), key)
             case syntax.Index():
                 return self._index(expression, scope)
@@ -121,6 +122,9 @@ class ExpressionTracer(ABC):
         return PLAIN.union(*(self.value(expression, scope) for expression in expressions))
 
     def _variable(self, name: str, scope: Scope) -> Value:
+        if "." in name or "`" in name:
+            # The embedded graph splits such a name at its dot, as if it were a property.
+            self.footprint.open(PLAIN.union(*scope.values()))
         if not name.isidentifier():
             return scope.get(name, PLAIN) | self.nameless
         if name not in scope:
@@ -183,6 +187,16 @@ class ExpressionTracer(ABC):
             return wrapped(self.value(pattern.result, scope))
         # shortestPath gives one path, and a bare pattern a list of them.
         return path if isinstance(pattern.path.elements[0], syntax.PathPattern) else wrapped(path)
+
+
+def _is_aggregated(expression: Expression) -> bool:
+    match expression:
+        case syntax.Call(name, arguments):
+            return name in AGGREGATES or any(map(_is_aggregated, arguments))
+        case syntax.Index(subject) | syntax.Slice(subject):
+            return _is_aggregated(subject)
+        case _:
+            return False
 
 
 def _ends_in_label(expression: Expression | None) -> bool:

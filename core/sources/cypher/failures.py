@@ -20,6 +20,14 @@ def timed_out(source: str, seconds: float) -> QueryTimeout:
     )
 
 
+def not_opened(error: BaseException, source: str) -> SourceUnavailable:
+    """For a failure to begin a transaction, when no statement can be at fault yet."""
+    return unavailable(error, f"The source {source}") or SourceUnavailable(
+        f"The source {source} does not let this account open its database. "
+        "Check the account and the database name in its settings."
+    )
+
+
 def translate(error: BaseException, source: str, seconds: float) -> ThreadqueryError:
     if down := unavailable(error, f"The source {source}"):
         return down

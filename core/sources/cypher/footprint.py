@@ -38,6 +38,8 @@ class Footprint:
     procedures: set[str] = field(default_factory=set)
     undefined: set[str] = field(default_factory=set)
     """Variables whose origin is not known."""
+    dots_after_aggregate: bool = False
+    """As in `collect(n)[0].name`, which the embedded graph answers with null or no column."""
 
     def open(self, value: Value) -> None:
         self.opened.update(held.place for held in value)

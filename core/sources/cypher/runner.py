@@ -11,7 +11,7 @@ from core.errors import QueryError, Refused, SourceUnavailable
 from core.graphs.address import BoltAddress
 from core.graphs.driver import DRIVER_ERRORS, open_driver
 from core.limits import Limits
-from core.sources.cypher.failures import timed_out, translate
+from core.sources.cypher.failures import not_opened, timed_out, translate
 from core.sources.cypher.message_cap import MessageTooLarge, capped_messages
 from core.sources.result import Result, RowCollector
 
@@ -46,7 +46,7 @@ class Transaction:
         collector = RowCollector(self._limits)
         # The embedded graph calls every statement a write. There the account cannot write.
         if self.engine == "neo4j":
-            await self._require_read(statement, parameters)
+            await self.require_read(statement, parameters)
         columns: list[str] = []
         cap = self._limits.result_bytes + _ROW_ALLOWANCE_BYTES
         try:
@@ -67,7 +67,7 @@ class Transaction:
             )
         return result
 
-    async def _require_read(self, statement: str, parameters: Mapping[str, object]) -> None:
+    async def require_read(self, statement: str, parameters: Mapping[str, object]) -> None:
         plan = await self._inner.run(f"EXPLAIN {statement}", dict(parameters))
         if (await plan.consume()).query_type != "r":
             raise Refused(
@@ -99,7 +99,9 @@ class Runner:
             except TimeoutError:
                 raise timed_out(self._source, seconds) from None
             except DRIVER_ERRORS as error:
-                raise self._failure(error) from None
+                failure = translate(error, self._source, seconds)
+                self._in_doubt |= isinstance(failure, SourceUnavailable)
+                raise failure from None
 
     async def close(self) -> None:
         link, self._link = self._link, None
@@ -130,7 +132,8 @@ class Runner:
             moved, driver = await self._connect()
             if moved == address:
                 raise
-            session, inner = await self._begin(moved, driver)
+            address = moved
+            session, inner = await self._begin(address, driver)
         transaction = Transaction(inner, address.engine, self._source, self._limits)
         try:
             yield transaction
@@ -147,9 +150,10 @@ class Runner:
         try:
             async with asyncio.timeout(_BEGIN_SECONDS):
                 return session, await session.begin_transaction(timeout=self._limits.query_seconds)
-        except DRIVER_ERRORS as error:
+        except (*DRIVER_ERRORS, ValueError) as error:
             session.cancel()
-            raise self._failure(error) from None
+            self._in_doubt = True
+            raise not_opened(error, self._source) from None
 
     async def _connect(self) -> tuple[BoltAddress, AsyncDriver]:
         async with self._locating:
@@ -160,8 +164,3 @@ class Runner:
                     await self.close()
                     self._link = address, open_driver(address, connections=self._limits.connections)
             return self._link
-
-    def _failure(self, error: BaseException) -> Exception:
-        failure = translate(error, self._source, self._limits.query_seconds)
-        self._in_doubt |= isinstance(failure, SourceUnavailable)
-        return failure

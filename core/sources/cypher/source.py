@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from core.cells import Cell
+from core.errors import Unsupported
 from core.graphs.address import BoltAddress
 from core.limits import Limits
 from core.sources.cypher.access import AccessCheck, has_rules
@@ -90,10 +91,18 @@ class CypherSource:
         async def check_and_run(transaction: Transaction) -> Result:
             if _is_at_stake(statement.footprint, audience):
                 await self._check_access(statement.footprint, audience, transaction)
+            if transaction.engine == "arcadedb" and statement.footprint.dots_after_aggregate:
+                raise Unsupported(
+                    f"The source {self._name} cannot take a property straight from an aggregate. "
+                    "Give the aggregate a name in a WITH, and take the property from that."
+                )
             show = partial(readable, visibility=audience)
             return await transaction.collect(statement.text, values, show)
 
         result = await self._runner.run(check_and_run)
+        # The embedded graph names no columns when it has no rows.
+        if result.rows and len(statement.columns) != len(result.columns):
+            return result
         return replace(result, columns=statement.columns or result.columns)
 
     async def close(self) -> None:

@@ -29,11 +29,12 @@ AMBIGUOUS_WORDS = (
     CONSTANT_WORDS | TRIM_WORDS | SUBQUERY_WORDS | _words("DISTINCT NOT CASE WHEN WHERE IS IN FROM")
 )
 
+AGGREGATES = _words("avg collect count max min percentilecont percentiledisc stdev stdevp sum")
 # They compute from their arguments alone: no file, no network, no query in a string.
 FUNCTIONS = (
-    _words(
+    AGGREGATES
+    | _words(
         """
-        avg collect count max min percentilecont percentiledisc stdev stdevp sum
         char_length character_length coalesce elementid endnode exists head id isempty last length
         nullif properties randomuuid size startnode timestamp type valuetype
         keys labels nodes range relationships reverse tail
