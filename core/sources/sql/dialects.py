@@ -34,6 +34,7 @@ class Rules:
     harmful_functions: str
     system_tables: str = "(?!)"
     """The catalogs that answer to a name with no schema in front."""
+    dummy_table: str | None = None
     nested_comments: bool = False
     executable_comments: bool = False
     leading_digits: bool = False
@@ -87,6 +88,7 @@ MYSQL = Rules(
     placeholder="%({name})s",
     percent="%%",
     harmful_functions=r"load_file|sleep|benchmark|(get|release)_(all_)?locks?|(next|set)val|sys_.*",
+    dummy_table="dual",
     executable_comments=True,
     leading_digits=True,
     loose_cte_scope=True,

@@ -50,6 +50,8 @@ class Names:
         table = self._catalog.find(namespace, name)
         written = ".".join(part.name for part in node.parts)
         if table is None:
+            if written.lower() == self._rules.dummy_table and not node.this.quoted:
+                return Relation()
             if self._rules.is_system_table(name) or not self._catalog.has_namespace(namespace):
                 raise Unsupported(f"{written} is outside this source. Use only its own tables.")
             raise UnknownTable(written)
@@ -70,6 +72,9 @@ class Names:
             withheld={key(name): (table.name, name) for name in hidden},
             uses=(use,),
         )
+
+    def is_table(self, name: str) -> bool:
+        return self._catalog.find("", name) is not None
 
     def require_unambiguous(self, cte: str) -> None:
         table = self._catalog.find("", cte)

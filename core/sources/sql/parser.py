@@ -30,6 +30,8 @@ def parse(text: str, tokens: list[Token], rules: Rules, bound: Collection[str] =
         _require_same_quotes(text, tokens, theirs)
         tree = _parser_class(rules.name)(dialect=dialect).parse(theirs, text)[0]
     except ParseError as error:
+        if isinstance(error.__cause__, RecursionError):
+            raise error.__cause__ from None
         raise QueryError(_syntax_message(error)) from None
     # On some malformed input the parser trips over its own half-built nodes.
     except (SqlglotError, AttributeError, LookupError, TypeError, ValueError, AssertionError):
@@ -50,7 +52,7 @@ def _require_same_quotes(text: str, ours: list[Token], theirs: list[ParserToken]
     their_ends = [
         token.end + 1
         for token in theirs
-        if token.token_type in _QUOTED and text[token.start : token.start + 2] not in ("0x", "0b")
+        if token.token_type in _QUOTED and not text[token.start].isdigit()
     ]
     if our_ends != their_ends or any(token.comments for token in theirs):
         raise Unsupported("its quoting can be read in two ways. Write it with plain quotes.")

@@ -35,7 +35,7 @@ class Resolver:
             for before, token, _ in with_neighbours(tokens)
         )
         if selects != written or any(id(part) not in self._visited for part in parts):
-            raise Unsupported("part of it could not be checked. Write it as a plainer SELECT.")
+            raise _unchecked()
         return relation
 
     def _query(self, node: exp.Expr, outer: Scope) -> Relation:
@@ -50,7 +50,7 @@ class Resolver:
         elif isinstance(node, exp.Values):
             relation = Relation(spill=self._origins(node.expressions, scope))
         else:
-            raise Unsupported("part of it could not be checked. Write it as a plainer SELECT.")
+            raise _unchecked()
 
         scope.aliases = relation
         clauses = [child for child in node.iter_expressions() if child.arg_key not in _STRUCTURE]
@@ -133,9 +133,7 @@ class Resolver:
             inner = node.this.args.get("alias")
             name = name or (self._names.key(inner.this) if inner else "")
         else:
-            arguments = [c for c in node.iter_expressions() if c.arg_key not in ("alias", "joins")]
-            origins = self._origins(arguments, scope)
-            relation = Relation(filters=origins, spill=origins)
+            relation = self._table_function(node, scope)
         self._visited.add(id(node))
         if columns := self._column_aliases(node):
             _mark_implicit(relation)
@@ -150,6 +148,16 @@ class Resolver:
                 self.recursive |= level.ctes[name].pending
                 return level.ctes[name]
         return self._names.table(node)
+
+    def _table_function(self, node: exp.Expr, scope: Scope) -> Relation:
+        function = node.this if isinstance(node, exp.Table | exp.Lateral) else node
+        # SQLite lets a virtual table be called like a function.
+        called = function.name if isinstance(function, exp.Anonymous) else ""
+        if not isinstance(function, exp.Func) or self._names.is_table(called):
+            raise _unchecked()
+        arguments = [c for c in node.iter_expressions() if c.arg_key not in ("alias", "joins")]
+        origins = self._origins(arguments, scope)
+        return Relation(filters=origins, spill=origins)
 
     def _joins(self, node: exp.Expr, scope: Scope) -> None:
         for join in node.args.get("joins") or ():
@@ -184,6 +192,8 @@ class Resolver:
             elif isinstance(node, _QUERIES):
                 relation = self._query(node, scope)
                 found |= relation.origins | relation.filters
+            elif _is_unexplained(node):
+                raise _unchecked()
             else:
                 pending += node.iter_expressions()
         return found
@@ -192,6 +202,17 @@ class Resolver:
         alias = node.args.get("alias")
         columns = alias.columns if isinstance(alias, exp.TableAlias) else []
         return [self._names.key(c.this if isinstance(c, exp.ColumnDef) else c) for c in columns]
+
+
+def _unchecked() -> Unsupported:
+    return Unsupported("part of it could not be checked. Write it as a plainer SELECT.")
+
+
+def _is_unexplained(node: exp.Expr) -> bool:
+    """A field of a string, which SQLite takes for a table's column, or a star out of place."""
+    if isinstance(node, exp.Dot):
+        return isinstance(node.this, exp.Literal)
+    return isinstance(node, exp.Star) and not isinstance(node.parent, exp.Func | exp.Dot)
 
 
 def _mark_implicit(relation: Relation) -> None:
@@ -216,7 +237,9 @@ def _is_bracketed_join(node: exp.Subquery) -> bool:
 
 def _is_made_up(select: exp.Select) -> bool:
     """The parser puts a `SELECT *` of its own around a bare VALUES."""
-    return any(isinstance(item, exp.Star) and start_of(item) < 0 for item in select.expressions)
+    source = select.args.get("from_")
+    alias = source and isinstance(source.this, exp.Values) and source.this.args.get("alias")
+    return bool(alias and alias.this and start_of(alias.this) <= 0)
 
 
 def _is_idle(item: exp.Expr, select: exp.Select) -> bool:

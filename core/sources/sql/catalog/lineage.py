@@ -55,6 +55,7 @@ def _view_origins(
     relation = resolver.statement(tree, tokens)
     if (
         resolver.recursive
+        or names.doubtful
         or relation.spill is not None
         or len(relation.outputs) != len(view.columns)
     ):

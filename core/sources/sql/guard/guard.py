@@ -25,7 +25,6 @@ _EFFECTS: dict[type[exp.Expr], str] = {
     exp.DDL: "it changes the schema",
     exp.Command: "it holds a command",
     exp.Lock: "it locks rows",
-    exp.NextValueFor: "it advances a sequence",
 }
 _SIMILAR_ENOUGH = 60
 

@@ -78,7 +78,7 @@ def _possible_rows(tokens: list[Token], uses: list[TableUse], rules: Rules) -> s
     return {
         _loose(token.unquoted, rules)
         for _, token, after in with_neighbours(tokens)
-        if token.is_name
+        if (token.is_name or after.keyword == ".")
         and token.start not in introduced
         and (after.keyword != "." or after.start in stars)
     }

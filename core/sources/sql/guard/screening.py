@@ -82,6 +82,8 @@ def _check_word(before: Token, token: Token, after: Token, rules: Rules) -> None
     word = token.keyword
     if word == "into":
         raise not_a_read("INTO stores what it selects")
+    if (before.keyword, word, after.keyword) == ("next", "value", "for"):
+        raise not_a_read("it advances a sequence")
     if word == "table" and before.keyword != ".":
         raise Unsupported("TABLE is not supported. Write SELECT * FROM, or quote the name.")
     if word in _SESSION_WORDS or (

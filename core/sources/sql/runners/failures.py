@@ -22,7 +22,9 @@ class Failures:
     def write(self) -> Refused:
         return Refused(f"{self.source} is read-only, and stopped the query. Use a plain SELECT.")
 
-    def timeout(self, job: Job) -> QueryTimeout:
+    def timeout(self, job: Job) -> QueryTimeout | SourceUnavailable:
+        if job.cancelled:
+            return self.unavailable("is being closed", "Try again in a moment")
         return QueryTimeout(
             f"The query on {self.source} was stopped after {job.seconds:g} s. "
             "Narrow it with a filter or fewer joins."

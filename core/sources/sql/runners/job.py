@@ -24,7 +24,9 @@ class Job:
     """The most that the server need send."""
     row_bytes: int
     """A larger row is not taken in at all, since a driver holds a whole row in memory."""
+    cancelled: bool = False
     stopped: bool = False
+    """By a cancel or by the watchdog."""
     _started: float = field(default_factory=time.monotonic)
     _wake: threading.Event = field(default_factory=threading.Event)
 
@@ -34,7 +36,7 @@ class Job:
 
     def cancel(self) -> None:
         """Safe from any thread, and before the job has started."""
-        self.stopped = True
+        self.cancelled = self.stopped = True
         self._wake.set()
 
     @contextmanager

@@ -56,14 +56,14 @@ class MysqlRunner(ServerRunner[MysqlConnection]):
             )
             cursor.execute("START TRANSACTION READ ONLY")
 
-    def _read(self, connection: MysqlConnection, job: Job) -> tuple[list[str], bool]:
+    def _read(self, connection: MysqlConnection, job: Job) -> list[str]:
         cursor = connection.cursor(SSCursor)
         try:
             cursor.execute(job.statement.text, dict(job.statement.values) or None)
             columns = [column[0] for column in cursor.description or ()]
             if not all(map(job.keep, cursor)):
                 self._interrupt(connection)
-                return columns, False
+                return columns
         except HugeRow:
             self._interrupt(connection)
             raise
@@ -74,7 +74,7 @@ class MysqlRunner(ServerRunner[MysqlConnection]):
             connection.abandon_result()
         if cursor.warning_count:
             _require_complete(connection)
-        return columns, True
+        return columns
 
     def _cancel(self, connection: MysqlConnection) -> None:
         with MysqlConnection(connection.options) as second, second.cursor() as cursor:

@@ -7,6 +7,8 @@ from typing import Any
 import psycopg
 from psycopg.abc import Buffer
 from psycopg.adapt import Loader
+from psycopg.generators import execute
+from psycopg.pq.abc import PGresult
 from psycopg.types.datetime import DateLoader, TimeLoader, TimestampLoader, TimestamptzLoader
 from psycopg.types.string import TextLoader
 
@@ -75,7 +77,7 @@ class PostgresRunner(ServerRunner[Connection]):
     def _begin(self, connection: Connection, job: Job) -> None:
         connection.execute(_BEGIN.format(milliseconds=math.ceil(job.seconds * 1000)))
 
-    def _read(self, connection: Connection, job: Job) -> tuple[list[str], bool]:
+    def _read(self, connection: Connection, job: Job) -> list[str]:
         text = _CAPPED.format(
             text=job.statement.text, rows=job.rows, row_bytes=job.row_bytes, huge=_HUGE
         )
@@ -84,10 +86,11 @@ class PostgresRunner(ServerRunner[Connection]):
         values = list(job.statement.values.values()) or None
         rows: Any = cursor.stream(text, values)
         with closing(rows):
-            complete = all(map(job.keep, rows))
-            # A stream without rows keeps no description.
-            shape = cursor.pgresult or connection.pgconn.describe_prepared(b"")
-            return [(shape.fname(i) or b"").decode() for i in range(shape.nfields)], complete
+            if not all(map(job.keep, rows)):
+                # Hanging up spares reading the rows that are already on their way.
+                self._interrupt(connection)
+            shape = cursor.pgresult or _describe_last(connection)
+            return [(shape.fname(i) or b"").decode() for i in range(shape.nfields)]
 
     def _cancel(self, connection: Connection) -> None:
         connection.cancel_safe(timeout=CONNECT_SECONDS)
@@ -117,6 +120,14 @@ class PostgresRunner(ServerRunner[Connection]):
         if any(words in text for words in _BAD_LOGIN):
             return self._failures.bad_login()
         return self._failures.unreachable()
+
+
+def _describe_last(connection: Connection) -> PGresult:
+    """A stream without rows keeps no description of its columns, but the server still has it."""
+    # The blocking form of this call would hold the GIL until the server answers.
+    connection.pgconn.send_describe_prepared(b"")
+    results: list[PGresult] = connection.wait(execute(connection.pgconn))
+    return results[0]
 
 
 open_runner = PostgresRunner

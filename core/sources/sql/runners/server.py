@@ -43,18 +43,20 @@ class ServerRunner(ABC, Generic[Connection]):
         reusable = False
         try:
             with job.watched(partial(self._interrupt, connection), job.seconds):
-                columns, reusable = self._read(connection, job)
-                # An interrupted function can return a value as if it had finished.
-                late = job.overdue
-                if reusable:
-                    connection.rollback()
-            if late:
-                raise self._failures.timeout(job)
-            return columns
-        except self.driver_error as error:
-            reusable = False
-            failure = self._failures.timeout(job) if job.overdue else self._explain(error, job)
-            raise failure from None
+                try:
+                    columns = self._read(connection, job)
+                    # An interrupted function can return a value as if it had finished.
+                    if job.overdue:
+                        raise self._failures.timeout(job)
+                    return columns
+                except self.driver_error as error:
+                    if job.overdue:
+                        raise self._failures.timeout(job) from None
+                    raise self._explain(error, job) from None
+                finally:
+                    with suppress(self.driver_error):
+                        connection.rollback()
+                        reusable = True
         finally:
             if job.stopped or not reusable:
                 pooled.invalidate()
@@ -112,8 +114,8 @@ class ServerRunner(ABC, Generic[Connection]):
         """Pin the session's modes and deadline, and open a read-only transaction."""
 
     @abstractmethod
-    def _read(self, connection: Connection, job: Job) -> tuple[list[str], bool]:
-        """The column names, and whether the result was read to its end."""
+    def _read(self, connection: Connection, job: Job) -> list[str]:
+        """Give the column names. If rows are left unread, stop the statement or hang up."""
 
     @abstractmethod
     def _cancel(self, connection: Connection) -> None: ...
