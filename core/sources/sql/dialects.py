@@ -35,6 +35,8 @@ class Rules:
     system_tables: str = "(?!)"
     """The catalogs that answer to a name with no schema in front."""
     dummy_table: str | None = None
+    padding_functions: tuple[tuple[str, int], ...] = ()
+    """With the place of their count, where a search in long text outlasts deadline and cancel."""
     nested_comments: bool = False
     executable_comments: bool = False
     leading_digits: bool = False
@@ -89,6 +91,7 @@ MYSQL = Rules(
     percent="%%",
     harmful_functions=r"load_file|sleep|benchmark|(get|release)_(all_)?locks?|(next|set)val|sys_.*",
     dummy_table="dual",
+    padding_functions=(("repeat", 1), ("lpad", 1), ("rpad", 1), ("space", 0)),
     executable_comments=True,
     leading_digits=True,
     loose_cte_scope=True,

@@ -44,6 +44,7 @@ class Read:
             raise too_deep(limits) from None
         if effect := self._tree.find(*_EFFECTS):
             raise not_a_read(next(v for k, v in _EFFECTS.items() if isinstance(effect, k)))
+        self._refuse_long_padding()
 
     def vet(self, catalog: Catalog, sight: Sight, functions: FunctionList) -> Vetted:
         """Check what it calls and what it reads, for one audience."""
@@ -70,6 +71,21 @@ class Read:
                 f"{unlisted[0]}() is not among the allowed {self._rules.name} functions. "
                 "Use another, or ask an admin to add it to the source's `functions`."
             )
+
+    def _refuse_long_padding(self) -> None:
+        places, limit = dict(self._rules.padding_functions), self._limits.cell_characters
+        for call in self._tree.find_all(exp.Anonymous) if places else ():
+            place = places.get(call.name.lower(), len(call.expressions))
+            for count in call.expressions[place : place + 1]:
+                if (
+                    isinstance(count, exp.Literal)
+                    and count.name.isdecimal()
+                    and float(count.name) > limit
+                ):
+                    raise Unsupported(
+                        f"{call.name}() would make text longer than {limit:,} characters. "
+                        "Use a smaller count."
+                    )
 
     def _refuse_row_types(self, catalog: Catalog, sight: Sight) -> None:
         """A table is also a type, and a value of that type would list its hidden columns."""
