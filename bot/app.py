@@ -30,9 +30,10 @@ async def open_app(settings: Settings) -> AsyncIterator[App]:
         stack.push_async_callback(store.close)
         embedded = embedded_graph(settings)
         stack.push_async_callback(embedded.close)
-        sources = build_sources(settings, embedded)
+        sources = build_sources(settings, embedded, store, None)
         for configured in sources.values():
             stack.push_async_callback(configured.source.close)
+            stack.push_async_callback(configured.grounder.close)
         services = Services(
             sources=sources,
             store=store,

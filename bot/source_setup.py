@@ -2,35 +2,45 @@
 
 from collections.abc import Iterator
 from datetime import date
+from functools import partial
 
 from bot.settings import Settings
 from bot.settings.config_file import SourceSettings
+from bot.settings.urls import without_secrets
 from core.analysis.context_file import SourceContext, read_context
+from core.analysis.grounding.grounder import Grounder
 from core.catalog import ConfiguredSource
 from core.demo import builtin
 from core.errors import SettingsError
 from core.graphs.address import BOLT_SCHEMES, BoltAddress
 from core.graphs.embedded import EmbeddedGraph
+from core.models.embeddings import Embedder
 from core.sources.cypher.source import CypherSource
 from core.sources.source import Source, SourcePolicy
 from core.sources.sql.source import SqlSource
+from memory.store import Store
 
 
 def embedded_graph(settings: Settings) -> EmbeddedGraph:
     return EmbeddedGraph(settings.home / "graph", settings.limits.query_seconds)
 
 
-def build_sources(settings: Settings, embedded: EmbeddedGraph) -> dict[str, ConfiguredSource]:
-    sources = {name: _configured(name, own, settings) for name, own in settings.sources.items()}
+def build_sources(
+    settings: Settings, embedded: EmbeddedGraph, store: Store, embedder: Embedder | None
+) -> dict[str, ConfiguredSource]:
+    ground = partial(Grounder, store=store, embedder=embedder)
+    sources = {
+        name: _configured(name, own, settings, ground) for name, own in settings.sources.items()
+    }
     if "northwind" not in sources and builtin.northwind_loaded(embedded):
+        northwind = CypherSource(
+            "northwind", lambda: embedded.reader(builtin.NORTHWIND_DATABASE), settings.limits
+        )
         sources["northwind"] = ConfiguredSource(
-            source=CypherSource(
-                "northwind", lambda: embedded.reader(builtin.NORTHWIND_DATABASE), settings.limits
-            ),
-            embedded=True,
+            source=northwind, grounder=ground(northwind), embedded=True
         )
     if not settings.sources:
-        demos = _demo_sources(settings, embedded, standby=bool(sources))
+        demos = _demo_sources(settings, embedded, ground, standby=bool(sources))
         sources |= {demo.source.name: demo for demo in demos}
     _check_rules_name_sources(settings, set(sources))
     for name, configured in sources.items():
@@ -38,7 +48,9 @@ def build_sources(settings: Settings, embedded: EmbeddedGraph) -> dict[str, Conf
     return sources
 
 
-def _configured(name: str, own: SourceSettings, settings: Settings) -> ConfiguredSource:
+def _configured(
+    name: str, own: SourceSettings, settings: Settings, ground: partial[Grounder]
+) -> ConfiguredSource:
     policy = SourcePolicy(
         hidden=own.hidden, revealed=own.revealed, functions=own.functions, procedures=own.procedures
     )
@@ -52,25 +64,31 @@ def _configured(name: str, own: SourceSettings, settings: Settings) -> Configure
     else:
         source = SqlSource(name, own.url, settings.limits, policy)
     context = read_context(own.context) if own.context else SourceContext()
-    return ConfiguredSource(source=source, visibility=policy.visibility, context=context)
+    return ConfiguredSource(
+        source=source,
+        grounder=ground(source, context=context, policy=policy, origin=without_secrets(own.url)),
+        visibility=policy.visibility,
+        context=context,
+    )
 
 
 def _demo_sources(
-    settings: Settings, embedded: EmbeddedGraph, *, standby: bool
+    settings: Settings, embedded: EmbeddedGraph, ground: partial[Grounder], *, standby: bool
 ) -> Iterator[ConfiguredSource]:
     # The machine's date, because that is the one that the demo's queries read.
     today = date.today()
     database = builtin.demo_database(settings.home / "demo", today)
+    shop = SqlSource("demo", f"sqlite:///{database}", settings.limits)
+    context = read_context(builtin.SHOP_CONTEXT)
     yield ConfiguredSource(
-        source=SqlSource("demo", f"sqlite:///{database}", settings.limits),
-        context=read_context(builtin.SHOP_CONTEXT),
-        standby=standby,
+        source=shop, grounder=ground(shop, context=context), context=context, standby=standby
     )
+    graph = CypherSource("demo_graph", lambda: builtin.demo_graph(embedded, today), settings.limits)
+    context = read_context(builtin.SHOP_GRAPH_CONTEXT)
     yield ConfiguredSource(
-        source=CypherSource(
-            "demo_graph", lambda: builtin.demo_graph(embedded, today), settings.limits
-        ),
-        context=read_context(builtin.SHOP_GRAPH_CONTEXT),
+        source=graph,
+        grounder=ground(graph, context=context),
+        context=context,
         embedded=True,
         # It holds the same shop, so no question's words could tell the two apart.
         standby=True,

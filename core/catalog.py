@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from core.analysis.context_file import SourceContext
+from core.analysis.grounding.grounder import Grounder
 from core.cells import Cell, to_cell
 from core.errors import QueryError, Refused, SettingsError, ThreadqueryError
 from core.sources.schema import Schema
@@ -21,6 +22,7 @@ def parameters_of(record: QueryRecord) -> dict[str, Cell]:
 @dataclass(eq=False, kw_only=True)
 class ConfiguredSource:
     source: Source
+    grounder: Grounder
     visibility: Visibility = field(default_factory=Visibility)
     """What its own settings leave visible."""
     hidden_by_rules: tuple[str, ...] = ()

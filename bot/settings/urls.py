@@ -29,6 +29,12 @@ def password_in(url: str) -> str:
     return unquote(urlsplit(url).password or "")
 
 
+def without_secrets(url: str) -> str:
+    """Which database it names, and for which user. A query string may hold a password too."""
+    parts = urlsplit(url)
+    return f"{parts.scheme}://{parts.username or ''}@{parts.netloc.rpartition('@')[2]}{parts.path}"
+
+
 def _is_well_formed(url: str) -> bool:
     try:
         parts = urlsplit(url)

@@ -1,17 +1,20 @@
 """A source's context file: what a team knows that the database does not say."""
 
+import json
 import re
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Any, NamedTuple, Self
 
 import yaml
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from core.errors import SettingsError
 from core.operator_files import read_text, validated
 
 SLOT = re.compile(r"\{(\w+)\}")
 SLOT_TYPES = ("integer", "number", "date", "text")
+_AND = re.compile(r"\s+and\s+", re.IGNORECASE)
+_QUOTES = re.compile(r'["`]')
 
 
 def _slot_type(kind: str) -> str:
@@ -22,6 +25,16 @@ def _slot_type(kind: str) -> str:
 
 class _Entry(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid", coerce_numbers_to_str=True)
+
+    @model_validator(mode="before")
+    @classmethod
+    def _blank_is_absent(cls, content: object) -> object:
+        """A draft leaves entries blank, and a lone text stands for the first field."""
+        if content is None or isinstance(content, str):
+            content = {next(iter(cls.model_fields)): content}
+        if not isinstance(content, dict):
+            return content
+        return {name: value for name, value in content.items() if value not in ("", None)}
 
 
 class VerifiedQuestion(_Entry):
@@ -43,15 +56,84 @@ class VerifiedQuestion(_Entry):
         return SLOT.sub(lambda slot: self.example.get(slot[1], slot[0]), self.questions[0])
 
 
+def _listed(words: object) -> object:
+    return [word.strip() for word in words.split(",")] if isinstance(words, str) else words
+
+
+_Synonyms = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+
+
+class ColumnNotes(_Entry):
+    description: str = ""
+    synonyms: _Synonyms = ()
+
+
+class TableNotes(ColumnNotes):
+    columns: dict[str, ColumnNotes] = {}
+
+
+class Definition(_Entry):
+    meaning: str
+    synonyms: _Synonyms = ()
+
+
+class JoinSide(NamedTuple):
+    table: str
+    columns: tuple[str, ...]
+
+
+def join_sides(condition: str) -> tuple[JoinSide, JoinSide]:
+    """The two sides of `a.x = b.y AND a.z = b.w`."""
+    equalities = [
+        [side.strip().rpartition(".") for side in equality.split("=")]
+        for equality in _AND.split(_QUOTES.sub("", condition))
+    ]
+    tables = [table for table, _, _ in equalities[0]]
+    for sides in equalities:
+        if [table for table, _, _ in sides] != tables:
+            sides.reverse()
+        if len(sides) != 2 or not all(map(all, sides)) or [side[0] for side in sides] != tables:
+            raise ValueError("write a join of two tables as orders.buyer = customers.id")
+    start, end = (JoinSide(tables[i], tuple(sides[i][2] for sides in equalities)) for i in (0, 1))
+    return start, end
+
+
+def _join(condition: str) -> str:
+    join_sides(condition)
+    return condition
+
+
 class SourceContext(_Entry):
     description: str = ""
+    tables: dict[str, TableNotes] = {}
+    definitions: dict[str, Definition] = {}
+    joins: tuple[Annotated[str, AfterValidator(_join)], ...] = ()
     verified: tuple[VerifiedQuestion, ...] = ()
 
 
+class _Loader(yaml.BaseLoader):
+    """Every scalar stays text, so that `no`, `010` and `2026-01-01` mean what they say."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        # PyYAML would silently keep only the last of two entries with one name.
+        mapping = super().construct_mapping(node, deep)
+        seen = set()
+        for name, _ in node.value:
+            if name.value in seen:
+                raise yaml.YAMLError(f"line {name.start_mark.line + 1} repeats {name.value}")
+            seen.add(name.value)
+        return mapping
+
+
 def read_context(path: Path) -> SourceContext:
+    text = read_text(path)
+    # YAML refuses the tabs that JSON is often indented with.
+    language = "JSON" if path.suffix.lower() == ".json" else "YAML"
     try:
-        # Every scalar stays text, so that `no`, `010` and `2026-01-01` mean what they say.
-        content = yaml.load(read_text(path), Loader=yaml.BaseLoader)
-    except yaml.YAMLError as error:
-        raise SettingsError(f"{path} is not valid YAML: {' '.join(str(error).split())}") from error
+        content = json.loads(text) if language == "JSON" else yaml.load(text, Loader=_Loader)
+    except (json.JSONDecodeError, yaml.YAMLError) as error:
+        cause = " ".join(str(error).split())
+        raise SettingsError(f"{path} is not valid {language}: {cause}") from error
+    if not isinstance(content or {}, dict):
+        raise SettingsError(f"{path} should hold entries such as tables, definitions and verified.")
     return validated(SourceContext, content or {}, str(path))

@@ -1,7 +1,9 @@
 """A schema as the model reads it."""
 
-from collections.abc import Iterable
+from dataclasses import replace
+from functools import singledispatch
 
+from core.analysis.grounding.grounding import Grounding, ValueMatch
 from core.sources.cypher.quoting import quote as quote_cypher
 from core.sources.schema import Column, Dialect, Link, Schema, Table
 from core.sources.sql.quoting import quote as quote_sql
@@ -13,6 +15,8 @@ DIALECT_NAMES: dict[Dialect, str] = {
     "sqlite": "SQLite",
     "cypher": "Cypher",
 }
+_WIDTHS = (60, 40, 25, 15, 8, 4)
+_MOST_CHOICES = 20
 
 
 def quoted(name: str, dialect: Dialect) -> str:
@@ -34,42 +38,110 @@ def link_text(link: Link, schema: Schema) -> str:
     )
 
 
-def schema_text(schema: Schema, first: Iterable[str], characters: int, *, values: bool) -> str:
-    """The tables named in `first`, then as many of the others as fit, and the links among them."""
-    lines: dict[str, str] = {}
-    links: list[str] = []
-    for name in dict.fromkeys([*first, *schema.by_name]):
-        line = _table_text(schema.by_name[name], schema.dialect, values)
-        joins = [
-            link_text(link, schema)
-            for link in schema.links
-            if name in (link.start, link.end) and {link.start, link.end} <= {name, *lines}
-        ]
-        size = sum(len(text) + 1 for text in (line, *joins))
-        if size > characters and lines:
+@singledispatch
+def schema_text(grounding: Grounding, characters: int, *, values: bool) -> str:
+    """The chosen tables, then the nearby ones that fit. Without `values` it holds no row data."""
+    hints = _within(characters // 3, _hints(grounding, values))
+    characters -= _size(hints)
+    shown = list(grounding.tables or grounding.nearby[:1])
+    # Wide tables lose the columns that matter least, and only then are tables left out.
+    for width in _WIDTHS:
+        lines = _lines(grounding, shown, width, values)
+        if _size(lines) <= characters:
             break
-        characters -= size
-        lines[name] = line
-        links += joins
+    for name in grounding.nearby:
+        more = _lines(grounding, list(dict.fromkeys([*shown, name])), width, values)
+        if _size(more) > characters:
+            break
+        shown, lines = [*shown, name], more
+    return "\n".join([*_within(characters, lines), *hints])
+
+
+@schema_text.register
+def _ungrounded(schema: Schema, first: dict[str, str], characters: int, *, values: bool) -> str:
+    grounding = Grounding(schema=schema, tables=first, nearby=tuple(schema.by_name))
+    return schema_text(grounding, characters, values=values)
+
+
+def _size(lines: list[str]) -> int:
+    return sum(len(line) + 1 for line in lines)
+
+
+def _within(characters: int, lines: list[str]) -> list[str]:
+    while _size(lines) > characters:
+        lines = lines[:-1]
+    return lines
+
+
+def _section(heading: str, lines: list[str]) -> list[str]:
+    return [heading, *lines] if lines else []
+
+
+def _hints(grounding: Grounding, values: bool) -> list[str]:
+    matches = [_value_text(match, grounding.schema) for match in grounding.values if values]
+    meanings = [f"{term}: {shorten(text, 500)}" for term, text in grounding.definitions.items()]
+    return _section("Definitions:", meanings) + _section("Values:", matches)
+
+
+def _value_text(match: ValueMatch, schema: Schema) -> str:
+    stored, dialect = match.stored, schema.dialect
+    column = f"{table_name(schema.by_name[stored.table], dialect)}.{quoted(stored.column, dialect)}"
+    return f'"{shorten(match.typed, 100)}" is {column} = {_literal(stored.value, dialect)}'
+
+
+def _literal(value: str, dialect: Dialect) -> str:
+    if dialect in ("cypher", "mysql"):
+        value = value.replace("\\", "\\\\")
+    return "'" + value.replace("'", "\\'" if dialect == "cypher" else "''") + "'"
+
+
+def _lines(grounding: Grounding, names: list[str], width: int, values: bool) -> list[str]:
+    schema, shown = grounding.schema, dict.fromkeys(names)
+    links = [link for link in schema.links if link.start in shown and link.end in shown]
+    shown |= dict.fromkeys(link.relationship for link in links if link.relationship)
+    tables = []
+    for name in shown:
+        table = schema.by_name[name]
+        if len(table.columns) > width:
+            table = _narrowed(table, grounding.columns, links, width)
+        tables.append(_table_text(table, grounding, values))
     heading = "Patterns:" if schema.dialect == "cypher" else "Joins:"
-    return "\n".join([*filter(None, lines.values()), *([heading, *links] if links else [])])
+    return [*filter(None, tables), *_section(heading, [link_text(k, schema) for k in links])]
 
 
-def _table_text(table: Table, dialect: Dialect, values: bool) -> str:
+def _narrowed(
+    table: Table, touched: frozenset[tuple[str, str]], links: list[Link], width: int
+) -> Table:
+    keys = {name for link in links if link.start == table.name for name in link.start_columns}
+    keys |= {name for link in links if link.end == table.name for name in link.end_columns}
+    keys |= set(table.primary_key)
+    ranked = sorted(
+        table.columns, key=lambda c: (c.name not in keys, (table.name, c.name) not in touched)
+    )
+    kept = {column.name for column in ranked[: max(width, len(keys) + 1)]}
+    return replace(table, columns=tuple(c for c in table.columns if c.name in kept))
+
+
+def _table_text(table: Table, grounding: Grounding, values: bool) -> str:
+    dialect = grounding.schema.dialect
     name = table_name(table, dialect)
-    columns = ", ".join(_column_text(column, dialect, values) for column in table.columns)
+    columns = ", ".join(_column_text(table, column, grounding, values) for column in table.columns)
     comment = f" -- {shorten(table.comment, 200)}" if table.comment else ""
     match table.kind:
         case "label":
             return f"(:{name} {{{columns}}}){comment}"
         case "relationship":
-            return f"[:{name} {{{columns}}}]{comment}" if columns else ""
+            return f"[:{name} {{{columns}}}]{comment}" if columns or comment else ""
         case _:
             return f"{table.kind.upper()} {name} ({columns}){comment}"
 
 
-def _column_text(column: Column, dialect: Dialect, values: bool) -> str:
-    choices = f" ({', '.join(map(repr, column.choices))})" if values and column.choices else ""
-    comment = f" /* {shorten(column.comment, 120)} */" if column.comment else ""
-    colon = ":" if dialect == "cypher" else ""
-    return f"{quoted(column.name, dialect)}{colon} {column.type}{choices}{comment}"
+def _column_text(table: Table, column: Column, grounding: Grounding, values: bool) -> str:
+    dialect = grounding.schema.dialect
+    text = f"{quoted(column.name, dialect)}{':' if dialect == 'cypher' else ''} {column.type}"
+    if table.name not in grounding.tables and (table.name, column.name) not in grounding.columns:
+        return text
+    choices = column.choices or grounding.categories.get((table.name, column.name), ())
+    if values and 0 < len(choices) <= _MOST_CHOICES:
+        text += f" ({', '.join(_literal(choice, dialect) for choice in choices)})"
+    return f"{text} /* {shorten(column.comment, 120)} */" if column.comment else text

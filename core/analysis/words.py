@@ -1,7 +1,7 @@
 """Words of questions and of names, reduced so that they can be compared."""
 
 import re
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import snowballstemmer
 
@@ -16,6 +16,35 @@ STOP_WORDS = frozenset(
     these they this those to us was we were what when where which who whose why will with would
     you your""".split()  # noqa: SIM905
 )
+# How questions ask, whatever they are about. A name or a value that holds one says little.
+_ORDINARY_WORDS = """above across after ago along alphabetical among amount appear ascending average
+    avg before below best between big biggest both bottom calculate code common compare
+    corresponding count current date day descending description detail different display distinct
+    during either ever fewer fewest first frequent full good great greater greatest group high
+    higher highest id include info information kind large larger largest last late latest least
+    less like long longer longest look low lower lowest made make max maximum mean min minimum
+    month name need never new newest next none now num number often old older oldest one other out
+    over overall past percent percentage previous rank ratio recent record result return same see
+    short shorter shortest since single small smaller smallest sort sum take three time today
+    together top total two type under unique until up use value want week well within without
+    worst year yes yesterday young younger youngest"""
+# Forms that a stemmer cannot bring together.
+_IRREGULAR = {
+    "bought": "buy",
+    "children": "child",
+    "people": "person",
+    "paid": "pay",
+    "sell": "sale",
+    "selling": "sale",
+    "sells": "sale",
+    "sold": "sale",
+    "spent": "spend",
+    "taught": "teach",
+    "won": "win",
+    "written": "write",
+    "wrote": "write",
+}
+_NOT_ALPHANUMERIC = re.compile(r"[^\w+#]|_")
 
 
 def words(text: str) -> list[str]:
@@ -31,4 +60,22 @@ def terms(text: str) -> dict[str, str]:
 @lru_cache(maxsize=50_000)
 def stem(word: str) -> str:
     # A stemmer keeps state, so threads cannot share one.
-    return str(snowballstemmer.stemmer("english").stemWord(word))
+    return str(snowballstemmer.stemmer("english").stemWord(_IRREGULAR.get(word, word)))
+
+
+def stems(text: str) -> tuple[str, ...]:
+    return tuple(map(stem, words(text)))
+
+
+def is_ordinary(term: str) -> bool:
+    return term in _ordinary_terms() or term.isdigit() or len(term) == 1
+
+
+@cache
+def _ordinary_terms() -> frozenset[str]:
+    return frozenset(stems(_ORDINARY_WORDS))
+
+
+def squash(text: str) -> str:
+    """Without case, accents, spaces and punctuation. `C++` and `C#` keep their signs."""
+    return _NOT_ALPHANUMERIC.sub("", text.lower() if text.isascii() else fold(text))

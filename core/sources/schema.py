@@ -47,6 +47,8 @@ class Link:
     start_columns: tuple[str, ...] = ()
     end_columns: tuple[str, ...] = ()
     relationship: str = ""
+    inferred: bool = False
+    """Worked out from names and types: neither the database nor the context file declares it."""
 
 
 @dataclass(frozen=True)

@@ -76,6 +76,7 @@ def make_environment(tmp_path):
         return {
             "THREADQUERY_HOME": str(tmp_path / "home"),
             "THREADQUERY_CONFIG": str(tmp_path / "threadquery.toml"),
+            "EMBEDDING_MODEL": "none",
             **endpoint,
             **variables,
         }

@@ -1,0 +1,107 @@
+"""Chooses the few joined tables that account for the most of a question.
+
+From each of the likeliest tables a set is grown, one table at a time, for as long as a table
+explains more than it and its path cost. The best set is the choice. Its close rivals show where
+the choice is unsure.
+"""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from core.analysis.grounding.lexicon import Mention
+from core.analysis.grounding.paths import Paths
+
+_SEEDS = 24
+_CANDIDATES = 120
+_MOST_TABLES = 10
+_TABLE_COST = 0.2
+_STEP_COST = 0.08
+_UNJOINED_COST = 0.55
+
+
+@dataclass
+class Choice:
+    tables: dict[str, str] = field(default_factory=dict)
+    """With the reason for each."""
+    strengths: dict[int, float] = field(default_factory=dict)
+    """How well each mention is explained, by its position."""
+    worth: float = 0
+    other_ways: list[str] = field(default_factory=list)
+    """Tables on paths that are as short as those taken."""
+
+
+class Chooser:
+    def __init__(self, mentions: Sequence[Mention], paths: Paths, closeness: Mapping[str, float]):
+        """`closeness` is a bonus for tables whose meaning is near that of the whole question."""
+        self._mentions = mentions
+        self._paths = paths
+        self._closeness = closeness
+        self._clues: dict[str, dict[int, float]] = defaultdict(dict)
+        appeal: dict[str, float] = defaultdict(float, closeness)
+        for position, mention in enumerate(mentions):
+            for table, clue in mention.clues.items():
+                self._clues[table][position] = clue.strength
+                appeal[table] += mention.weight * clue.strength
+        ranked = sorted(appeal, key=lambda table: (-appeal[table], table))
+        self.appeal = {table: appeal[table] for table in ranked}
+        """What each table would explain alone, best first."""
+        self._candidates = ranked[:_CANDIDATES]
+
+    def choices(self) -> list[Choice]:
+        """Best first."""
+        grown = [self._grow(seed) for seed in self._candidates[:_SEEDS]]
+        return sorted(grown, key=lambda choice: -round(choice.worth, 6))
+
+    def _grow(self, seed: str) -> Choice:
+        choice = Choice()
+        self._add(choice, seed, self._reason(seed, choice))
+        while len(choice.tables) < _MOST_TABLES:
+            reach = [self._paths.distances(table) for table in choice.tables]
+            profits = {
+                table: gain - _cost([d[table] for d in reach if table in d])
+                for table in self._candidates
+                if (gain := self._gain(table, choice)) > _TABLE_COST
+            }
+            best = max(profits, key=profits.__getitem__, default=None)
+            if best is None or profits[best] <= 0:
+                break
+            self._join(choice, best)
+        choice.worth += max(self._closeness.get(table, 0) for table in choice.tables)
+        return choice
+
+    def _join(self, choice: Choice, table: str) -> None:
+        ways = self._paths.between(table, list(choice.tables), self.appeal)
+        choice.worth -= _cost([len(way) - 1 for way in ways])
+        self._add(choice, table, self._reason(table, choice))
+        for step in ways[0][1:-1] if ways else ():
+            self._add(choice, step, f"it joins {table} to {ways[0][-1]}")
+        steps = Counter(step for way in ways[1:] for step in way[1:-1])
+        choice.other_ways += [step for step, _ in steps.most_common(3)]
+
+    def _add(self, choice: Choice, table: str, reason: str) -> None:
+        choice.worth += self._gain(table, choice)
+        choice.tables[table] = reason
+        for position, strength in self._clues[table].items():
+            choice.strengths[position] = max(strength, choice.strengths.get(position, 0))
+
+    def _gains(self, table: str, choice: Choice) -> dict[int, float]:
+        return {
+            position: self._mentions[position].weight * more
+            for position, strength in self._clues[table].items()
+            if (more := strength - choice.strengths.get(position, 0)) > 0
+        }
+
+    def _gain(self, table: str, choice: Choice) -> float:
+        return sum(self._gains(table, choice).values())
+
+    def _reason(self, table: str, choice: Choice) -> str:
+        gains = self._gains(table, choice)
+        best = sorted(gains, key=gains.__getitem__, reverse=True)
+        telling = best[:1] + [position for position in best[1:] if gains[position] > _TABLE_COST]
+        reasons = dict.fromkeys(self._mentions[p].clues[table].reason for p in telling)
+        return ", and ".join(list(reasons)[:2]) or "it is close to the question in meaning"
+
+
+def _cost(distances: list[int]) -> float:
+    return _TABLE_COST + _STEP_COST * (min(distances) - 1) if distances else _UNJOINED_COST

@@ -1,0 +1,162 @@
+"""Finds tables by what a question means, where it uses other words than the schema does."""
+
+import asyncio
+import base64
+import hashlib
+import time
+from collections.abc import Sequence
+
+import numpy as np
+from pydantic import BaseModel
+
+from core.analysis.grounding.background import Background
+from core.analysis.grounding.lexicon import Clue
+from core.analysis.grounding.shelf import Shelf
+from core.analysis.grounding.view import Evidence
+from core.analysis.words import words
+from core.errors import ModelError
+from core.models.embeddings import Embedder, Vectors
+from core.sources.schema import Schema, Table
+from memory.store import Store, key
+
+_BATCH = 16
+_TEXT_CHARACTERS = 400
+_VECTORS_KEPT = 10_000
+_QUESTION_SECONDS = 2
+_RETRY_SECONDS = 300
+_WORDS_EMBEDDED = 8
+_CLOSEST = 12
+# Likeness is measured from the average table (0) to a perfect match (1), because models differ in
+# how alike they find unrelated texts.
+_SYNONYM_LIKENESS = 0.38
+_SYNONYM_STRENGTH = 0.55
+_CLOSENESS_BONUS = 0.5
+
+
+class _Saved(BaseModel):
+    model: str
+    vectors: dict[str, str]
+
+
+class TableTexts:
+    """What is embedded of one audience's schema: names and descriptions, and never a value."""
+
+    def __init__(self, schema: Schema) -> None:
+        self.tables = schema.tables
+        self.texts = [*map(_name, self.tables), *map(_summary, self.tables)]
+        self.vectors: Vectors | None = None
+
+
+class Meaning:
+    def __init__(self, embedder: Embedder, store: Store | None, source: str, patience: float):
+        self.work = Background()
+        self._embedder = embedder
+        self._patience = patience
+        self._shelf = Shelf(store, key("table-vectors", source), _Saved)
+        self._vectors: dict[str, Vectors] = {}
+        self._started = False
+        self._unsaved = False
+        self._failure = ""
+        self._retry_at = 0.0
+
+    @property
+    def notice(self) -> str:
+        if self._failure:
+            return f"{self._failure} Tables are chosen by words and values alone."
+        return ""
+
+    def refresh(self, texts: TableTexts) -> None:
+        is_due = texts.vectors is None and time.monotonic() >= self._retry_at
+        if is_due and texts.tables and not self.work.is_running:
+            self.work.start(self._fill(texts), 0 if self._failure else self._patience)
+
+    async def add_to(self, evidence: Evidence, texts: TableTexts) -> None:
+        if texts.vectors is None or time.monotonic() < self._retry_at:
+            return
+        unexplained = [
+            m for m in evidence.words.values() if m.weight == 1 and m.strength < 1 and m.typed
+        ][:_WORDS_EMBEDDED]
+        try:
+            async with asyncio.timeout(_QUESTION_SECONDS):
+                asked = await self._embedder.embed([m.typed for m in unexplained] or ["-"])
+                (whole,) = await self._embedder.embed([evidence.question or "-"])
+        except TimeoutError:
+            return
+        except ModelError as error:
+            self._fail(error)
+            return
+        self._failure = ""
+        names, summaries = np.split(texts.vectors, 2)
+        for mention, vector in zip(unexplained, asked, strict=False):
+            for table, likeness in _closest(names, vector, texts.tables):
+                if likeness >= _SYNONYM_LIKENESS and table.kind != "view":
+                    reason = f'its name is close in meaning to "{mention.typed}"'
+                    strength = _SYNONYM_STRENGTH * min(1, likeness + _SYNONYM_LIKENESS)
+                    mention.add(table.name, Clue(strength, reason))
+        evidence.closeness = {
+            table.name: _CLOSENESS_BONUS * likeness
+            for table, likeness in _closest(summaries, whole, texts.tables)
+            if table.kind != "view"
+        }
+
+    async def close(self) -> None:
+        await self.work.stop()
+        await self._save()
+
+    async def _fill(self, texts: TableTexts) -> None:
+        try:
+            if not self._started:
+                # This also loads the model, which a question must not wait for later.
+                (sample,) = await self._embedder.embed(["table"])
+                await self._load(len(sample))
+                self._started = True
+            digests = {text: hashlib.sha256(text.encode()).hexdigest()[:24] for text in texts.texts}
+            # A batch is padded to its longest text.
+            missing = sorted((t for t in digests if digests[t] not in self._vectors), key=len)
+            for start in range(0, len(missing), _BATCH):
+                batch = missing[start : start + _BATCH]
+                vectors = await self._embedder.embed(batch)
+                self._vectors |= zip(map(digests.__getitem__, batch), vectors, strict=True)
+                self._unsaved = True
+        except ModelError as error:
+            self._fail(error)
+        else:
+            texts.vectors = np.stack([self._vectors[digests[text]] for text in texts.texts])
+            self._failure = ""
+        await self._save()
+
+    def _fail(self, error: ModelError) -> None:
+        self._failure, self._retry_at = str(error), time.monotonic() + _RETRY_SECONDS
+
+    async def _load(self, dimensions: int) -> None:
+        saved = await self._shelf.load()
+        if saved and saved.model == self._embedder.name:
+            for digest, text in saved.vectors.items():
+                vector = np.frombuffer(base64.b64decode(text), np.float16).astype(np.float32)
+                if len(vector) == dimensions:
+                    self._vectors[digest] = vector
+
+    async def _save(self) -> None:
+        if self._unsaved:
+            vectors = {
+                digest: base64.b64encode(vector.astype(np.float16).tobytes()).decode()
+                for digest, vector in list(self._vectors.items())[-_VECTORS_KEPT:]
+            }
+            saved = _Saved(model=self._embedder.name, vectors=vectors)
+            self._unsaved = not await self._shelf.save(saved)
+
+
+def _closest(known: Vectors, vector: Vectors, tables: Sequence[Table]) -> list[tuple[Table, float]]:
+    cosines = np.einsum("ij,j->i", known, vector)
+    likeness = (cosines - cosines.mean()) / max(1 - cosines.mean(), 1e-6)
+    best = np.argsort(-likeness, kind="stable")[:_CLOSEST]
+    return [(tables[index], float(likeness[index])) for index in best if likeness[index] > 0]
+
+
+def _name(table: Table) -> str:
+    return " ".join(words(table.bare_name)) or table.name
+
+
+def _summary(table: Table) -> str:
+    columns = ", ".join(" ".join(words(column.name)) for column in table.columns)
+    return f"{_name(table)}: {table.comment} {columns}"[:_TEXT_CHARACTERS]
