@@ -1,0 +1,103 @@
+"""A timestamp compared with a day, which stands for that day's first instant only."""
+
+import re
+from collections.abc import AsyncIterator, Iterator
+from datetime import date, timedelta
+
+from sqlglot import exp
+
+from core.analysis.checks.inspection import Finding
+from core.analysis.checks.sql.case import Case
+from core.analysis.checks.sql.reading.blocks import Block
+from core.analysis.checks.sql.reading.keys import Origin
+from core.analysis.checks.sql.reading.nodes import bare, function_name, sides
+from core.cells import to_text
+
+_DAY = re.compile(r"\d{4}-\d\d-\d\d")
+_NAMES_THE_FIRST = re.compile(r"\b(0?1|first)\b")
+
+
+async def days_cut_off(case: Case, block: Block) -> AsyncIterator[Finding]:
+    for comparison, subject, days in _comparisons(block):
+        origin = block.origin(subject)
+        if not origin or not _may_hold_times(block, origin):
+            continue
+        is_bound = not isinstance(comparison, exp.EQ | exp.In)
+        # "Up to the first of next month" is a common way to end a period, and loses nothing.
+        ends_a_period = is_bound and days[0].day == 1 and case.question
+        if ends_a_period and not _NAMES_THE_FIRST.search(case.question):
+            continue
+        lost = await _rows_after_midnight(case, block, origin, days)
+        if not lost:
+            continue
+        whole = _whole_days(comparison, subject, days)
+        named = ", ".join(map(str, days))
+        mend = case.draft().replace(comparison, whole).mend(f"Included all of {named}.")
+        if mend and await case.changes_answer(mend) is False:
+            continue
+        message = (
+            f"{origin} holds times of day, so the comparison stops at the start of {named} "
+            f"and misses the rest of it, which has {lost:,} of the table's rows."
+        )
+        yield Finding("day-cut-off", message, mend)
+
+
+def _comparisons(block: Block) -> Iterator[tuple[exp.Expr, exp.Expr, list[date]]]:
+    for node in block.nodes:
+        options: list[tuple[exp.Expr, list[exp.Expr]]] = []
+        if isinstance(node, exp.Between):
+            options = [(node.this, [node.args["high"]])]
+        elif isinstance(node, exp.In):
+            options = [(node.this, node.expressions)]
+        elif isinstance(node, exp.EQ):
+            options = [(subject, [value]) for subject, value in sides(node)]
+        elif isinstance(node, exp.LTE):
+            options = [(node.this, [node.expression])]
+        elif isinstance(node, exp.GTE):
+            options = [(node.expression, [node.this])]
+        for subject, values in options:
+            days = [day for value in values if (day := _day(block, value))]
+            if days and len(days) == len(values):
+                yield node, subject, days
+
+
+def _day(block: Block, node: exp.Expr) -> date | None:
+    node = bare(node)
+    if isinstance(node, exp.Cast):
+        node = node.this
+    elif function_name(node) == "date" and len(node.expressions) == 1:
+        node = node.expressions[0]
+    text = block.text(node) or ""
+    try:
+        day = date.fromisoformat(text) if _DAY.fullmatch(text) else None
+    except ValueError:
+        return None
+    return None if day == date.max else day
+
+
+def _may_hold_times(block: Block, origin: Origin) -> bool:
+    # SQLite stores what it is given, whatever the declared type.
+    loose = block.rules.name == "sqlite" and origin.is_of("date")
+    return loose or origin.is_text or origin.is_of("datetime", "timestamp")
+
+
+def _before_next(subject: exp.Expr, day: date) -> exp.Expr:
+    return exp.LT(this=subject.copy(), expression=exp.Literal.string(day + timedelta(days=1)))
+
+
+async def _rows_after_midnight(case: Case, block: Block, origin: Origin, days: list[date]) -> int:
+    column = exp.column(block.identifier(origin.column.name))
+    spans = [exp.and_(column > exp.Literal.string(day), _before_next(column, day)) for day in days]
+    query = exp.select("COUNT(*)").from_(block.write_table(origin.table)).where(exp.or_(*spans))
+    rows = await case.rows(query)
+    return int(to_text(rows[0][0])) if rows else 0
+
+
+def _whole_days(comparison: exp.Expr, subject: exp.Expr, days: list[date]) -> exp.Expr:
+    if isinstance(comparison, exp.Between):
+        start = exp.GTE(this=subject.copy(), expression=comparison.args["low"].copy())
+        return exp.and_(start, _before_next(subject, days[0]))
+    if isinstance(comparison, exp.LTE | exp.GTE):
+        return _before_next(subject, days[0])
+    spans = [exp.and_(subject >= exp.Literal.string(d), _before_next(subject, d)) for d in days]
+    return spans[0] if len(spans) == 1 else exp.Paren(this=exp.or_(*spans))

@@ -1,0 +1,47 @@
+"""Tables that no condition connects, so that each row of one meets every row of the other."""
+
+import re
+from collections.abc import AsyncIterator
+
+from sqlglot import exp
+
+from core.analysis.checks.inspection import Finding
+from core.analysis.checks.sql.case import Case
+from core.analysis.checks.sql.mending.joining import rejoin, table_names
+from core.analysis.checks.sql.mending.paths import paths
+from core.analysis.checks.sql.reading.blocks import Block, Relation
+from core.analysis.checks.sql.reading.joins import components, unique_keys
+
+_ASKS_FOR_PAIRS = re.compile(r"\b(combinations?|pairs?|pairings?|cross)\b")
+
+
+async def missing_joins(case: Case, block: Block) -> AsyncIterator[Finding]:
+    if len(block.relations) < 2 or any(relation.columns is None for relation in block.relations):
+        return
+    if _ASKS_FOR_PAIRS.search(case.question):
+        return
+    groups = [
+        group
+        for group in components(block)
+        if not all(() in unique_keys(block, relation) for relation in group)
+    ]
+    for group in groups[1:]:
+        one, other = groups[0][0], group[0]
+        linked = paths(block.keys, table_names(groups[0]), table_names(group))
+        if linked or await _is_unmeant(case, block, one, other):
+            message = (
+                f"Nothing joins {one} to {other}, "
+                "so each row of one is paired with every row of the other."
+            )
+            yield Finding("missing-join", message, rejoin(case, block, one, other))
+
+
+async def _is_unmeant(case: Case, block: Block, one: Relation, other: Relation) -> bool:
+    """With no known link, a written CROSS JOIN or a table of one row is taken to be meant."""
+    if other.join and other.join.kind == "CROSS":
+        return False
+    for relation in (one, other):
+        rows = await case.rows(exp.select("1").from_(relation.node.copy()).limit(2), block)
+        if len(rows or ()) < 2:
+            return False
+    return True

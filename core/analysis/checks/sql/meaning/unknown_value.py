@@ -1,0 +1,165 @@
+"""A filter on a value that the column does not hold."""
+
+import re
+from collections.abc import AsyncIterator, Iterator
+from dataclasses import dataclass
+
+from sqlglot import exp
+
+from core.analysis.checks.inspection import Finding, Mend
+from core.analysis.checks.sql.case import Case
+from core.analysis.checks.sql.mending.relocation import relocate, stored_as
+from core.analysis.checks.sql.names.variants import plain
+from core.analysis.checks.sql.reading.blocks import Block
+from core.analysis.checks.sql.reading.keys import Origin
+from core.analysis.checks.sql.reading.nodes import bare, columns_in, function_name, sides
+
+_CASE_FUNCTIONS = {"lower": str.lower, "upper": str.upper}
+# A day or a number that no row has is an honest "none", not a slip of spelling.
+_FIGURES = re.compile(r"[\d\s.,:/%_+T-]*")
+
+
+@dataclass(frozen=True)
+class _Filter:
+    comparison: exp.Expr
+    subject: exp.Expr
+    literal: exp.Expr
+    text: str
+    origin: Origin
+
+    @property
+    def is_pattern(self) -> bool:
+        return isinstance(self.comparison, exp.Like | exp.ILike)
+
+    @property
+    def core(self) -> str:
+        return self.text.strip("%") if self.is_pattern else self.text
+
+
+async def unknown_values(case: Case, block: Block) -> AsyncIterator[Finding]:
+    for found in _filters(block):
+        if await _matches_nothing(case, block, found):
+            yield await _finding(case, block, found)
+
+
+async def rejected_values(case: Case, block: Block) -> AsyncIterator[Finding]:
+    """PostgreSQL fails on a stranger to an enum, or a word beside a number, before any rows."""
+    for found in _filters(block) if block.rules.name == "postgres" else ():
+        choices = found.origin.column.choices
+        stranger = found.text not in choices if choices else found.origin.is_number
+        if stranger and isinstance(found.subject, exp.Column) and not found.is_pattern:
+            yield await _finding(case, block, found)
+
+
+def _filters(block: Block) -> Iterator[_Filter]:
+    for node in block.nodes:
+        if isinstance(node, exp.EQ | exp.NEQ):
+            pairs = sides(node)
+        elif isinstance(node, exp.Like | exp.ILike) and not isinstance(node.parent, exp.Escape):
+            pairs = sides(node)[:1]
+        elif isinstance(node, exp.In):
+            pairs = [(bare(node.this), item) for item in node.expressions]
+        else:
+            continue
+        for subject, literal in pairs:
+            text = block.text(literal)
+            if text is None or _FIGURES.fullmatch(text) or not _is_plain(subject):
+                continue
+            columns = columns_in(subject)
+            origin = block.origin(columns[0]) if columns else None
+            fields = [block.field(column) for column in columns]
+            one_table = len({field and field.relation for field in fields}) == 1
+            if origin and one_table and (origin.is_text or origin.is_number):
+                yield _Filter(node, subject, literal, text, origin)
+
+
+def _is_plain(subject: exp.Expr) -> bool:
+    """A column, perhaps in one letter case or concatenated with others."""
+    return all(
+        isinstance(node, exp.Column | exp.Identifier | exp.Literal | exp.DPipe | exp.Paren)
+        or function_name(node) in ("concat", *_CASE_FUNCTIONS)
+        for node in subject.walk()
+    )
+
+
+def _on_the_table(block: Block, subject: exp.Expr) -> exp.Expr:
+    """The subject in the stored table's own column names."""
+    copy = exp.Paren(this=subject.copy())
+    for column in columns_in(copy):
+        if origin := block.origin(column):
+            column.replace(exp.column(block.identifier(origin.column.name)))
+    return copy
+
+
+async def _matches_nothing(case: Case, block: Block, found: _Filter) -> bool:
+    if isinstance(found.subject, exp.Column):
+        if found.text in found.origin.column.choices or found.core in _spellings(case, found):
+            return False
+        # MySQL would read the word as 0, and might find that.
+        if found.origin.is_number and block.rules.name == "mysql":
+            return True
+    # The database is asked, since only it knows whether its collation forgives the spelling.
+    test = type(found.comparison) if found.is_pattern else exp.EQ
+    subject = _on_the_table(block, found.subject)
+    condition = test(this=subject, expression=exp.Literal.string(found.text))
+    return await case.exists(block, found.origin.table, condition) is False
+
+
+def _spellings(case: Case, found: _Filter) -> list[str]:
+    stored = stored_as(case, found.core)
+    return [value for origin, value in stored if origin.place == found.origin.place]
+
+
+async def _finding(case: Case, block: Block, found: _Filter) -> Finding:
+    origin = found.origin
+    joined = len(columns_in(found.subject)) > 1
+    subject = case.sql(found.subject) if joined else origin.column.name
+    verb = "like " if found.is_pattern else ""
+    message = f"No row of {origin.table.name} has {subject} {verb}'{found.text}'."
+    near = case.inspection.values.nearest(found.core, *origin.place) or origin.column.choices
+    if homes := stored_as(case, found.core):
+        message += f" {homes[0][0]} has '{homes[0][1]}'."
+    elif near:
+        message += f" It has {', '.join(map(repr, near))}."
+    spellings = await _respellings(case, block, found, list(near))
+    if len(spellings) == 1:
+        mend = _respell(case, found, spellings[0])
+    elif found.text.lower() == "null" and isinstance(found.comparison, exp.EQ):
+        test = exp.Is(this=found.subject.copy(), expression=exp.Null())
+        mend = case.draft().replace(found.comparison, test).mend("Changed = 'NULL' to IS NULL.")
+    elif spellings or _is_typo(found, list(near)):
+        mend = None
+    else:
+        mend = await relocate(case, block, found.comparison, found.text, origin.table)
+    return Finding("unknown-value", message, mend)
+
+
+def _is_typo(found: _Filter, near: list[str]) -> bool:
+    """A value that is part of one in its own column belongs there, wherever else it is stored."""
+    return any(plain(found.text) in plain(value) for value in near)
+
+
+async def _respellings(case: Case, block: Block, found: _Filter, near: list[str]) -> list[str]:
+    """The subject's values that differ from the text only in form."""
+    if not found.origin.is_text:
+        return []
+    if len(columns_in(found.subject)) == 1:
+        plurals = [
+            v for v in near if plain(v) == plain(found.core) and v.replace(" ", "").isalpha()
+        ]
+        if indexed := _spellings(case, found) or (plurals if found.core.isalpha() else []):
+            recase = _CASE_FUNCTIONS.get(function_name(found.subject), str)
+            return list(dict.fromkeys(map(recase, indexed)))
+    if found.is_pattern:
+        return []
+    # The index is bounded, and holds no concatenations.
+    subject = _on_the_table(block, found.subject)
+    same = exp.Lower(this=subject.copy()).eq(exp.Lower(this=exp.Literal.string(found.text)))
+    query = exp.select(subject).distinct().from_(block.write_table(found.origin.table))
+    return [str(row[0]) for row in await case.rows(query.where(same).limit(2)) or ()]
+
+
+def _respell(case: Case, found: _Filter, stored: str) -> Mend | None:
+    spelled = found.text.replace(found.core, stored)
+    draft = case.draft().replace(found.literal, exp.Literal.string(spelled))
+    return draft.mend(f"Changed '{found.text}' to '{spelled}', as it is stored.")

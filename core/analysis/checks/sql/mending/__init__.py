@@ -1,0 +1,1 @@
+"""Rewriting a query, for the checks that can mend what they find."""

@@ -1,0 +1,1 @@
+"""Why the database would reject a query."""

@@ -1,0 +1,126 @@
+"""What a schema's keys and links say about its tables, indexed once."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+
+from cachetools import LRUCache, cached
+
+from core.sources.schema import Column, Link, Schema, Table
+from core.sources.sql.dialects import RULES
+
+Place = tuple[str, str]
+"""A table's name and a column's."""
+
+_TEXT_TYPES = ("char", "text", "enum", "clob", "string")
+_NUMBER_TYPES = ("int", "serial", "dec", "numeric", "real", "float", "double")
+
+
+@dataclass(frozen=True)
+class Origin:
+    """A stored column."""
+
+    table: Table
+    column: Column
+
+    def __str__(self) -> str:
+        return f"{self.table.name}.{self.column.name}"
+
+    @property
+    def place(self) -> Place:
+        return self.table.name, self.column.name
+
+    @property
+    def is_text(self) -> bool:
+        return bool(self.column.choices) or not self.column.type or self.is_of(*_TEXT_TYPES)
+
+    @property
+    def is_number(self) -> bool:
+        return self.is_of(*_NUMBER_TYPES) and not self.is_text and not self.is_of("interval")
+
+    def is_of(self, *types: str) -> bool:
+        return any(name in self.column.type.lower() for name in types)
+
+
+@dataclass(frozen=True)
+class Step:
+    """A link, walked up to the table it refers to or down from it."""
+
+    link: Link
+    up: bool
+
+    @property
+    def target(self) -> str:
+        return self.link.end if self.up else self.link.start
+
+    @property
+    def source(self) -> str:
+        return self.link.start if self.up else self.link.end
+
+    @property
+    def pairs(self) -> list[tuple[str, str]]:
+        """The source's columns, each with the target's."""
+        pairs = zip(self.link.start_columns, self.link.end_columns, strict=False)
+        return [(start, end) if self.up else (end, start) for start, end in pairs]
+
+
+class Keys:
+    def __init__(self, schema: Schema) -> None:
+        self.schema = schema
+        key = RULES[schema.dialect].key
+        self.tables = {(key(t.namespace), key(t.bare_name)): t for t in schema.tables}
+        self.steps: dict[str, list[Step]] = defaultdict(list)
+        self._families: dict[Place, set[Place]] = {}
+        for link in schema.links:
+            if link.start in schema.by_name and link.end in schema.by_name:
+                self._add(link)
+
+    def origin(self, table: str, column: str) -> Origin | None:
+        found = self.schema.by_name.get(table)
+        columns = found.columns if found else ()
+        return next((Origin(found, c) for c in columns if found and c.name == column), None)
+
+    def related(self, one: Origin, other: Origin) -> bool:
+        """Whether links make the two columns hold the same kind of id."""
+        return one.place == other.place or other.place in self._families.get(one.place, ())
+
+    def family(self, origin: Origin) -> list[Origin]:
+        """The columns that hold the same kind of id."""
+        places = sorted(self._families.get(origin.place, ()))
+        return [found for place in places if (found := self.origin(*place))]
+
+    def is_linked(self, origin: Origin) -> bool:
+        return origin.place in self._families
+
+    def is_key(self, origin: Origin) -> bool:
+        return self.is_linked(origin) or origin.table.primary_key == (origin.column.name,)
+
+    def unique(self, table: Table) -> list[tuple[str, ...]]:
+        """The primary key first. What a link refers to is taken to be unique."""
+        referred = [step.link.end_columns for step in self.steps[table.name] if not step.up]
+        keys = [table.primary_key, *table.unique_keys, *referred]
+        return list(dict.fromkeys(filter(None, keys)))
+
+    def is_bridge(self, name: str) -> bool:
+        """Whether a table is there to pair the rows of two others."""
+        table, steps = self.schema.by_name[name], self.steps[name]
+        foreign = {column for step in steps if step.up for column in step.link.start_columns}
+        if len(foreign) < 2:
+            return False
+        if any(len(foreign.intersection(key)) > 1 for key in self.unique(table)):
+            return True
+        return all(step.up for step in steps) and len(table.columns) <= len(foreign) + 1
+
+    def _add(self, link: Link) -> None:
+        self.steps[link.start].append(Step(link, up=True))
+        self.steps[link.end].append(Step(link, up=False))
+        for start, end in zip(link.start_columns, link.end_columns, strict=False):
+            places = (link.start, start), (link.end, end)
+            small, large = sorted((self._families.setdefault(p, {p}) for p in places), key=len)
+            large |= small
+            self._families.update(dict.fromkeys(small, large))
+
+
+# Hashing a schema would walk all of it. Its id is safe, as the entry keeps the schema alive.
+@cached(LRUCache(maxsize=32), key=id)
+def keys_of(schema: Schema) -> Keys:
+    return Keys(schema)
