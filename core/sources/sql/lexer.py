@@ -17,15 +17,12 @@ class Token(NamedTuple):
     """space, comment, string, name (a quoted one), number, word, parameter, symbol or stray."""
     text: str
     start: int
+    keyword: str = ""
+    """What to compare with a keyword or a symbol. Nothing in quotes ever matches one."""
 
     @property
     def end(self) -> int:
         return self.start + len(self.text)
-
-    @property
-    def keyword(self) -> str:
-        """What to compare with a keyword or a symbol. Nothing in quotes ever matches one."""
-        return self.text.lower() if self.kind in ("word", "symbol") else ""
 
     @property
     def is_name(self) -> bool:
@@ -50,7 +47,8 @@ def scan(text: str, rules: Rules) -> Iterator[Token]:
         if kind == "block":
             closed = _comment_end(text, end, rules)
             kind, end = ("comment", closed) if closed else ("stray", len(text))
-        yield Token(kind, text[position:end], position)
+        piece = text[position:end]
+        yield Token(kind, piece, position, piece.lower() if kind in ("word", "symbol") else "")
         position = end
 
 

@@ -45,6 +45,7 @@ def screen(
             if token.kind == "comment" and _EXECUTABLE_COMMENT.match(token.text):
                 raise Refused("the server would run its /*! comment as code. Remove the comment.")
     text = without_comments(text, rules)
+    # Scanned anew, so that what is checked is exactly what is sent.
     tokens = [token for token in scan(text, rules) if token.kind != "space"]
     _require_one_read(tokens)
     for before, token, after in with_neighbours(tokens):
