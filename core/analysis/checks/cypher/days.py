@@ -1,0 +1,45 @@
+"""A day compared with timestamps, so that all of it but its first instant is left out."""
+
+from core.analysis.checks.cypher.conditions import rewritten
+from core.analysis.checks.cypher.graph import Graph
+from core.analysis.checks.cypher.literals import CLOCKS, moment_of
+from core.analysis.checks.inspection import Finding
+from core.sources.cypher.quoting import quote
+from core.sources.result import Result
+from core.text import counted
+
+
+async def days_cut_off(graph: Graph, result: Result) -> list[Finding]:
+    outline, findings = graph.outline, []
+    for one in outline.comparisons:
+        moment, stored = moment_of(one.value), graph.type_of(one.read)
+        if moment is None or not moment.bare or one.operator not in ("<=", "="):
+            continue
+        held = f"n.{quote(one.read.key)}"
+        if stored == "STRING" and not one.function and not moment.function:
+            before, after, day = "left(", ", 10)", f"'{moment.day}'"
+        elif moment.function != "date" and moment.function == (one.function or CLOCKS.get(stored)):
+            before, after, day = "date(", ")", f"date('{moment.day}')"
+            if one.function:
+                before, after = f"date({one.function}(", "))"
+        else:
+            continue
+        compared = f"{one.function}({held})" if one.function else held
+        later = await graph.probe(
+            f"MATCH {graph.pattern(one.read.entity)} WHERE {before}{held}{after} = {day} "
+            f"AND {compared} > {outline.written(one.value)} RETURN count(*) AS later"
+        )
+        count = later.rows[0][0] if later and later.rows else 0
+        if not isinstance(count, int) or not count:
+            continue
+        edits = rewritten(outline, one, before, f"{after} {one.operator} {day}")
+        mend = outline.text.mend(f"Included the whole of {moment.day}.", *edits) if edits else None
+        if mend and await graph.gives(mend.query, result):
+            continue
+        message = (
+            f"{one.read.key} has a time of day, so {one.operator} {outline.written(one.value)} "
+            f"stops at the start of {moment.day}. The graph has {counted(count, 'value')} later "
+            "that day."
+        )
+        findings.append(Finding("day-cut-off", message, mend))
+    return findings
