@@ -1,5 +1,7 @@
 """Notes the patterns, properties and comparisons of expressions in an outline."""
 
+from __future__ import annotations
+
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
