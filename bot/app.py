@@ -10,6 +10,8 @@ from bot.source_setup import build_sources, embedded_graph
 from core.assistant import Assistant
 from core.errors import SettingsError
 from core.models.chat import ChatModel
+from core.models.embeddings import Embedder
+from core.models.embeddings_local import LocalEmbedder
 from core.services import Services
 from memory.file_store import FileStore
 from memory.store import Store
@@ -30,7 +32,10 @@ async def open_app(settings: Settings) -> AsyncIterator[App]:
         stack.push_async_callback(store.close)
         embedded = embedded_graph(settings)
         stack.push_async_callback(embedded.close)
-        sources = build_sources(settings, embedded, store, None)
+        embedder = _embedder(settings)
+        if embedder:
+            stack.push_async_callback(embedder.close)
+        sources = build_sources(settings, embedded, store, embedder)
         for configured in sources.values():
             stack.push_async_callback(configured.source.close)
             stack.push_async_callback(configured.grounder.close)
@@ -76,3 +81,16 @@ def _model(settings: Settings, stack: AsyncExitStack) -> ChatModel | None:
     model = OpenAIChat(settings.endpoint, settings.model, settings.limits.model_seconds)
     stack.push_async_callback(model.close)
     return model
+
+
+def _embedder(settings: Settings) -> Embedder | None:
+    match settings.embeddings:
+        case "none":
+            return None
+        case "local":
+            return LocalEmbedder(settings.home / "models")
+        case remote:
+            from core.models.embeddings_remote import RemoteEmbedder
+
+            seconds = settings.limits.model_seconds
+            return RemoteEmbedder(remote.endpoint, remote.model, remote.dimensions, seconds)

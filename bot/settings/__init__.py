@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Literal
 from urllib.parse import quote, unquote, urlsplit
 from zoneinfo import ZoneInfo
 
@@ -31,6 +32,13 @@ class SlackSettings:
 
 
 @dataclass(frozen=True, kw_only=True)
+class RemoteEmbeddings:
+    endpoint: ModelEndpoint
+    model: str
+    dimensions: int | None
+
+
+@dataclass(frozen=True, kw_only=True)
 class Settings:
     home: Path
     sources: Mapping[str, SourceSettings]
@@ -39,6 +47,7 @@ class Settings:
     timezone: ZoneInfo
     endpoint: ModelEndpoint | None
     model: ModelOptions
+    embeddings: RemoteEmbeddings | Literal["local", "none"]
     redis_url: str | None = field(repr=False)
     slack: SlackSettings | None
     discord_token: SecretStr | None
@@ -71,6 +80,7 @@ def load_settings(process: Mapping[str, str] = os.environ, folder: Path = Path()
         timezone=config.timezone,
         endpoint=_endpoint(env),
         model=config.model,
+        embeddings=_embeddings(env),
         redis_url=env.redis_url,
         slack=_slack(env),
         discord_token=env.discord_token,
@@ -132,6 +142,21 @@ def _endpoint(env: Environment) -> ModelEndpoint | None:
             api_key=env.openai_api_key.get_secret_value() if env.openai_api_key else None,
         )
     return None
+
+
+def _embeddings(env: Environment) -> RemoteEmbeddings | Literal["local", "none"]:
+    if env.embedding_model is None:
+        return "local"
+    if env.embedding_model.strip().casefold() == "none":
+        return "none"
+    if (endpoint := _endpoint(env)) is None:
+        raise SettingsError(
+            "EMBEDDING_MODEL names a model on an endpoint, so it also needs OPENAI_API_KEY, "
+            "OPENAI_BASE_URL or OLLAMA_LLM_MODEL. Leave it unset for the local model."
+        )
+    return RemoteEmbeddings(
+        endpoint=endpoint, model=env.embedding_model.strip(), dimensions=env.embedding_dimensions
+    )
 
 
 def _slack(env: Environment) -> SlackSettings | None:

@@ -37,6 +37,8 @@ class Environment(BaseModel):
     openai_base_url: _WebUrl | None = None
     ollama_base_url: _WebUrl | None = None
     ollama_llm_model: str | None = None
+    embedding_model: str | None = None
+    embedding_dimensions: Annotated[int, Field(gt=0)] | None = None
 
     database_url: Annotated[str, url_with_scheme(*SQL_SCHEMES)] | None = None
     db_host: str | None = None
@@ -65,6 +67,7 @@ class Environment(BaseModel):
     def _nothing_is_half_set(self) -> Self:
         needs = [
             ("ollama_base_url", ["ollama_llm_model"]),
+            ("embedding_dimensions", ["embedding_model"]),
             ("neo4j_password", ["neo4j_uri"]),
             ("slack_app_token", ["slack_bot_token"]),
             ("slack_signing_secret", ["slack_bot_token"]),

@@ -1,18 +1,21 @@
 """`schema`: all tables, one table's columns, or the tables that a question needs."""
 
-from collections.abc import Callable
+from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
-from core.analysis.relevance import relevant_tables
 from core.analysis.routing import reachable
 from core.analysis.schema_text import link_text
 from core.call import Call
 from core.catalog import Clearance
-from core.reply import Part, Table, Text
-from core.sources.schema import Schema
+from core.reply import Notice, Part, Table, Text
+from core.sources.schema import Link, Schema
 from core.sources.schema import Table as SchemaTable
+from core.sources.visibility import Visibility
 
-Describer = Callable[[str, Schema, str], list[Part]]
+Describer = Callable[[Clearance, Visibility, str], Awaitable[list[Part]]]
+
+_MOST_LISTED = 20
+_NEARBY_LISTED = 5
 
 
 async def schema(call: Call, topic: str) -> tuple[Part, ...]:
@@ -25,13 +28,13 @@ async def schema(call: Call, topic: str) -> tuple[Part, ...]:
         describe = _columns if is_table else _relevant
 
     parts: list[Part] = []
-    for clearance, visible in schemas.items():
-        found = describe(clearance.name, visible, topic)
+    for clearance in schemas:
+        found = await describe(clearance, clearance.asker, topic)
         if found and await _differs_for_room(clearance, found, describe, topic):
             call.trace.private = True
         if found:
             call.trace.scopes[clearance.name] = clearance.asker.fingerprint
-        parts += found
+        parts += [part for part in found if not (isinstance(part, Notice) and part in parts)]
     nothing = (
         f"No table matches that. {call.command('schema')} lists them all."
         if topic
@@ -45,28 +48,37 @@ async def _differs_for_room(
 ) -> bool:
     if clearance.room is None or not clearance.exceeds_room:
         return clearance.room is None
-    return found != describe(clearance.name, await clearance.source.schema(clearance.room), topic)
+    return found != await describe(clearance, clearance.room, topic)
 
 
-def _overview(source: str, schema: Schema, _: str) -> list[Part]:
+async def _overview(clearance: Clearance, visibility: Visibility, _: str) -> list[Part]:
+    grounder = clearance.configured.grounder
+    schema = await grounder.schema(visibility)
     if not schema.tables:
         return []
     rows = tuple(
         (table.name, table.kind, ", ".join(column.name for column in table.columns))
         for table in schema.tables
     )
-    if schema.dialect != "cypher":
-        return [Text(f"{source} holds:"), Table(("name", "kind", "columns"), rows)]
-    patterns = [Text("\n".join(link_text(link, schema) for link in schema.links))]
-    table = Table(("name", "kind", "properties"), rows)
-    return [Text(f"{source} holds:"), table, *(patterns if schema.links else [])]
+    is_graph = schema.dialect == "cypher"
+    headers = ("name", "kind", "properties" if is_graph else "columns")
+    parts: list[Part] = [Text(f"{clearance.name} holds:"), Table(headers, rows)]
+    if is_graph and schema.links:
+        parts.append(Text("\n".join(link_text(link, schema) for link in schema.links)))
+    if stale := await grounder.stale_names(visibility):
+        more = f" and {len(stale) - _MOST_LISTED} more" if len(stale) > _MOST_LISTED else ""
+        names = ", ".join(stale[:_MOST_LISTED]) + more
+        warning = f"The context file of {clearance.name} names what does not exist: {names}."
+        parts.append(Notice(warning, "warning"))
+    return parts
 
 
-def _columns(source: str, schema: Schema, name: str) -> list[Part]:
+async def _columns(clearance: Clearance, visibility: Visibility, name: str) -> list[Part]:
+    schema = await clearance.configured.grounder.schema(visibility)
     parts: list[Part] = []
     for table in _tables_called(name, schema):
         about = f" {table.comment}" if table.comment else ""
-        parts.append(Text(f"{table.name} is a {table.kind} in {source}.{about}"))
+        parts.append(Text(f"{table.name} is a {table.kind} in {clearance.name}.{about}"))
         rows = []
         for column in table.columns:
             key = "key" if column.name in table.primary_key else ""
@@ -75,13 +87,33 @@ def _columns(source: str, schema: Schema, name: str) -> list[Part]:
         parts.append(Table(("name", "type", "notes"), tuple(rows)))
         links = [k for k in schema.links if table.name in (k.start, k.end, k.relationship)]
         if links:
-            parts.append(Text("\n".join(link_text(link, schema) for link in links)))
+            parts.append(Text("\n".join(_join_text(link, schema) for link in links)))
     return parts
 
 
-def _relevant(source: str, schema: Schema, question: str) -> list[Part]:
-    rows = tuple(relevant_tables(schema, question).items())
-    return [Text(f"In {source}, these matter:"), Table(("name", "why"), rows)] if rows else []
+async def _relevant(clearance: Clearance, visibility: Visibility, question: str) -> list[Part]:
+    found = await clearance.configured.grounder.ground(question, visibility)
+    if not found.tables:
+        return []
+    lines = [_join_text(link, found.schema) for link in found.joins]
+    if lines:
+        lines.insert(0, "They are joined by:")
+    for match in found.values:
+        place = f"{match.stored.table}.{match.stored.column}"
+        lines.append(f'"{match.typed}" is stored as "{match.stored.value}" in {place}.')
+    lines += [f'"{term}" means: {meaning}' for term, meaning in found.definitions.items()]
+    if found.nearby:
+        lines.append(f"These may matter too: {', '.join(found.nearby[:_NEARBY_LISTED])}.")
+    return [
+        Text(f"In {clearance.name}, these matter:"),
+        Table(("name", "why"), tuple(found.tables.items())),
+        *([Text("\n".join(lines))] if lines else []),
+        *map(Notice, found.notices),
+    ]
+
+
+def _join_text(link: Link, schema: Schema) -> str:
+    return link_text(link, schema) + (" (inferred from the names)" if link.inferred else "")
 
 
 def _tables_called(name: str, schema: Schema) -> list[SchemaTable]:

@@ -18,6 +18,7 @@ from core.analysis.grounding.values import Values
 from core.analysis.grounding.view import View
 from core.errors import QueryError, Refused
 from core.models.embeddings import Embedder
+from core.sources.cypher.access import has_rules
 from core.sources.schema import Schema
 from core.sources.source import Source, SourcePolicy
 from core.sources.visibility import Visibility
@@ -128,7 +129,7 @@ class Grounder:
             known = self._audiences.get(visibility)
             if known and known.visible is visible and known.whole is whole:
                 return known
-            closed = await self._closed_labels(visible, whole, visibility)
+            closed = await self._closed_labels(visible, visibility)
             # A source reads its schema anew every few minutes, and mostly finds it the same.
             if known and (known.visible, known.whole, known.closed) == (visible, whole, closed):
                 known = replace(known, visible=visible, whole=whole)
@@ -145,11 +146,9 @@ class Grounder:
         view = View(annotated, VisibleValues(self._index.tables, visible, closed))
         return _Audience(visible, whole, closed, view, TableTexts(annotated.schema))
 
-    async def _closed_labels(
-        self, visible: Schema, whole: Schema, visibility: Visibility
-    ) -> frozenset[str]:
+    async def _closed_labels(self, visible: Schema, visibility: Visibility) -> frozenset[str]:
         """A node may also carry a hidden label, which only the source's own check can tell."""
-        if visible.dialect != "cypher" or visible == whole:
+        if visible.dialect != "cypher" or not has_rules(visibility):
             return frozenset()
         closed = set()
         for table in visible.tables:
