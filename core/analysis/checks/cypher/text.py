@@ -77,8 +77,10 @@ class Text:
 
     def _splice(self, position: int, end: int, edits: Iterable[Edit]) -> str:
         pieces = []
-        for tokens, text in sorted(dict.fromkeys(edits), key=lambda e: (e[0].start, e[0].stop)):
-            stop = self._ends[tokens.stop - 1]
-            pieces += [self._query[position : self._starts[tokens.start] if tokens else stop], text]
-            position = stop
+        # By their bounds, since all empty ranges are equal.
+        unique = dict.fromkeys((tokens.start, tokens.stop, text) for tokens, text in edits)
+        for start, stop, text in sorted(unique, key=lambda edit: edit[:2]):
+            after = self._ends[stop - 1]
+            pieces += [self._query[position : self._starts[start] if start < stop else after], text]
+            position = after
         return "".join([*pieces, self._query[position:end]])
