@@ -65,12 +65,13 @@ class Case:
         rows = await self.rows(query)
         return None if rows is None else bool(rows)
 
-    async def changes_answer(self, mend: Mend) -> bool | None:
-        """Whether the mended query gives other rows. None if that cannot be told."""
-        other = await self.inspection.probe(mend.query)
+    async def difference(self, mend: Mend | None) -> list[tuple[str, ...]] | None:
+        """The rows that a mend adds to the result or takes from it. None if that cannot be told."""
+        other = await self.inspection.probe(mend.query) if mend else None
         if other is None or self.result is None:
             return None
-        return Counter(map(comparable, other.rows)) != Counter(map(comparable, self.result.rows))
+        before, after = (Counter(map(comparable, result.rows)) for result in (self.result, other))
+        return [*(before - after), *(after - before)]
 
 
 def comparable(row: tuple[Cell, ...]) -> tuple[str, ...]:

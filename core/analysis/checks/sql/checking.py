@@ -6,13 +6,18 @@ from sqlglot.errors import SqlglotError
 
 from core.analysis.checks.inspection import Finding, Inspection
 from core.analysis.checks.sql.case import Case
-from core.analysis.checks.sql.meaning.date_parts import unpadded_date_parts
+from core.analysis.checks.sql.meaning.date_parts import (
+    periods_as_instants,
+    unpadded_date_parts,
+    years_as_dates,
+)
 from core.analysis.checks.sql.meaning.day_cut_off import days_cut_off
 from core.analysis.checks.sql.meaning.fan_out import fan_outs
 from core.analysis.checks.sql.meaning.hidden_tie import hidden_ties
 from core.analysis.checks.sql.meaning.merged_names import merged_names
 from core.analysis.checks.sql.meaning.missing_join import missing_joins
 from core.analysis.checks.sql.meaning.null_logic import null_logic
+from core.analysis.checks.sql.meaning.ungrouped import ungrouped_columns
 from core.analysis.checks.sql.meaning.unknown_value import rejected_values, unknown_values
 from core.analysis.checks.sql.meaning.wrong_join import wrong_joins
 from core.analysis.checks.sql.names.columns import unknown_columns
@@ -25,16 +30,24 @@ from core.sources.result import Result
 
 Check = Callable[[Case, Block], AsyncIterator[Finding]]
 
-_NAMES: list[Check] = [unknown_tables, unknown_columns, foreign_functions, rejected_values]
+_NAMES: list[Check] = [
+    unknown_tables,
+    unknown_columns,
+    foreign_functions,
+    rejected_values,
+    periods_as_instants,
+]
 _ROWS: list[Check] = [
     wrong_joins,
     missing_joins,
     null_logic,
     unknown_values,
     unpadded_date_parts,
+    years_as_dates,
+    periods_as_instants,
     days_cut_off,
 ]
-_SUMMARIES: list[Check] = [fan_outs, merged_names, hidden_ties]
+_SUMMARIES: list[Check] = [ungrouped_columns, fan_outs, merged_names, hidden_ties]
 _BROKEN_JOINS = ("wrong-join", "missing-join")
 _MAX_FINDINGS = 8
 

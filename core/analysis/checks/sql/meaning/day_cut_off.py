@@ -22,10 +22,11 @@ async def days_cut_off(case: Case, block: Block) -> AsyncIterator[Finding]:
         origin = block.origin(subject)
         if not origin or not _may_hold_times(block, origin):
             continue
-        is_bound = not isinstance(comparison, exp.EQ | exp.In)
-        # "Up to the first of next month" is a common way to end a period, and loses nothing.
-        ends_a_period = is_bound and days[0].day == 1 and case.question
-        if ends_a_period and not _NAMES_THE_FIRST.search(case.question):
+        # The first of a month that the question does not name stands for a month's start.
+        stands_in = (
+            days[0].day == 1 and case.question and not _NAMES_THE_FIRST.search(case.question)
+        )
+        if stands_in and not isinstance(comparison, exp.EQ | exp.In):
             continue
         lost = await _rows_after_midnight(case, block, origin, days)
         if not lost:
@@ -33,13 +34,13 @@ async def days_cut_off(case: Case, block: Block) -> AsyncIterator[Finding]:
         whole = _whole_days(comparison, subject, days)
         named = ", ".join(map(str, days))
         mend = case.draft().replace(comparison, whole).mend(f"Included all of {named}.")
-        if mend and await case.changes_answer(mend) is False:
+        if await case.difference(mend) == []:
             continue
         message = (
             f"{origin} holds times of day, so the comparison stops at the start of {named} "
             f"and misses the rest of it, which has {lost:,} of the table's rows."
         )
-        yield Finding("day-cut-off", message, mend)
+        yield Finding("day-cut-off", message, None if stands_in else mend)
 
 
 def _comparisons(block: Block) -> Iterator[tuple[exp.Expr, exp.Expr, list[date]]]:

@@ -8,14 +8,16 @@ from sqlglot import exp
 from core.analysis.checks.inspection import Finding, Mend
 from core.analysis.checks.sql.case import Case, joined_rows
 from core.analysis.checks.sql.mending.unjoining import unjoin
-from core.analysis.checks.sql.names.variants import plain
 from core.analysis.checks.sql.reading.blocks import Block, Field, Relation
 from core.analysis.checks.sql.reading.joins import components, fixed_by, unique_keys
 from core.analysis.checks.sql.reading.nodes import columns_in, counts_rows, function_name
+from core.analysis.checks.sql.reading.variants import plain
 from core.cells import to_text
 
+# A plural, but not one that qualifies another, as in "sales reps".
 _COUNTED_THING = re.compile(
-    r"\b(?:how many|number of) (?:different |distinct |unique )?(\w+s)\b(?! (?:\w+ )?times\b)"
+    r"\b(?:how many|number of|count (?:of|the|all)) (?:different |distinct |unique )?(\w+s)\b"
+    r"(?! (?!does\b|across\b|this\b)\w{3,}s\b)"
 )
 # A join that repeats rows mostly shows it at once, and is the dearest kind to read in full.
 _SAMPLE_ROWS = 2_000

@@ -2,11 +2,12 @@
 
 import re
 from collections.abc import AsyncIterator, Iterator
+from itertools import islice
 
 from sqlglot import exp
 
 from core.analysis.checks.inspection import Finding, Mend
-from core.analysis.checks.sql.case import Case
+from core.analysis.checks.sql.case import Case, comparable
 from core.analysis.checks.sql.reading.blocks import Block, Field, Relation
 from core.analysis.checks.sql.reading.joins import fixed_by
 from core.analysis.checks.sql.reading.keys import Origin
@@ -31,9 +32,11 @@ async def merged_names(case: Case, block: Block) -> AsyncIterator[Finding]:
             shared = await _shared_names(case, block, table, names)
             if not shared:
                 continue
-            shown = [row for row in shared if _is_shown(case, row[:-1])]
             mend = _keep_apart(case, block, clause, terms, relation, table)
-            changed = await case.changes_answer(mend) if mend else None
+            changed = await case.difference(mend)
+            answer = map(comparable, case.result.rows if case.result else ())
+            lines = [" ".join(row) for row in islice(changed or answer, _NAMES_LISTED)]
+            shown = [row for row in shared if _is_among(lines, row[:-1])]
             if changed or (changed is None and shown):
                 *name, count = (shown or shared)[0]
                 message = (
@@ -79,8 +82,7 @@ def _named_rows(
         about_rows = case.mentions(table.bare_name) and "name" not in case.question
         if is_half_a_name(table, names) and not about_rows:
             continue
-        counted = isinstance(clause.parent, exp.Anonymous)
-        if counted and case.question and not about_rows:
+        if isinstance(clause, exp.Distinct) and case.question and not about_rows:
             continue
         yield relation, table, [column.name for column in table.columns if column.name in names]
 
@@ -105,9 +107,7 @@ async def _shared_names(
     return [list(map(to_text, row)) for row in rows if any(row[:-1])]
 
 
-def _is_shown(case: Case, name: list[str]) -> bool:
-    rows = case.result.rows[:_NAMES_LISTED] if case.result else ()
-    lines = (" ".join(map(to_text, row)) for row in rows)
+def _is_among(lines: list[str], name: list[str]) -> bool:
     return any(all(part in line for part in name) for line in lines)
 
 

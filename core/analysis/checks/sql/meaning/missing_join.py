@@ -10,7 +10,8 @@ from core.analysis.checks.sql.case import Case
 from core.analysis.checks.sql.mending.joining import rejoin, table_names
 from core.analysis.checks.sql.mending.paths import paths
 from core.analysis.checks.sql.reading.blocks import Block, Relation
-from core.analysis.checks.sql.reading.joins import components, unique_keys
+from core.analysis.checks.sql.reading.joins import components, conditions, unique_keys
+from core.analysis.checks.sql.reading.nodes import function_name
 
 _ASKS_FOR_PAIRS = re.compile(r"\b(combinations?|pairs?|pairings?|cross)\b")
 
@@ -18,7 +19,7 @@ _ASKS_FOR_PAIRS = re.compile(r"\b(combinations?|pairs?|pairings?|cross)\b")
 async def missing_joins(case: Case, block: Block) -> AsyncIterator[Finding]:
     if len(block.relations) < 2 or any(relation.columns is None for relation in block.relations):
         return
-    if _ASKS_FOR_PAIRS.search(case.question):
+    if _ASKS_FOR_PAIRS.search(case.question) or _ignores_repeats(block):
         return
     groups = [
         group
@@ -34,6 +35,16 @@ async def missing_joins(case: Case, block: Block) -> AsyncIterator[Finding]:
                 "so each row of one is paired with every row of the other."
             )
             yield Finding("missing-join", message, rejoin(case, block, one, other))
+
+
+def _ignores_repeats(block: Block) -> bool:
+    """Whole tables side by side, of which only extremes and distinct values are taken."""
+    if not block.aggregates or block.groups or conditions(block):
+        return False
+    return all(
+        function_name(call) in ("min", "max") or call.find(exp.Distinct)
+        for call in block.aggregates
+    )
 
 
 async def _is_unmeant(case: Case, block: Block, one: Relation, other: Relation) -> bool:

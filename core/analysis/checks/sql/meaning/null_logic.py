@@ -74,6 +74,6 @@ async def _null_in_subquery(case: Case, query: exp.Expr | None) -> Finding | Non
     assert isinstance(copy, exp.Select)
     copy.where(exp.Not(this=_is_null(item)), copy=False)
     mend = draft.mend(f"Left the NULLs of {name} out of NOT IN.")
-    if mend and await case.changes_answer(mend) is False:
+    if await case.difference(mend) == []:
         return None
     return Finding("null-logic", f"{name} holds NULL, so NOT IN lets no row through.", mend)

@@ -9,10 +9,12 @@ from sqlglot import exp
 from core.analysis.checks.inspection import Finding, Mend
 from core.analysis.checks.sql.case import Case
 from core.analysis.checks.sql.mending.relocation import relocate, stored_as
-from core.analysis.checks.sql.names.variants import plain
 from core.analysis.checks.sql.reading.blocks import Block
 from core.analysis.checks.sql.reading.keys import Origin
 from core.analysis.checks.sql.reading.nodes import bare, columns_in, function_name, sides
+from core.analysis.checks.sql.reading.variants import plain
+from core.analysis.words import stem, words
+from core.sources.schema import Table
 
 _CASE_FUNCTIONS = {"lower": str.lower, "upper": str.upper}
 # A day or a number that no row has is an honest "none", not a slip of spelling.
@@ -69,7 +71,7 @@ def _filters(block: Block) -> Iterator[_Filter]:
             origin = block.origin(columns[0]) if columns else None
             fields = [block.field(column) for column in columns]
             one_table = len({field and field.relation for field in fields}) == 1
-            if origin and one_table and (origin.is_text or origin.is_number):
+            if origin and one_table and (origin.is_text or origin.is_number or text == "NULL"):
                 yield _Filter(node, subject, literal, text, origin)
 
 
@@ -127,16 +129,27 @@ async def _finding(case: Case, block: Block, found: _Filter) -> Finding:
     elif found.text.lower() == "null" and isinstance(found.comparison, exp.EQ):
         test = exp.Is(this=found.subject.copy(), expression=exp.Null())
         mend = case.draft().replace(found.comparison, test).mend("Changed = 'NULL' to IS NULL.")
-    elif spellings or _is_typo(found, list(near)):
+    elif spellings or _belongs_here(case, found, list(near)):
         mend = None
     else:
-        mend = await relocate(case, block, found.comparison, found.text, origin.table)
+        mend = await relocate(case, block, found.comparison, found.text, _meant(block, origin))
     return Finding("unknown-value", message, mend)
 
 
-def _is_typo(found: _Filter, near: list[str]) -> bool:
-    """A value that is part of one in its own column belongs there, wherever else it is stored."""
-    return any(plain(found.text) in plain(value) for value in near)
+def _belongs_here(case: Case, found: _Filter, near: list[str]) -> bool:
+    """It is part of a value of this column, or the question says so: "the city of Georgia"."""
+    text = " ".join(words(found.text))
+    roles = "|".join(map(stem, words(found.origin.column.name)))
+    said = re.search(rf"\b(?:{roles})\w* (?:of |is |named |called )?{text}\b", case.question)
+    return bool(said) or any(plain(found.text) in plain(value) for value in near)
+
+
+def _meant(block: Block, origin: Origin) -> Table:
+    """A name beside a foreign key is that of a row which the key refers to."""
+    for step in block.keys.steps[origin.table.name]:
+        if step.up and step.link.start_columns == (origin.column.name,):
+            return block.keys.schema.by_name[step.target]
+    return origin.table
 
 
 async def _respellings(case: Case, block: Block, found: _Filter, near: list[str]) -> list[str]:

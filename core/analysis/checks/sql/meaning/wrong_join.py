@@ -8,11 +8,11 @@ from core.analysis.checks.inspection import Finding, Mend
 from core.analysis.checks.sql.case import Case
 from core.analysis.checks.sql.mending.joining import bring, path_to, rejoin, table_names
 from core.analysis.checks.sql.mending.paths import paths
-from core.analysis.checks.sql.names.variants import plain
 from core.analysis.checks.sql.reading.blocks import Block, Field
 from core.analysis.checks.sql.reading.joins import equalities
 from core.analysis.checks.sql.reading.keys import Origin
 from core.analysis.checks.sql.reading.nodes import bare
+from core.analysis.checks.sql.reading.variants import plain
 
 
 async def wrong_joins(case: Case, block: Block) -> AsyncIterator[Finding]:

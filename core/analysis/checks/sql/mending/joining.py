@@ -9,7 +9,7 @@ from core.analysis.checks.sql.mending.paths import Path, multiplies, only_path
 from core.analysis.checks.sql.reading.blocks import Block, Field, Relation
 from core.analysis.checks.sql.reading.joins import components
 from core.analysis.checks.sql.reading.keys import Step
-from core.analysis.checks.sql.reading.nodes import counts_rows, is_inside
+from core.analysis.checks.sql.reading.nodes import counts_rows, function_name, is_inside
 from core.sources.schema import Table
 
 
@@ -32,9 +32,7 @@ def bring(
     # An inner join behind an outer one would drop the rows that the outer one is there to keep.
     if not path or not start or any(r.join and r.join.side for r in block.relations):
         return None
-    # COUNT(*) would quietly turn from the block's rows to those of the table that only filters.
-    filters = is_inside(use, block.select.args.get("where"))
-    if filters and multiplies(block.keys, path) and any(map(counts_rows, block.aggregates)):
+    if multiplies(block.keys, path) and _counts_own_rows(block, use):
         return None
     joins, end = _chain(draft, block, start, path, label)
     _set_joins(draft, block, [*(draft[block.select].args.get("joins") or ()), *joins])
@@ -48,7 +46,8 @@ def rejoin(
     groups = [group for group in components(block, faulty) if one in group or other in group]
     if len(groups) != 2 or set(table_names(groups[0])) & set(table_names(groups[1])):
         return None
-    path = only_path(case, *map(table_names, groups), avoid=table_names(block.relations))
+    starts, goals = map(table_names, groups)
+    path = only_path(case, starts, goals, avoid=table_names(block.relations))
     if path is None:
         return None
     start, end = _only(groups[0], path[0].source), _only(groups[1], path[-1].target)
@@ -80,6 +79,15 @@ def rejoin(
     through = " and ".join(step.target for step in path[:-1])
     how = f"through {through}" if through else f"on {case.sql(condition)}"
     return draft.mend(f"Joined {start} to {end} {how}, as their keys require.")
+
+
+def _counts_own_rows(block: Block, use: exp.Expr) -> bool:
+    """Such a count would quietly turn to the rows of a table that only filters or is summed."""
+    places = [block.select.args.get("where"), *block.aggregates]
+    return any(is_inside(use, place) for place in places) and any(
+        function_name(call) == "count" and not (call.find(exp.Distinct) or is_inside(use, call))
+        for call in block.aggregates
+    )
 
 
 def _keeps_outer_joins(

@@ -9,9 +9,10 @@ from core.analysis.checks.sql.case import Case
 from core.analysis.checks.sql.mending.joining import bring, table_names
 from core.analysis.checks.sql.mending.paths import paths
 from core.analysis.checks.sql.reading.blocks import Block, Field
+from core.analysis.checks.sql.reading.joins import conditions
 from core.analysis.checks.sql.reading.keys import Origin
-from core.analysis.checks.sql.reading.nodes import is_negated
 from core.analysis.checks.sql.reading.row_names import name_columns
+from core.analysis.checks.sql.reading.variants import plain
 from core.sources.schema import Table
 
 Stored = tuple[Origin, str]
@@ -39,6 +40,9 @@ async def relocate(
     """Mend `something = text`. `meant` is the table that the comparison points at, if any."""
     if not isinstance(comparison, exp.EQ) or sum(map(str.isalpha, text)) < _MIN_LETTERS:
         return None
+    # A value that the model made up says nothing by being stored somewhere.
+    if case.question and plain(text) not in plain(case.question):
+        return None
     homes = [[stored] for stored in stored_as(case, text)] + await _split_homes(case, block, text)
     homes = [home for home in homes if _is_reachable(block, home[0][0].table)]
     if len(homes) > 1:
@@ -46,9 +50,12 @@ async def relocate(
     if len(homes) != 1:
         return None
     table, draft = homes[0][0][0].table, case.draft()
+    # An actor who is not there is not the customer of that name.
+    if meant and meant is not table and block.keys.origin(meant.name, homes[0][0][0].column.name):
+        return None
+    # Under NOT or OR, a new join would drop or repeat rows that the comparison is not about.
     joined = table.name in table_names(block.relations)
-    # Across a join to many rows, "is not X" would come to mean "has something other than X".
-    if not joined and is_negated(comparison):
+    if not joined and not any(comparison is part for part in conditions(block)):
         return None
     relation = bring(case, draft, block, table, comparison, None)
     if relation is None:

@@ -7,11 +7,13 @@ from core.analysis.checks.sql.case import Case
 from core.analysis.checks.sql.mending.joining import bring, path_to, rejoin, table_names
 from core.analysis.checks.sql.mending.paths import paths
 from core.analysis.checks.sql.mending.relocation import relocate, stored_as
-from core.analysis.checks.sql.names.variants import plain, variants_in
+from core.analysis.checks.sql.names.full_names import spell_out_name
 from core.analysis.checks.sql.reading.blocks import Block, Field, Relation
 from core.analysis.checks.sql.reading.joins import conditions, mentioned
 from core.analysis.checks.sql.reading.keys import Origin
 from core.analysis.checks.sql.reading.nodes import sides
+from core.analysis.checks.sql.reading.row_names import name_columns
+from core.analysis.checks.sql.reading.variants import plain, variants_in
 from core.analysis.words import words
 from core.sources.schema import Table
 
@@ -25,6 +27,9 @@ async def mend_column(case: Case, block: Block, column: exp.Column) -> Mend | No
     own = _fields(owners, column.name)
     if len(own) == 1 and (named or hinted or not _is_exact_elsewhere(block, column)):
         return _point_at(case, block, column, own[0])
+
+    if not own and (mend := spell_out_name(case, block, column, owners)):
+        return mend
 
     comparison = column.parent
     other = _other_side(column)
@@ -47,7 +52,7 @@ def _look_further(case: Case, block: Block, column: exp.Column, text: str | None
     """Among the block's other tables, then among those that could be joined."""
     named = block.named(column)
     # `film.name` asks for a film's name. That of its category is no stand-in.
-    if named and text is None and plain(column.name) in ("name", "title", "id", "description"):
+    if named and text is None and _describes_itself(named, column.name):
         return None
     hinted = [] if named else _hinted_tables(block, column)
     near = [] if hinted else _fields(block.relations, column.name)
@@ -66,6 +71,11 @@ def _look_further(case: Case, block: Block, column: exp.Column, text: str | None
         if same == column:
             draft.replace(same, block.write(Field(relation, far.column.name)))
     return draft.mend(f"Joined {far.table.name}, which holds {far.column.name}.")
+
+
+def _describes_itself(relation: Relation, written: str) -> bool:
+    has_a_name = relation.table is None or bool(name_columns(relation.table))
+    return plain(written) == "id" or (has_a_name and plain(written) in ("name", "description"))
 
 
 def _joinable(

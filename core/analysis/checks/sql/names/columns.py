@@ -8,10 +8,10 @@ from core.analysis.checks.inspection import Finding, Mend
 from core.analysis.checks.sql.case import Case
 from core.analysis.checks.sql.mending.joining import rejoin
 from core.analysis.checks.sql.names.column_mends import mend_column
-from core.analysis.checks.sql.names.variants import nearest
 from core.analysis.checks.sql.reading.blocks import Block, Field
 from core.analysis.checks.sql.reading.joins import equalities
 from core.analysis.checks.sql.reading.nodes import function_name, is_inside
+from core.analysis.checks.sql.reading.variants import nearest
 
 _SYSTEM_COLUMNS = frozenset({"ctid", "xmin", "xmax", "cmin", "cmax", "tableoid"})
 _TAKE_A_UNIT = frozenset({"timestampdiff", "timestampadd", "get_format"})

@@ -8,6 +8,7 @@ from sqlglot import exp
 from core.analysis.checks.inspection import Finding
 from core.analysis.checks.sql.case import Case
 from core.analysis.checks.sql.reading.blocks import Block
+from core.analysis.checks.sql.reading.keys import Origin
 from core.analysis.checks.sql.reading.nodes import function_name
 from core.analysis.checks.sql.reading.statement import read
 
@@ -59,7 +60,10 @@ async def foreign_functions(case: Case, block: Block) -> AsyncIterator[Finding]:
         elif name in ("strftime", "date_format") and len(arguments) == 2:
             pattern, moment = arguments if name == "strftime" else arguments[::-1]
             template, arguments = _formatting(name, block.text(pattern), dialect), [moment]
-        if template and not any(_holds_a_number(block, name, value) for value in arguments):
+        if template and (stored := _stored_number(block, name, arguments)):
+            is_the_year = stored.is_year and "year" in (name, node.name.lower())
+            template = "CAST(_0 AS INTEGER)" if is_the_year else None
+        if template:
             equivalent = _fill(block, template, arguments)
             message = f"{dialect} has no {name.upper()}(). Write {case.sql(equivalent)}."
             change = f"Wrote {case.sql(node)} as {case.sql(equivalent)}, for {dialect}."
@@ -77,13 +81,12 @@ def _formatting(name: str, pattern: str | None, dialect: str) -> str | None:
     return f"strftime('{pattern}', _0)" if name == "date_format" else None
 
 
-def _holds_a_number(block: Block, name: str, argument: exp.Expr) -> bool:
-    """SQLite would read a stored year as a Julian day, and answer wrongly instead of failing."""
-    origin = block.origin(argument)
-    takes_dates = name in (*_DATE_PARTS, "extract", "datediff", "date_format", "strftime")
-    if not takes_dates or origin is None:
-        return False
-    return origin.is_number or origin.is_of("year") or "year" in origin.column.name.lower()
+def _stored_number(block: Block, name: str, arguments: list[exp.Expr]) -> Origin | None:
+    """SQLite would read a number as a Julian day, and answer wrongly instead of failing."""
+    if name not in (*_DATE_PARTS, "extract", "datediff", "date_format", "strftime"):
+        return None
+    origins = filter(None, map(block.origin, arguments))
+    return next((origin for origin in origins if origin.is_number or origin.is_year), None)
 
 
 def _fill(block: Block, template: str, arguments: list[exp.Expr]) -> exp.Expr:

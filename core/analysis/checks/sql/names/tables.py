@@ -6,9 +6,9 @@ from sqlglot import exp
 
 from core.analysis.checks.inspection import Finding, Mend
 from core.analysis.checks.sql.case import Case
-from core.analysis.checks.sql.names.variants import nearest, plain
 from core.analysis.checks.sql.reading.blocks import Block, Relation
 from core.analysis.checks.sql.reading.statement import with_clause_of
+from core.analysis.checks.sql.reading.variants import nearest, plain
 from core.analysis.words import words
 from core.sources.schema import Table
 

@@ -37,6 +37,11 @@ class Origin:
     def is_number(self) -> bool:
         return self.is_of(*_NUMBER_TYPES) and not self.is_text and not self.is_of("interval")
 
+    @property
+    def is_year(self) -> bool:
+        named = "year" in self.column.name.lower() and not self.is_of("date", "time")
+        return named or self.is_of("year")
+
     def is_of(self, *types: str) -> bool:
         return any(name in self.column.type.lower() for name in types)
 

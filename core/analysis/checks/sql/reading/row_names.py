@@ -25,10 +25,16 @@ def name_columns(table: Table) -> set[str]:
     return {name for name in found if "title" not in words(name)} or found
 
 
+def name_halves(table: Table) -> list[str]:
+    """The first name and the last, in the table's order."""
+    names = name_columns(table)
+    own = [column.name for column in table.columns if column.name in names]
+    return [name for name in own if set(words(name)) & (_FIRST | _LAST)]
+
+
 def is_half_a_name(table: Table, columns: set[str]) -> bool:
     """A first name without the last one, or the reverse."""
-    halves = {name for name in name_columns(table) if set(words(name)) & (_FIRST | _LAST)}
-    return columns < halves
+    return columns < set(name_halves(table))
 
 
 def _abbreviates(word: str, own: list[str]) -> bool:

@@ -28,6 +28,8 @@ def variants_in(table: Table, written: str) -> list[str]:
         return same
     if wanted == prefix and len(names := name_columns(table)) == 1:
         return list(names)
+    if wanted in ("name", prefix + "name") and not name_columns(table):
+        return [column.name for column in table.columns if plain(column.name) == prefix]
     return [
         column.name
         for column in table.columns
