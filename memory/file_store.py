@@ -25,6 +25,9 @@ CREATE TABLE IF NOT EXISTS item (
 );
 CREATE INDEX IF NOT EXISTS item_by_key ON item (key, id);
 CREATE INDEX IF NOT EXISTS item_by_expiry ON item (expires);
+CREATE TABLE IF NOT EXISTS field (
+    key TEXT, name TEXT, value TEXT NOT NULL, PRIMARY KEY (key, name)
+);
 """
 
 
@@ -69,10 +72,22 @@ class FileStore:
             "SELECT value FROM item WHERE key = ? AND expires > ? ORDER BY id", key
         )
 
+    async def put_field(self, key: str, name: str, value: str) -> None:
+        row = (key, name, value)
+        await self._write(lambda db: db.execute("REPLACE INTO field VALUES (?, ?, ?)", row).close())
+
+    async def fields(self, key: str) -> dict[str, str]:
+        select = "SELECT name, value FROM field WHERE key = ?"
+        return await self._run(lambda db: dict(db.execute(select, (key,)).fetchall()))
+
+    async def delete_field(self, key: str, name: str) -> None:
+        delete = "DELETE FROM field WHERE key = ? AND name = ?"
+        await self._write(lambda db: db.execute(delete, (key, name)).close())
+
     async def delete_under(self, prefix: str) -> None:
         def delete(db: sqlite3.Connection) -> None:
-            db.execute("DELETE FROM entry WHERE key GLOB ?", (f"{prefix}*",))
-            db.execute("DELETE FROM item WHERE key GLOB ?", (f"{prefix}*",))
+            for table in ("entry", "item", "field"):
+                db.execute(f"DELETE FROM {table} WHERE key GLOB ?", (f"{prefix}*",))
 
         await self._write(delete)
 

@@ -5,7 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, JsonValue
 
-Outcome = Literal["answered", "declined", "refused", "failed"]
+Outcome = Literal["answered", "asked back", "declined", "refused", "failed"]
 
 
 class Record(BaseModel):
@@ -17,6 +17,8 @@ class QueryRecord(Record):
     text: str
     parameters: dict[str, JsonValue] = {}
     error: str | None = None
+    used: bool = False
+    """Its rows are part of the answer."""
     columns: tuple[str, ...] = ()
     rows: tuple[tuple[JsonValue, ...], ...] = ()
     """The first few of `row_count`."""
@@ -33,7 +35,22 @@ class Turn(Record):
     version: Literal[1] = 1
     at: datetime
     question: str
-    query: QueryRecord
+    source: str
+    query: QueryRecord | None = None
+    """None if the bot asked back."""
+    asked_back: str = ""
+    choices: tuple[str, ...] = ()
+
+
+class KeptQuestion(Record):
+    """A question whose query an admin has verified."""
+
+    version: Literal[1] = 1
+    id: str
+    question: str
+    query: str
+    by: str
+    at: datetime
 
 
 class PlanStep(Record):
@@ -71,6 +88,7 @@ class Run(Record):
     warnings: tuple[Caution, ...]
     verified: bool
     model_calls: int
+    characters_sent: int
     input_tokens: int
     output_tokens: int
     milliseconds: int

@@ -55,6 +55,19 @@ class RedisStore:
         with _translated_errors():
             return [str(item) for item in await self._redis.lrange(_NAMESPACE + key, 0, -1)]
 
+    async def put_field(self, key: str, name: str, value: str) -> None:
+        with _translated_errors():
+            await self._redis.hset(_NAMESPACE + key, name, value)
+
+    async def fields(self, key: str) -> dict[str, str]:
+        with _translated_errors():
+            found = await self._redis.hgetall(_NAMESPACE + key)
+        return {str(name): str(value) for name, value in found.items()}
+
+    async def delete_field(self, key: str, name: str) -> None:
+        with _translated_errors():
+            await self._redis.hdel(_NAMESPACE + key, name)
+
     async def delete_under(self, prefix: str) -> None:
         with _translated_errors():
             async for found in self._redis.scan_iter(f"{_NAMESPACE}{prefix}*", count=1000):

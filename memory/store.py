@@ -14,7 +14,7 @@ def key(*parts: str) -> str:
 
 
 class Store(Protocol):
-    """Text under keys. Every entry expires `seconds` after it is written."""
+    """Text under keys. An entry expires `seconds` after it is written; a field stays."""
 
     async def get(self, key: str) -> str | None: ...
 
@@ -28,6 +28,12 @@ class Store(Protocol):
 
     async def items(self, key: str) -> list[str]:
         """A list's items, oldest first."""
+
+    async def put_field(self, key: str, name: str, value: str) -> None: ...
+
+    async def fields(self, key: str) -> dict[str, str]: ...
+
+    async def delete_field(self, key: str, name: str) -> None: ...
 
     async def delete_under(self, prefix: str) -> None: ...
 
