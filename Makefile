@@ -4,7 +4,7 @@ BIN := $(VENV)/bin
 # Without a uv on PATH, one is installed into a small environment of its own.
 UV := $(or $(shell command -v uv 2>/dev/null),.uv/bin/uv)
 
-.PHONY: install run test check lock
+.PHONY: install run test check lock bench
 
 install: $(VENV)/.installed
 
@@ -19,6 +19,13 @@ check: install
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+
+bench: install
+	$(BIN)/python -m benchmarks.sql_guard
+	$(BIN)/python -m benchmarks.cypher_guard ../shared/data/cypher/reads.jsonl
+	$(BIN)/python -m benchmarks.sql_checks
+	$(BIN)/python -m benchmarks.cypher_checks
+	$(BIN)/python -m benchmarks.grounding
 
 lock: | $(UV)
 	$(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \

@@ -1,5 +1,6 @@
 """End to end: the real SDK, the real application and a scripted model."""
 
+import os
 import time
 from contextlib import AsyncExitStack
 
@@ -45,6 +46,31 @@ async def bot(slack, model, make_settings):
         yield start_bot
         for held in model.held:
             held.release.set()
+
+
+@pytest.mark.skipif(
+    "THREADQUERY_TEST_OLLAMA_URL" not in os.environ,
+    reason="opt-in: needs a real model; see docs/development.md",
+)
+@pytest.mark.parametrize("northwind_address", ["neo4j"], indirect=True)
+@pytest.mark.usefixtures("northwind_address")
+@pytest.mark.parametrize(
+    ("engine", "question", "value"),
+    [
+        ("mariadb", "How many films are rated pg13?", "223"),
+        ("neo4j", "Who supplies chai?", "Exotic Liquids"),
+    ],
+)
+async def test_a_real_model_answers_in_the_thread(slack, model, bot, engine, question, value):
+    ask = await bot(
+        f'[sources.data]\nurl = "{server_url(engine)}"',
+        OLLAMA_BASE_URL=os.environ["THREADQUERY_TEST_OLLAMA_URL"],
+        OLLAMA_LLM_MODEL=os.environ["THREADQUERY_TEST_OLLAMA_MODEL"],
+    )
+    answer = await ask(slack.mention(question, ts="1.0"))
+    print(answer.shown)
+    assert (answer.thread_ts, model.requests) == ("1.0", [])
+    assert value in answer.table[1]
 
 
 async def test_a_mention_is_answered_in_its_thread_from_mariadb(slack, model, bot):

@@ -1,0 +1,144 @@
+"""`verify`: keep an answer as a verified question, and list, remove and export those kept."""
+
+import asyncio
+import hashlib
+import re
+from dataclasses import replace
+
+from core.analysis.context_export import export_questions
+from core.analysis.extraction import unfenced
+from core.analysis.keeping import check_fit_to_keep
+from core.analysis.literals import with_literals
+from core.analysis.wording import plain
+from core.call import Call
+from core.catalog import Clearance, parameters_of
+from core.commands.ask import query as run_query
+from core.commands.runs import visible_run
+from core.errors import BadInput
+from core.reply import Part, Query, Table, Text
+from core.text import counted
+from memory.records import KeptQuestion, QueryRecord
+
+_KEEP = re.compile(
+    r"(?:(?P<run>[0-9a-f]{12})\b\s*)?(?:as\s+(?P<wording>[^\n]+?)\s*(?=```|\n|\Z))?(?P<query>.*)",
+    re.DOTALL | re.IGNORECASE,
+)
+
+
+async def verify(call: Call, argument: str) -> tuple[Part, ...]:
+    call.require_admin("verify questions")
+    match argument.casefold().split():
+        case ["list"]:
+            return await _list(call)
+        case ["export"]:
+            return await _export(call)
+        case ["remove", *ids]:
+            return await _remove(call, "".join(ids))
+        case _:
+            return await _keep(call, argument)
+
+
+async def _keep(call: Call, argument: str) -> tuple[Part, ...]:
+    given = _KEEP.fullmatch(argument)
+    assert given is not None, "every part of the pattern is optional"
+    text = unfenced(given["query"].strip())
+    question, record = given["wording"], None
+    if given["run"] or not (question and text):
+        asked, record = await _answer_meant(call, given["run"], corrected=bool(text))
+        question = question or asked
+    question = question.strip('"“” ')
+    if record is not None:
+        call.request = replace(call.request, source=call.request.source or record.source)
+        dialect = call.candidates()[0].source.dialect
+        text = text or with_literals(record.text, parameters_of(record), dialect)
+    check_fit_to_keep(question, text, call.command("verify"))
+
+    # Running it shows the admin what they vouch for, with any warnings, under today's rules.
+    _, *shown = await run_query(call, text)
+    call.trace.intent = "verify"
+    source = call.trace.attempts[-1].query.source
+    kept = KeptQuestion(
+        id=hashlib.sha256(f"{source}/{plain(question)}".encode()).hexdigest()[:8],
+        question=question,
+        query=text,
+        by=call.request.user,
+        at=call.trace.at,
+    )
+    await call.services.kept_questions.keep(source, kept)
+    undo = call.command(f"verify remove {kept.id}")
+    return (Text(f"“{question}” is now verified on {source}. To undo that: {undo}"), *shown)
+
+
+async def _answer_meant(
+    call: Call, run_id: str | None, *, corrected: bool
+) -> tuple[str, QueryRecord]:
+    """The named run, or else the last question asked in this thread or channel."""
+    request = call.request
+    if run_id is None:
+        async for run in call.services.runs.newest(request.channel):
+            if run.intent == "query" and run.queries and request.thread in (None, run.thread):
+                run_id = run.id
+                break
+        else:
+            raise BadInput(
+                "There is no answer here to verify. Ask the question first, name a run, or "
+                f"write {call.command('verify')} as WORDING ```query```."
+            )
+    run = await visible_run(call, run_id)
+    answering = [record for record in run.queries if record.used]
+    if not run.queries or (not corrected and len(answering) != 1):
+        raise BadInput(
+            f"Run {run.id} was not answered by one query. "
+            f"Give the right one: {call.command('verify')} {run.id} ```query```."
+        )
+    return run.question, (answering or run.queries)[-1]
+
+
+async def _visible(call: Call) -> list[tuple[Clearance, KeptQuestion]]:
+    """Broken ones too, so that they can be removed, but none that names a hidden thing."""
+    found = []
+    for clearance in call.candidates():
+        for kept in await call.services.kept_questions.of(clearance.name):
+            if not await clearance.denies(kept.query):
+                call.draw_on(clearance)
+                found.append((clearance, kept))
+    return found
+
+
+async def _list(call: Call) -> tuple[Part, ...]:
+    rows = tuple((k.id, c.name, k.question, k.query, k.by) for c, k in await _visible(call))
+    written = sum(len(c.configured.context.verified) for c in call.candidates() if c.room)
+    more = (Text(f"Context files hold {counted(written, 'question')} besides."),) if written else ()
+    if not rows:
+        return (Text("No question has been verified in chat yet."), *more)
+    return (Table(("id", "source", "question", "query", "by"), rows), *more)
+
+
+async def _remove(call: Call, kept_id: str) -> tuple[Part, ...]:
+    for clearance, kept in await _visible(call):
+        if kept.id == kept_id:
+            await call.services.kept_questions.remove(clearance.name, kept.id)
+            query = Query(kept.query, clearance.language, clearance.name)
+            note = "If it was exported, take it out of the context file too."
+            return (Text(f"I removed “{kept.question}”. {note}"), query)
+    raise BadInput(f"No verified question has that id. {call.command('verify list')} shows them.")
+
+
+async def _export(call: Call) -> tuple[Part, ...]:
+    found = await _visible(call)
+    parts: list[Part] = []
+    for clearance in dict.fromkeys(clearance for clearance, _ in found):
+        path = clearance.configured.context_path
+        if path is None:
+            call.trace.warn(
+                "no-context-file",
+                f"{clearance.name} has no context file. Draft one with threadquery context, and "
+                "name it in SCHEMA_CONTEXT_PATH or as the source's context.",
+            )
+            continue
+        questions = [kept for owner, kept in reversed(found) if owner is clearance]
+        await asyncio.to_thread(export_questions, path, questions)
+        parts.append(
+            Text(f"{path.name} now holds {counted(len(questions), 'question')} from chat.")
+        )
+    return tuple(parts) or (Text("Nothing was exported."),)

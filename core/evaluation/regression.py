@@ -1,0 +1,47 @@
+"""Running the verified questions again, to find those that a change of schema broke."""
+
+from dataclasses import dataclass
+
+from core.analysis.checks.by_language import check_names, inspection_of
+from core.analysis.context_file import VerifiedQuestion
+from core.analysis.literals import with_literals
+from core.analysis.verified import example_values, verified_questions
+from core.call import Call
+from core.catalog import Clearance
+from core.errors import SourceUnavailable, ThreadqueryError
+
+
+@dataclass(frozen=True)
+class Rerun:
+    source: str
+    question: str
+    problem: str | None
+
+
+async def rerun_verified(call: Call) -> list[Rerun]:
+    return [
+        Rerun(clearance.name, entry.questions[0], await _problem(call, clearance, entry))
+        for clearance in call.candidates()
+        for entry in await verified_questions(call, clearance)
+    ]
+
+
+async def _problem(call: Call, clearance: Clearance, entry: VerifiedQuestion) -> str | None:
+    source = clearance.source
+    try:
+        known = {f"{t.name}.{c.name}" for t in (await clearance.schema()).tables for c in t.columns}
+        for name, kind in entry.slots.items():
+            if "." in kind and kind not in known:
+                return f"Its slot {name} reads {kind}, which does not exist."
+        parameters = await example_values(clearance, entry)
+        # A graph answers a query on a renamed label or property with no rows, and no error.
+        inspection = await inspection_of(clearance, clearance.asker, call.services.limits)
+        filled = with_literals(entry.query, parameters, source.dialect)
+        if findings := await check_names(filled, inspection):
+            return findings[0].message
+        await source.query(entry.query, clearance.asker, parameters or None)
+    except SourceUnavailable:
+        raise
+    except ThreadqueryError as error:
+        return str(error)
+    return None
