@@ -1,0 +1,45 @@
+"""Nothing that a user can set or type goes undocumented."""
+
+import re
+from pathlib import Path
+
+import pytest
+
+from bot.cli import build_parser
+from bot.settings.config_file import ConfigFile, SourceSettings
+from bot.settings.environment import Environment
+from core.access import ChannelRule
+from core.limits import Limits
+from core.models.config import ModelOptions
+
+ROOT = Path(__file__).parents[1]
+VARIABLES = {name.upper() for name in Environment.model_fields}
+
+
+def code_words(*pages):
+    text = "".join((ROOT / "docs" / page).read_text(encoding="utf-8") for page in pages)
+    return set(re.findall(r"\w+", " ".join(re.findall(r"`([^`\n]+)`", text))))
+
+
+def test_every_variable_is_documented_and_in_the_example():
+    assert code_words("configuration.md") >= VARIABLES
+    assert set(re.findall(r"^(\w+)=", (ROOT / ".env.example").read_text(), re.M)) == VARIABLES
+
+
+@pytest.mark.parametrize("table", [ConfigFile, SourceSettings, ChannelRule, Limits, ModelOptions])
+def test_every_key_is_documented(table):
+    assert set(table.model_fields) <= code_words("configuration.md", "security.md")
+
+
+def test_every_command_is_documented():
+    commands = re.findall(r"^    (\w+)  ", build_parser().format_help(), re.M)
+    assert "serve" in commands
+    assert set(commands) <= code_words("commands.md")
+
+
+@pytest.mark.parametrize(
+    "page", [ROOT / "README.md", *ROOT.glob("docs/*.md")], ids=lambda p: p.name
+)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text(encoding="utf-8"))
+    assert [target for target in targets if not (page.parent / target).exists()] == []
