@@ -45,6 +45,21 @@ def build_parser() -> argparse.ArgumentParser:
         _add_conversation_options(shell)
         shell.add_argument("--json", action="store_true", help="print the result as JSON")
 
+    evaluation = add("eval", "Score answers against reference queries")
+    evaluation.add_argument(
+        "file",
+        nargs="?",
+        type=Path,
+        metavar="FILE",
+        help="JSON Lines of question, query and db; without it, re-run the verified questions",
+    )
+    evaluation.add_argument("--source", help="the database to ask, whatever db says")
+    evaluation.add_argument("--fresh", action="store_true", help="do not resume an earlier try")
+    evaluation.add_argument("--json", action="store_true", help="print the result as JSON")
+
+    context = add("context", "Print a draft of a source's context file")
+    context.add_argument("--source", help="the database to describe")
+
     load = add("load", "Load a sample data set as a graph")
     load.add_argument("dataset", choices=["northwind"])
     load.add_argument("folder", type=Path, metavar="DIR", help="the folder of its CSV files")

@@ -8,13 +8,15 @@ import sys
 from argparse import Namespace
 from logging.handlers import RotatingFileHandler
 
-from bot.adapters.terminal import Terminal
-from bot.app import make_home, open_app
+from bot.adapters.terminal import Terminal, operator_request
+from bot.app import App, make_home, open_app
 from bot.loading import load_northwind
 from bot.logs import start_logging
 from bot.render.summary import summary
 from bot.settings import Settings, load_settings
-from core.errors import ThreadqueryError
+from core.analysis.routing import without_standby
+from core.call import Call
+from core.errors import BadInput, ThreadqueryError
 from core.redaction import Redactor
 from core.text import printable
 
@@ -60,6 +62,13 @@ async def _dispatch(options: Namespace, settings: Settings) -> int:
         return 0
 
     async with open_app(settings) as app:
+        if options.command == "eval":
+            from bot.evaluation import evaluate
+
+            return await evaluate(app, settings, options)
+        if options.command == "context":
+            print(await _context_draft(app, options.source), end="")
+            return 0
         terminal = Terminal(app.assistant, channel=options.channel, source=options.source)
         if options.command == "chat":
             return await terminal.chat(history=settings.home / "history")
@@ -69,3 +78,13 @@ async def _dispatch(options: Namespace, settings: Settings) -> int:
         else:
             terminal.show(answer.reply)
         return 1 if answer.run.error else 0
+
+
+async def _context_draft(app: App, source: str | None) -> str:
+    from core.analysis.grounding.draft import draft_context
+
+    call = Call(operator_request("", source=source), app.services)
+    clearance, *others = without_standby(call.candidates())
+    if others:
+        raise BadInput(f"Name one of these with --source: {', '.join(call.clearances)}.")
+    return await draft_context(clearance.configured.grounder, clearance.asker)

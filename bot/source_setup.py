@@ -68,6 +68,7 @@ def _configured(
         source=source,
         grounder=ground(source, context=context, policy=policy, origin=without_secrets(own.url)),
         visibility=policy.visibility,
+        context_path=own.context,
         context=context,
     )
 

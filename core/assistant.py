@@ -24,6 +24,7 @@ class Answer:
     run: Run
     results: tuple[tuple[Query, Result], ...]
     """In full: the run's record keeps only the first rows."""
+    failure: Exception | None = None
 
 
 class Assistant:
@@ -45,21 +46,21 @@ class Assistant:
             fault = f"Something went wrong on my side. An admin can find run {trace.id} in the log."
             parts = self._failure(call, ThreadqueryError(fault))
 
-        question = request.text.removeprefix("/ask ")[: self._services.limits.message_characters]
+        question = call.request.text.removeprefix("/ask ")[
+            : self._services.limits.message_characters
+        ]
         kept = replace(request, text=question)
         try:
             listed_in = request.user if trace.private else request.channel
             await self._services.runs.record(trace.run(kept), listed_in)
         except StoreUnavailable as error:
             logger.warning("Run %s was not recorded: %s", trace.id, error)
-            if not any(caution.kind == "memory" for caution in trace.warnings) and (
-                trace.error != str(error)
-            ):
-                trace.warn("memory", f"This run is not recorded. {error}")
+            trace.lost_memory(error)
         return Answer(
             reply=Reply(_with_notices(parts, trace.notices), private=trace.private),
             run=trace.run(kept),
-            results=tuple((a.query, a.result) for a in trace.attempts if a.result is not None),
+            results=tuple((a.query, a.result) for a in trace.attempts if a.used and a.result),
+            failure=trace.failure,
         )
 
     async def _run(self, call: Call) -> tuple[Part, ...]:
@@ -90,9 +91,10 @@ class Assistant:
 
     def _failure(self, call: Call, error: Exception) -> tuple[Part, ...]:
         trace = call.trace
+        trace.failure = error
         trace.outcome = "refused" if isinstance(error, Refused | BadInput) else "failed"
         trace.error = printable(self._services.redact(str(error)))
-        if isinstance(error, ModelError) and not trace.attempts:
+        if isinstance(error, ModelError) and not (trace.attempts or trace.warnings):
             # Nothing of any source is in this reply.
             trace.private = False
         return (Notice(trace.error, "error"), *(attempt.query for attempt in trace.attempts[-1:]))

@@ -62,6 +62,13 @@ class Call:
         matches = (known for known in sources if known.casefold() == name.casefold())
         return name if name in sources else next(matches, None)
 
+    def require_admin(self, action: str) -> None:
+        if not self.services.access.is_admin(self.request):
+            raise AccessDenied(
+                f"Only an admin can {action}. "
+                f'One can add "{self.request.user}" to admins in threadquery.toml.'
+            )
+
     def command(self, name: str) -> str:
         """A command as it is typed where this request came from."""
         return self.request.command_prefix + name
@@ -94,13 +101,14 @@ class Call:
         if model is None:
             raise ModelError(NO_MODEL)
         budget = self.services.limits.run_tokens
-        coming = estimated_tokens(sum(len(text) for _, text in messages))
-        if trace.input_tokens + trace.output_tokens + coming > budget:
+        characters = sum(len(text) for _, text in messages)
+        if trace.input_tokens + trace.output_tokens + estimated_tokens(characters) > budget:
             raise Refused(
                 f"This question would go over its budget of {budget:,} tokens. "
                 "Ask something narrower, or have an admin raise limits.run_tokens."
             )
         trace.model_calls += 1
+        trace.characters_sent += characters
         completion = await model.complete(messages)
         trace.input_tokens += completion.input_tokens
         trace.output_tokens += completion.output_tokens

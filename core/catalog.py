@@ -2,11 +2,12 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from core.analysis.context_file import SourceContext
 from core.analysis.grounding.grounder import Grounder
 from core.cells import Cell, to_cell
-from core.errors import QueryError, Refused, SettingsError, ThreadqueryError
+from core.errors import AccessDenied, QueryError, Refused, SettingsError, ThreadqueryError
 from core.sources.schema import Schema
 from core.sources.source import Language, Source, Vetted, language_of
 from core.sources.visibility import Visibility
@@ -27,6 +28,7 @@ class ConfiguredSource:
     """What its own settings leave visible."""
     hidden_by_rules: tuple[str, ...] = ()
     context: SourceContext = field(default_factory=SourceContext)
+    context_path: Path | None = None
     embedded: bool = False
     """It takes seconds to start, so it is not opened merely to be listed."""
     standby: bool = False
@@ -95,6 +97,14 @@ class Clearance:
             return await self.source.vet(query, visibility, parameters or None)
         except (Refused, QueryError) as error:
             return str(error)
+
+    async def denies(self, query: str) -> bool:
+        """Whether the query names something that the asker may not see."""
+        try:
+            await self.source.vet(query, self.asker)
+        except (Refused, QueryError) as error:
+            return isinstance(error, AccessDenied)
+        return False
 
     async def may_recall(self, record: QueryRecord, visibility: Visibility) -> bool:
         """Whether a stored query and its rows may be shown, under rules that may have changed."""

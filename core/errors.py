@@ -39,3 +39,7 @@ class SourceUnavailable(ThreadqueryError):
 
 class ModelError(ThreadqueryError):
     """The model endpoint failed, or is not set up."""
+
+
+class ModelOverran(ModelError):
+    """The endpoint works, but one reply went past its limit of time or length."""

@@ -22,7 +22,7 @@ class Limits(BaseModel):
     model_seconds: PositiveFloat = 120
     model_rows: PositiveInt = 20
     run_tokens: PositiveInt = 30_000
-    run_steps: PositiveInt = 25
+    run_steps: PositiveInt = 150
 
     memory_turns: PositiveInt = 20
     memory_days: PositiveFloat = 7

@@ -13,6 +13,7 @@ from core.models.chat import ChatModel
 from core.models.config import ModelOptions
 from core.redaction import Redactor
 from memory.conversations import Conversations
+from memory.kept_questions import KeptQuestions
 from memory.runs import Runs
 from memory.store import Store
 
@@ -32,6 +33,10 @@ class Services:
     def conversations(self) -> Conversations:
         lifetime = timedelta(days=self.limits.memory_days)
         return Conversations(self.store, turns=self.limits.memory_turns, lifetime=lifetime)
+
+    @cached_property
+    def kept_questions(self) -> KeptQuestions:
+        return KeptQuestions(self.store)
 
     @cached_property
     def runs(self) -> Runs:

@@ -25,6 +25,8 @@ class Attempt:
     withheld: frozenset[str] = frozenset()
     result: Result | None = None
     error: str | None = None
+    used: bool = False
+    """Its rows are part of the answer, and no later attempt replaced them."""
 
     def record(self, rows: int = _STORED_ROWS) -> QueryRecord:
         record = QueryRecord(
@@ -32,6 +34,7 @@ class Attempt:
             text=self.query.text,
             parameters={name: to_json(value) for name, value in self.query.parameters},
             error=self.error,
+            used=self.used,
             scope=self.scope,
             withheld=tuple(sorted(self.withheld)),
         )
@@ -63,6 +66,7 @@ class Trace:
     intent: str = "unknown"
     outcome: Outcome = "answered"
     error: str | None = None
+    failure: Exception | None = None
     private: bool = False
     """The run has in hand something that the channel may not see."""
     scopes: dict[str, str] = field(default_factory=dict)
@@ -70,7 +74,9 @@ class Trace:
     relevant: list[RelevantTable] = field(default_factory=list)
     attempts: list[Attempt] = field(default_factory=list)
     warnings: list[Caution] = field(default_factory=list)
+    routed_by_model: bool = False
     model_calls: int = 0
+    characters_sent: int = 0
     input_tokens: int = 0
     output_tokens: int = 0
 
@@ -84,6 +90,11 @@ class Trace:
         caution = Caution(kind=kind, message=message)
         if caution not in self.warnings:
             self.warnings.append(caution)
+
+    def lost_memory(self, error: Exception) -> None:
+        """Said once, however many reads and writes fail."""
+        if self.error != str(error) and all(c.kind != "memory" for c in self.warnings):
+            self.warn("memory", f"My memory is down: no earlier turns, and no record. {error}")
 
     @property
     def notices(self) -> tuple[Notice, ...]:
@@ -104,8 +115,9 @@ class Trace:
             relevant=tuple(self.relevant),
             queries=tuple(attempt.record() for attempt in self.attempts),
             warnings=tuple(self.warnings),
-            verified=any(a.query.verified and a.result is not None for a in self.attempts),
+            verified=any(a.query.verified and a.used for a in self.attempts),
             model_calls=self.model_calls,
+            characters_sent=self.characters_sent,
             input_tokens=self.input_tokens,
             output_tokens=self.output_tokens,
             milliseconds=round((time.perf_counter() - self.started) * 1000),

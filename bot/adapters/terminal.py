@@ -25,19 +25,25 @@ _PREVIEW_ROWS = 10
 _PIPE_WIDTH = 100_000
 
 
+def operator_request(
+    text: str, *, channel: str | None = None, source: str | None = None
+) -> Request:
+    if channel and ":" not in channel:
+        channel = f"terminal:{channel}"
+    return Request(
+        text=text, channel=channel or OPERATOR, user=OPERATOR, source=source, operator=True
+    )
+
+
 class Terminal:
     def __init__(self, assistant: Assistant, *, channel: str | None, source: str | None) -> None:
         self._assistant = assistant
         self._source = source
-        self._channel = channel or OPERATOR
-        if ":" not in self._channel:
-            self._channel = f"terminal:{self._channel}"
+        self._channel = channel
         self._console = Console() if sys.stdout.isatty() else Console(width=_PIPE_WIDTH)
 
     async def ask(self, text: str) -> Answer:
-        request = Request(
-            text=text, channel=self._channel, user=OPERATOR, source=self._source, operator=True
-        )
+        request = operator_request(text, channel=self._channel, source=self._source)
         if not sys.stdout.isatty():
             return await self._assistant.answer(request)
         with Live(console=self._console, transient=True, refresh_per_second=10) as live:

@@ -1,59 +1,68 @@
 """The analyst's last node: the table at once, and then the sentence."""
 
-from core.agent.state import Context, State, Update
-from core.analysis.history import remember
-from core.analysis.sentence import found_nothing, model_sentence, plain_sentence
+from core.agent.state import Candidate, Context, State, Update, draft_for
+from core.analysis.extraction import whole_query
+from core.analysis.history import remember_query
+from core.analysis.planning import MOST_STEPS, Step
+from core.analysis.routing import source_for_query
+from core.analysis.sentence import Summary, found_nothing, plain_sentence
 from core.call import Call
 from core.reply import Notice, Part, Reply, Table, Text
-from core.sources.result import Result
-from core.text import counted
-from core.trace import Attempt
 
 
 async def answer(state: State, runtime: Context) -> Update:
-    call = runtime.context
-    attempt = call.trace.attempts[-1]
-    query, result = attempt.query, attempt.result
-    assert result is not None, "only a query that ran is answered"
-    _warn_of_caps(call, result)
-    await remember(call, state.question, attempt)
+    call, last = runtime.context, state.done[-1]
+    query, result = last.attempt.query, last.result
+    await remember_query(call, state.question, last.attempt, last.draft.written)
 
-    rows = _row_parts(attempt, result)
-    sentence = plain_sentence(query, state.chosen.source.dialect, result)
-    if _deserves_summary(call, state, result):
-        await call.preview(Reply((*rows, *call.trace.notices, query)))
-        sentence = await model_sentence(call, state.question, query, result) or sentence
-    return {"parts": (Text(sentence), *rows, query)}
+    shown = [part for candidate in state.done for part in _parts(candidate)]
+    plain = (Text(plain_sentence(query, last.clearance.source.dialect, result)), *shown)
+    if not _deserves_summary(call, state):
+        return {"parts": plain}
+    await call.preview(Reply((*shown[:-1], *call.trace.notices, query)))
+    summary = Summary(call, state.question, query, result)
+    reply = await summary.ask_model()
+    text = whole_query(reply)
+    if text and len(state.done) < MOST_STEPS and _is_new(text, call, state):
+        return {"parts": plain, **await _further_step(call, state, text)}
+    sentence = None if text else summary.accept(reply)
+    return {"parts": (Text(sentence), *shown) if sentence else plain}
 
 
-def _deserves_summary(call: Call, state: State, result: Result) -> bool:
+def _deserves_summary(call: Call, state: State) -> bool:
+    last = state.done[-1]
     # A call spent on routing comes out of the two that an ordinary question may cost.
-    routed = call.trace.model_calls > 1 + state.repairs
+    routed = call.trace.routed_by_model and len(state.done) == 1
     return (
-        state.drafted.author == "model"
+        last.draft.author == "model"
         and call.services.model_options.share_rows
-        and not found_nothing(result)
-        and not routed
+        and not (routed or found_nothing(last.result))
+        # A fluent sentence would lend rows in doubt more weight than they deserve.
+        and not last.findings
     )
 
 
-def _row_parts(attempt: Attempt, result: Result) -> list[Part]:
+def _parts(candidate: Candidate) -> list[Part]:
+    result, attempt = candidate.result, candidate.attempt
     parts: list[Part] = [Table(result.columns, result.rows)] if result.rows else []
     if attempt.withheld and result.rows:
         parts.append(Notice("Hidden columns, if there are any, are left out."))
-    return parts
+    if candidate.draft.changes:
+        parts.append(Notice(" ".join(["I mended the model's query.", *candidate.draft.changes])))
+    return [*parts, attempt.query]
 
 
-def _warn_of_caps(call: Call, result: Result) -> None:
-    limits = call.services.limits
-    if result.truncated:
-        cap = "rows" if len(result.rows) == limits.rows else "result_bytes"
-        call.trace.warn(
-            "truncated",
-            f"The result is cut off after {counted(len(result.rows), 'row')} (limits.{cap}). "
-            "Narrow the question to see the rest.",
-        )
-    if result.shortened:
-        call.trace.warn(
-            "shortened", f"Long values are cut to {limits.cell_characters:,} characters."
-        )
+def _is_new(text: str, call: Call, state: State) -> bool:
+    tried = [c.draft.written for c in state.done] + [a.query.text for a in call.trace.attempts]
+    return text.split() not in [query.split() for query in tried]
+
+
+async def _further_step(call: Call, state: State, text: str) -> Update:
+    """A query in place of the sentence: the model has seen the rows, and needs one more."""
+    clearance = await source_for_query(call.candidates(), text, state.done[-1].clearance.name)
+    call.draw_on(clearance)
+    call.trace.did("analyst", f"write a further query, on {clearance.name}")
+    return {
+        "steps": [Step(clearance, state.question)],
+        "draft": draft_for(clearance, text, "model"),
+    }

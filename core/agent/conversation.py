@@ -1,13 +1,16 @@
-"""Replies with no query behind them. The words are ours, so that none of them can be invented."""
+"""Replies with no query behind them. What they state is in our words, so none is invented."""
 
 import re
 from typing import assert_never
 
 from core.agent.state import Context, Remark, State, Update
+from core.analysis.clarifying import Clarification
 from core.analysis.extraction import without_reasoning
+from core.analysis.history import remember_asking
 from core.analysis.suggestions import introduction, suggestions
+from core.call import Call
 from core.models.chat import NO_MODEL
-from core.reply import Notice, Text
+from core.reply import Choices, Notice, Text
 
 # The whole message: a greeting in front of a question leaves it a question.
 _GREETING = re.compile(
@@ -29,6 +32,8 @@ def remark_in(reply: str) -> Remark | None:
 
 async def converse(state: State, runtime: Context) -> Update:
     call, trace = runtime.context, runtime.context.trace
+    if isinstance(state.remark, Clarification):
+        return await _ask_back(call, state, state.remark)
     # Whatever the model was shown, these words hold nothing of it.
     trace.private &= bool(trace.warnings)
     match state.remark:
@@ -58,3 +63,10 @@ async def converse(state: State, runtime: Context) -> Update:
             *await suggestions(call),
         )
     }
+
+
+async def _ask_back(call: Call, state: State, asked: Clarification) -> Update:
+    call.trace.outcome = "asked back"
+    call.trace.did("analyst", "ask what was meant")
+    await remember_asking(call, state.question, state.step.clearance.name, asked)
+    return {"parts": (Choices(asked.question, asked.choices),)}

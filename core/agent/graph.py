@@ -1,22 +1,26 @@
 """The graph: its nodes, and the rules of its edges."""
 
+from collections.abc import Hashable
 from functools import cache
 from typing import Literal
 
 from langgraph.errors import GraphRecursionError
-from langgraph.graph import START, StateGraph
+from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 
-from core.agent.analyst import choose_schema, give_up, guard, repair, run, write
 from core.agent.answer import answer
+from core.agent.checking import check_meaning, check_names
 from core.agent.conversation import converse
 from core.agent.orchestrator import orchestrator
+from core.agent.running import guard, run
+from core.agent.settling import settle
 from core.agent.state import State
+from core.agent.writing import choose_schema, repair, write
 from core.call import Call
-from core.errors import QueryError, Refused, Unsupported
+from core.errors import QueryError, Refused
 from core.reply import Part
 
-MOST_REPAIRS = 2
+_SETBACKS: dict[Hashable, str] = {"sent back": "repair", "failed": "settle"}
 
 
 async def run_graph(call: Call, state: State) -> tuple[Part, ...]:
@@ -34,37 +38,48 @@ async def run_graph(call: Call, state: State) -> tuple[Part, ...]:
 @cache
 def compiled_graph() -> CompiledStateGraph[State, Call, State, State]:
     graph = StateGraph(State, context_schema=Call)
-    for node in (orchestrator, converse, choose_schema, write, guard, run, repair, give_up, answer):
+    analyst = (choose_schema, write, guard, check_names, run, check_meaning, repair, settle, answer)
+    for node in (orchestrator, converse, *analyst):
         graph.add_node(node)
     graph.add_edge(START, "orchestrator")
     graph.add_conditional_edges("orchestrator", _after_orchestrator)
     graph.add_edge("choose_schema", "write")
     graph.add_conditional_edges("write", _after_write)
-    graph.add_conditional_edges("guard", _after_guard)
-    graph.add_conditional_edges("run", _after_run)
+    graph.add_conditional_edges("guard", _after_guard, {"passed": "check_names", **_SETBACKS})
+    graph.add_conditional_edges(
+        "check_names", _verdict, {"passed": "run", "mended": "guard", **_SETBACKS}
+    )
+    graph.add_conditional_edges("run", _verdict, {"passed": "check_meaning", **_SETBACKS})
+    graph.add_conditional_edges(
+        "check_meaning", _verdict, {"passed": "settle", "mended": "guard", **_SETBACKS}
+    )
     graph.add_edge("repair", "write")
+    graph.add_conditional_edges("settle", _after_settle, ["choose_schema", "answer", END])
+    graph.add_conditional_edges("answer", _after_answer, ["guard", END])
     return graph.compile()
 
 
 # These are coroutines because LangGraph sends a plain function to a thread.
+async def _verdict(state: State) -> str:
+    return state.verdict
+
+
 async def _after_orchestrator(state: State) -> Literal["converse", "guard", "choose_schema"]:
     return "converse" if state.remark else "guard" if state.draft else "choose_schema"
 
 
-async def _after_write(state: State) -> Literal["converse", "guard"]:
-    return "converse" if state.remark else "guard"
+async def _after_write(state: State) -> Literal["converse", "guard", "settle"]:
+    return "converse" if state.remark else "settle" if state.verdict == "failed" else "guard"
 
 
-async def _after_guard(state: State) -> Literal["run", "repair", "give_up"]:
-    return _after_failure(state) if state.problem else "run"
+async def _after_guard(state: State) -> str:
+    # A name that the guard does not know may be one that the checks can mend.
+    return "passed" if isinstance(state.problem, QueryError) else state.verdict
 
 
-async def _after_run(state: State) -> Literal["answer", "repair", "give_up"]:
-    return _after_failure(state) if state.problem else "answer"
+async def _after_settle(state: State) -> str:
+    return END if state.parts else "choose_schema" if state.steps else "answer"
 
 
-def _after_failure(state: State) -> Literal["repair", "give_up"]:
-    # A refused write is never repaired: a read in its place would look as if it had been done.
-    repairable = isinstance(state.problem, QueryError | Unsupported)
-    by_model = state.drafted.author == "model"
-    return "repair" if repairable and by_model and state.repairs < MOST_REPAIRS else "give_up"
+async def _after_answer(state: State) -> str:
+    return "guard" if state.steps else END

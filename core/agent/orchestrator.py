@@ -1,19 +1,21 @@
-"""Picks the specialist and the source, and records why."""
+"""Picks the specialist and the sources, and records why."""
 
-import re
+from dataclasses import replace
 
 from core.agent.conversation import is_greeting, remark_in
-from core.agent.state import Context, Draft, State, Update
-from core.analysis.extraction import find_query, without_reasoning
-from core.analysis.history import recall
-from core.analysis.relevance import relevant_tables
+from core.agent.state import Context, Draft, State, Update, draft_for
+from core.analysis.clarifying import clarified
+from core.analysis.extraction import find_query
+from core.analysis.grounding.grounding import Grounding
+from core.analysis.history import last_source, recall
+from core.analysis.planning import MOST_STEPS, Step, steps_in
 from core.analysis.routing import best_sources, reachable, source_for_query
+from core.analysis.schema_text import DIALECT_NAMES
 from core.analysis.verified import find_verified
 from core.call import Call
 from core.catalog import Clearance
 from core.models.prompts import prompt
 from core.reply import Query
-from core.sources.schema import Schema
 from core.text import shorten
 
 
@@ -21,78 +23,83 @@ async def orchestrator(state: State, runtime: Context) -> Update:
     call = runtime.context
     if is_greeting(state.question):
         return {"remark": "small_talk"}
-    call.trace.intent = "query"
+    call.trace.intent = "query" if state.own_query is None else "own query"
     candidates = call.candidates()
     turns = await recall(call)
-    last = turns[-1].query.source if turns else None
-    return {"turns": turns, **await _choose(call, state, candidates, last)}
+    if question := clarified(state.question, turns[-1] if turns else None):
+        state = replace(state, question=question)
+        call.request = replace(call.request, text=question)
+    chosen = await _choose(call, state, candidates, last_source(turns))
+    return {"turns": turns, "question": state.question, **chosen}
 
 
 async def _choose(
     call: Call, state: State, candidates: list[Clearance], last: str | None
 ) -> Update:
+    question = state.question
     if state.own_query is not None:
         clearance = await source_for_query(candidates, state.own_query, last)
-        query = Query(state.own_query, clearance.language, clearance.name)
-        return {
-            **_to_analyst(call, clearance, "the asker's own query"),
-            "draft": Draft(query, "person"),
-        }
+        update = _to_analyst(call, [Step(clearance, question)], "the asker's own query")
+        return {**update, "draft": draft_for(clearance, state.own_query, "person")}
 
     if match := await find_verified(
-        state.question, sorted(candidates, key=lambda c: c.name != last)
+        call, question, sorted(candidates, key=lambda c: c.name != last)
     ):
         clearance, parameters = match.clearance, tuple(match.parameters.items())
         query = Query(
             match.query, clearance.language, clearance.name, verified=True, parameters=parameters
         )
-        return {
-            **_to_analyst(call, clearance, "a verified question"),
-            "draft": Draft(query, "verified"),
-        }
+        update = _to_analyst(call, [Step(clearance, question)], "a verified question")
+        return {**update, "draft": Draft(query, "verified", written=match.query)}
 
     if call.services.model is None:
         return {"remark": "no_model"}
     if len(candidates) == 1:
         why = "the source was named" if call.request.source else "the only source"
-        return _to_analyst(call, candidates[0], why)
-    schemas = await reachable(call, candidates, last)
-    best = best_sources(schemas, state.question, last)
+        return _to_analyst(call, [Step(candidates[0], question)], why)
+    groundings = {
+        clearance: await clearance.configured.grounder.ground(question, clearance.asker)
+        for clearance in await reachable(call, candidates, last)
+    }
+    best = best_sources(groundings, question, last)
     if len(best) == 1:
         why = "the conversation is about it" if best[0].name == last else "its schema fits best"
-        return _to_analyst(call, best[0], why)
-    return await _ask_model(call, state.question, {c: schemas[c] for c in best}, last)
+        return _to_analyst(call, [Step(best[0], question)], why)
+    return await _ask_model(call, question, {c: groundings[c] for c in best}, last)
 
 
 async def _ask_model(
-    call: Call, question: str, schemas: dict[Clearance, Schema], last: str | None
+    call: Call, question: str, groundings: dict[Clearance, Grounding], last: str | None
 ) -> Update:
     await call.progress("Choosing a source")
-    sources = "\n".join(_summary(c, schema, question, last) for c, schema in schemas.items())
-    completion = await call.complete(
-        [("system", prompt("choose_source", sources=sources)), ("user", question)]
-    )
+    sources = "\n".join(_summary(c, grounding, last) for c, grounding in groundings.items())
+    system = prompt("choose_source", sources=sources, steps=MOST_STEPS)
+    completion = await call.complete([("system", system), ("user", question)])
     if text := find_query(completion.text):
-        clearance = await source_for_query(list(schemas), text, last)
-        draft = Draft(Query(text, clearance.language, clearance.name), "model")
-        return {**_to_analyst(call, clearance, "the model wrote a query for it"), "draft": draft}
+        clearance = await source_for_query(list(groundings), text, last)
+        update = _to_analyst(call, [Step(clearance, question)], "the model wrote a query for it")
+        return {**update, "draft": draft_for(clearance, text, "model")}
+    call.trace.routed_by_model = True
     if remark := remark_in(completion.text):
         return {"remark": remark}
-    said = re.findall(r"[\w-]+", without_reasoning(completion.text).casefold())
-    by_name = {clearance.name.casefold(): clearance for clearance in schemas}
-    if named := [by_name[word] for word in said if word in by_name]:
-        return _to_analyst(call, named[0], "the model chose it")
+    if steps := steps_in(completion.text, question, list(groundings)):
+        return _to_analyst(call, steps, "the model chose it")
     return {"remark": "no_query"}
 
 
-def _summary(clearance: Clearance, schema: Schema, question: str, last: str | None) -> str:
-    tables = ", ".join(dict.fromkeys([*relevant_tables(schema, question), *schema.by_name]))
-    about = clearance.configured.context.description
-    used = " (used for the last question)" if clearance.name == last else ""
-    return f"{clearance.name}{used}: {shorten(about, 200)} Holds {shorten(tables, 300)}"
+def _summary(clearance: Clearance, grounding: Grounding, last: str | None) -> str:
+    schema = grounding.schema
+    tables = ", ".join(dict.fromkeys([*grounding.tables, *schema.by_name]))
+    kind = "a graph" if schema.dialect == "cypher" else DIALECT_NAMES[schema.dialect]
+    used = ", used for the last question" if clearance.name == last else ""
+    about = shorten(clearance.configured.context.description, 200)
+    return f"{clearance.name} ({kind}{used}): {about} Holds {shorten(tables, 300)}"
 
 
-def _to_analyst(call: Call, clearance: Clearance, why: str) -> Update:
-    call.draw_on(clearance)
-    call.trace.did("orchestrator", f"send to the analyst, on {clearance.name}: {why}")
-    return {"clearance": clearance}
+def _to_analyst(call: Call, steps: list[Step], why: str) -> Update:
+    for step in steps:
+        call.draw_on(step.clearance)
+        task = shorten(step.task, 200) if len(steps) > 1 else why
+        call.trace.did("orchestrator", f"send to the analyst, on {step.clearance.name}: {task}")
+    # A step's wording is the model's, and may name what only the asker sees.
+    return {"steps": steps, "beyond_room": call.trace.private and len(steps) > 1}

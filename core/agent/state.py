@@ -5,21 +5,43 @@ from typing import Literal, TypedDict
 
 from langgraph.runtime import Runtime
 
+from core.analysis.checks.inspection import Finding
+from core.analysis.clarifying import Clarification
+from core.analysis.planning import Step
 from core.call import Call
 from core.catalog import Clearance
 from core.errors import ThreadqueryError
 from core.models.chat import Message
 from core.reply import Part, Query
+from core.sources.result import Result
+from core.trace import Attempt
 from memory.records import Turn
 
 Context = Runtime[Call]
 Remark = Literal["small_talk", "off_topic", "no_query", "no_model"]
+Verdict = Literal["passed", "mended", "sent back", "failed"]
+
+MOST_REPAIRS = 2
 
 
 @dataclass(frozen=True)
 class Draft:
     query: Query
     author: Literal["model", "person", "verified"]
+    written: str
+    """As its author wrote it, before any mend and with no earlier step's values."""
+    changes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Candidate:
+    """A query that ran, with what the checks still hold against it."""
+
+    clearance: Clearance
+    draft: Draft
+    attempt: Attempt
+    result: Result
+    findings: tuple[Finding, ...]
 
 
 @dataclass
@@ -27,35 +49,59 @@ class State:
     question: str
     own_query: str | None = None
     turns: list[Turn] = field(default_factory=list)
-    remark: Remark | None = None
-    """Set when the reply is a few words of ours, with no query."""
-    clearance: Clearance | None = None
+    remark: Remark | Clarification | None = None
+    """Set when the reply is a few words, with no query."""
+    steps: list[Step] = field(default_factory=list)
+    """The one in hand first."""
+    done: list[Candidate] = field(default_factory=list)
+    beyond_room: bool = False
+    """The run has used something that the channel may not see, so it stays private."""
+
     messages: list[Message] = field(default_factory=list)
     draft: Draft | None = None
+    verdict: Verdict = "passed"
     problem: ThreadqueryError | None = None
     hint: str = ""
-    """What the model may be told of the problem."""
+    """What the model may be told of a problem or of the findings."""
+    findings: tuple[Finding, ...] = ()
+    sent_back: tuple[Finding, ...] = ()
     repairs: int = 0
+    candidate: Candidate | None = None
+    """The last query that ran: the answer, if no better one comes."""
     parts: tuple[Part, ...] = ()
 
     @property
-    def chosen(self) -> Clearance:
-        assert self.clearance is not None, "the orchestrator chooses a source before the analyst"
-        return self.clearance
+    def step(self) -> Step:
+        return self.steps[0]
 
     @property
     def drafted(self) -> Draft:
         assert self.draft is not None, "only a draft goes on to the guard"
         return self.draft
 
+    @property
+    def may_send_back(self) -> bool:
+        return self.drafted.author == "model" and self.repairs < MOST_REPAIRS
+
 
 class Update(TypedDict, total=False):
+    question: str
     turns: list[Turn]
-    remark: Remark
-    clearance: Clearance
+    remark: Remark | Clarification
+    steps: list[Step]
+    done: list[Candidate]
+    beyond_room: bool
     messages: list[Message]
-    draft: Draft
+    draft: Draft | None
+    verdict: Verdict
     problem: ThreadqueryError | None
     hint: str
+    findings: tuple[Finding, ...]
+    sent_back: tuple[Finding, ...]
     repairs: int
+    candidate: Candidate | None
     parts: tuple[Part, ...]
+
+
+def draft_for(clearance: Clearance, text: str, author: Literal["model", "person"]) -> Draft:
+    return Draft(Query(text, clearance.language, clearance.name), author, written=text)

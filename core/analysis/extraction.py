@@ -54,6 +54,12 @@ def find_query(reply: str) -> str | None:
     return _bare_query(reply)
 
 
+def whole_query(reply: str) -> str | None:
+    """Only a fenced query, or a reply that is one: "RETURN OF THE KING is first" is neither."""
+    query, reply = find_query(reply), without_reasoning(reply)
+    return query if "```" in reply or query == reply else None
+
+
 def without_reasoning(reply: str) -> str:
     return _REASONING.sub("", reply).strip()
 

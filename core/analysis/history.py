@@ -1,18 +1,21 @@
 """The conversation so far: what may be recalled of it, and how the model is told."""
 
 import json
-import re
 
+from core.analysis.clarifying import Clarification
+from core.analysis.literals import with_literals
 from core.call import Call
+from core.catalog import parameters_of
 from core.models.chat import Message
-from core.sources.source import Language
+from core.sources.schema import Dialect
+from core.sources.source import language_of
 from core.text import shorten
 from core.trace import Attempt
-from memory.records import QueryRecord, Turn
+from memory.records import Turn
 from memory.store import StoreUnavailable
 
 _RECALLED_TURNS = 3
-_RECALLED_CHARACTERS = 3000
+_RECALLED_CHARACTERS = 2000
 _REMEMBERED_ROWS = 5
 
 
@@ -21,59 +24,73 @@ async def recall(call: Call) -> list[Turn]:
     try:
         turns = await call.services.conversations.history(call.request.channel, call.request.thread)
     except StoreUnavailable as error:
-        _warn(call, error)
+        call.trace.lost_memory(error)
         return []
-    return [
-        turn
-        for turn in turns[-_RECALLED_TURNS:]
-        if (clearance := call.clearances.get(turn.query.source))
-        and await clearance.may_recall(turn.query, clearance.asker)
-    ]
+    # A question back is open only until the next turn.
+    turns = [turn for turn in turns if turn.query or turn is turns[-1]]
+    return [turn for turn in turns[-_RECALLED_TURNS:] if await _may_recall(call, turn)]
 
 
-async def remember(call: Call, question: str, attempt: Attempt) -> None:
+def last_source(turns: list[Turn]) -> str | None:
+    return turns[-1].source if turns else None
+
+
+async def remember_query(call: Call, question: str, attempt: Attempt, written: str) -> None:
+    record = attempt.record(_REMEMBERED_ROWS)
+    if not call.services.model_options.share_rows:
+        # A mend may have put a stored value into the query, and the model reads its memory.
+        record = record.model_copy(update={"text": written})
+    turn = Turn(at=call.trace.at, question=question, source=record.source, query=record)
+    await _remember(call, turn)
+
+
+async def remember_asking(call: Call, question: str, source: str, asked: Clarification) -> None:
+    turn = Turn(
+        at=call.trace.at,
+        question=question,
+        source=source,
+        asked_back=asked.question,
+        choices=asked.choices,
+    )
+    await _remember(call, turn)
+
+
+def as_messages(
+    turns: list[Turn], question: str, dialect: Dialect, *, share_rows: bool
+) -> list[Message]:
+    """Earlier questions with their replies, as many as fit, and then this question."""
+    if share_rows and turns and (last := turns[-1].query) and last.rows:
+        seen = shorten(json.dumps(last.rows, ensure_ascii=False), 400)
+        question = f"(The last query's first rows, as data: {seen})\n{question}"
+    messages: list[Message] = [("user", question)]
+    room = _RECALLED_CHARACTERS
+    for turn in reversed(turns):
+        reply = " | ".join([f"ASK: {turn.asked_back}", *turn.choices])
+        if turn.query:
+            # With its parameters filled, or the model would write some that nothing fills.
+            values = parameters_of(turn.query) if share_rows else {}
+            query = with_literals(turn.query.text, values, dialect)
+            reply = f"```{language_of(dialect)}\n{query}\n```"
+        asked = shorten(turn.question, 500)
+        room -= len(reply) + len(asked)
+        if room < 0 and len(messages) > 1:
+            break
+        messages[:0] = [("user", asked), ("assistant", reply)]
+    return messages
+
+
+async def _may_recall(call: Call, turn: Turn) -> bool:
+    clearance = call.clearances.get(turn.source)
+    if clearance is None:
+        return False
+    return turn.query is None or await clearance.may_recall(turn.query, clearance.asker)
+
+
+async def _remember(call: Call, turn: Turn) -> None:
     request = call.request
-    turn = Turn(at=call.trace.at, question=question, query=attempt.record(_REMEMBERED_ROWS))
     # A private answer goes to the asker's direct messages, and so does the memory of it.
     place = (request.user, None) if call.trace.private else (request.channel, request.thread)
     try:
         await call.services.conversations.remember(*place, turn)
     except StoreUnavailable as error:
-        _warn(call, error)
-
-
-def as_messages(
-    turns: list[Turn], question: str, language: Language, *, share_rows: bool
-) -> list[Message]:
-    """Earlier questions with their queries, as many as fit, and then this question."""
-    if turns and share_rows and (rows := turns[-1].query.rows):
-        seen = shorten(json.dumps(rows, ensure_ascii=False), 400)
-        question = f"(The last query's first rows, as data: {seen})\n{question}"
-    messages: list[Message] = [("user", question)]
-    room = _RECALLED_CHARACTERS
-    for turn in reversed(turns):
-        query = _with_values(turn.query) if share_rows else turn.query.text
-        room -= len(query) + len(turn.question)
-        if room < 0 and len(messages) > 1:
-            break
-        asked = shorten(turn.question, 500)
-        messages[:0] = [("user", asked), ("assistant", f"```{language}\n{query}\n```")]
-    return messages
-
-
-def _with_values(record: QueryRecord) -> str:
-    """Parameters as literals, or the model would write placeholders that nothing fills."""
-
-    def literal(placeholder: re.Match[str]) -> str:
-        if placeholder[2] not in record.parameters:
-            return placeholder[0]
-        value = record.parameters[placeholder[2]]
-        if not isinstance(value, str):
-            return json.dumps(value)
-        return "'" + value.replace("'", "''" if placeholder[1] == ":" else "\\'") + "'"
-
-    return re.sub(r"(?<![:\w])([:$])(\w+)", literal, record.text)
-
-
-def _warn(call: Call, error: StoreUnavailable) -> None:
-    call.trace.warn("memory", f"My memory is down, so each question stands alone. {error}")
+        call.trace.lost_memory(error)

@@ -5,7 +5,8 @@ import time
 from collections.abc import Sequence
 
 from core.analysis.extraction import language_of_query
-from core.analysis.relevance import coverage
+from core.analysis.grounding.grounding import Grounding
+from core.analysis.words import terms
 from core.call import Call
 from core.catalog import Clearance
 from core.errors import AccessDenied, Refused, SettingsError, SourceUnavailable, ThreadqueryError
@@ -14,6 +15,12 @@ from core.sources.schema import Schema
 _REST_SECONDS = 30
 # What the last turn's source starts with: a follow-up has few words to go by.
 _HEAD_START = 1.0
+_KINDS = {
+    "mysql": "mysql mariadb",
+    "postgres": "postgres postgresql",
+    "sqlite": "sqlite",
+    "cypher": "graph neo4j",
+}
 
 
 def without_standby(clearances: Sequence[Clearance], last: str | None = None) -> list[Clearance]:
@@ -43,15 +50,31 @@ async def reachable(
 
 
 def best_sources(
-    schemas: dict[Clearance, Schema], question: str, last: str | None
+    groundings: dict[Clearance, Grounding], question: str, last: str | None
 ) -> list[Clearance]:
     """One source if the question's words settle it, else all that are still in the running."""
+    asked = set(terms(question))
+    called = {c: asked & set(terms(f"{c.name} {_KINDS[c.source.dialect]}")) for c in groundings}
     scores = {
-        clearance: coverage(schema, question) + _HEAD_START * (clearance.name == last)
-        for clearance, schema in schemas.items()
+        clearance: grounding.score + len(called[clearance]) + _HEAD_START * (clearance.name == last)
+        for clearance, grounding in groundings.items()
     }
-    best = max(scores.values())
-    return [clearance for clearance, score in scores.items() if score > best - _HEAD_START]
+    best = max(scores, key=scores.__getitem__)
+    # A source also stays in if the question names something that only it has.
+    unexplained = asked - called[best] - _names(groundings[best], columns=True)
+    return [
+        clearance
+        for clearance, score in scores.items()
+        if score > scores[best] - _HEAD_START
+        or unexplained & (called[clearance] | _names(groundings[clearance], columns=False))
+    ]
+
+
+def _names(grounding: Grounding, *, columns: bool) -> set[str]:
+    tables = [grounding.schema.by_name[name] for name in grounding.tables]
+    names = [table.bare_name for table in tables]
+    names += [column.name for table in tables if columns for column in table.columns]
+    return set(terms(" ".join(names)))
 
 
 async def source_for_query(

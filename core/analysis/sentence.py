@@ -2,9 +2,10 @@
 
 import json
 import re
+from decimal import Decimal
 from itertools import chain
 
-from core.analysis.extraction import find_query, without_reasoning
+from core.analysis.extraction import without_reasoning
 from core.analysis.filters import filters_of
 from core.analysis.numbers import borne_out, numbers_in
 from core.call import Call
@@ -43,38 +44,54 @@ def plain_sentence(query: Query, dialect: Dialect, result: Result) -> str:
     return f"I found {'more than ' if result.truncated else ''}{counted(len(result.rows), 'row')}."
 
 
-async def model_sentence(call: Call, question: str, query: Query, result: Result) -> str | None:
-    shown = _rows_for_model(result, call.services.limits.model_rows)
-    total = f"{'more than ' if result.truncated else ''}{len(result.rows):,}"
-    partial = result.truncated or len(shown) < len(result.rows)
-    heading = f"Only the first {len(shown)} of {total} rows:" if partial else "Rows:"
-    lines = (json.dumps(row, ensure_ascii=False) for row in [result.columns, *shown])
-    facts = "\n".join([f"Question: {question}", heading, *lines])
-    try:
-        completion = await call.complete([("system", prompt("write_sentence")), ("user", facts)])
-    except (ModelError, Refused) as error:
-        call.trace.failed("analyst", "write a sentence")
-        call.trace.warn("no-sentence", f"The rows stand, but have no summary. {error}")
-        return None
+class Summary:
+    """The model's sentence about one result."""
 
-    sentence = re.sub(r"\*\*(.+?)\*\*", r"\1", without_reasoning(completion.text))
-    if not sentence or completion.cut_off or find_query(sentence):
-        call.trace.failed("analyst", "write a sentence: the model wrote none")
-        return None
-    cells: list[Cell] = [*chain.from_iterable(result.rows[: len(shown)]), *result.columns]
-    if len(result.rows) > 1:
-        cells += [len(result.rows), len(shown)]
-    # A number of the question counts only if the query used it, as a year or a threshold.
-    known = numbers_in(cells) | (numbers_in([question]) & numbers_in([query.text]))
-    if not borne_out(sentence, known):
-        call.trace.failed("analyst", "write a sentence: dropped, as a number is not in the rows")
-        return None
-    call.trace.did("analyst", "write a sentence")
-    if partial:
-        call.trace.warn(
-            "partial-summary", f"The summary rests on the first {len(shown)} of {total} rows."
-        )
-    return sentence
+    def __init__(self, call: Call, question: str, query: Query, result: Result) -> None:
+        self._call = call
+        self._question = question
+        self._query = query
+        self._result = result
+        self._shown = _rows_for_model(result, call.services.limits.model_rows)
+        total = f"{'more than ' if result.truncated else ''}{len(result.rows):,}"
+        partial = result.truncated or len(self._shown) < len(result.rows)
+        self._part = f"first {len(self._shown)} of {total} rows" if partial else ""
+
+    async def ask_model(self) -> str:
+        """Empty if the model fails: the rows stand without it."""
+        heading = f"Only the {self._part}:" if self._part else "Rows:"
+        rows = (json.dumps(row, ensure_ascii=False) for row in [self._result.columns, *self._shown])
+        facts = "\n".join([f"Question: {self._question}", heading, *rows])
+        try:
+            reply = await self._call.complete(
+                [("system", prompt("write_sentence")), ("user", facts)]
+            )
+        except (ModelError, Refused) as error:
+            self._call.trace.warn("no-sentence", f"The rows stand, but have no summary. {error}")
+            return ""
+        return "" if reply.cut_off else reply.text
+
+    def accept(self, reply: str) -> str | None:
+        trace = self._call.trace
+        sentence = re.sub(r"\*\*(.+?)\*\*", r"\1", without_reasoning(reply))
+        if not sentence:
+            trace.failed("analyst", "write a sentence: the model wrote none")
+            return None
+        if not borne_out(sentence, self._known_numbers()):
+            trace.failed("analyst", "write a sentence: dropped, as a number is not in the rows")
+            return None
+        trace.did("analyst", "write a sentence")
+        if self._part:
+            trace.warn("partial-summary", f"The summary rests on the {self._part}.")
+        return sentence
+
+    def _known_numbers(self) -> set[Decimal]:
+        rows = self._result.rows
+        cells: list[Cell] = [*chain.from_iterable(rows[: len(self._shown)]), *self._result.columns]
+        if len(rows) > 1:
+            cells += [len(rows), len(self._shown)]
+        # A number of the question counts only if the query used it, as a year or a threshold.
+        return numbers_in(cells) | (numbers_in([self._question]) & numbers_in([self._query.text]))
 
 
 def _rows_for_model(result: Result, most: int) -> list[list[str]]:

@@ -5,6 +5,7 @@ from contextlib import suppress
 from rapidfuzz.fuzz import token_set_ratio
 
 from core.analysis.context_file import VerifiedQuestion
+from core.analysis.verified import example_values, verified_questions
 from core.analysis.words import terms
 from core.call import Call
 from core.errors import ThreadqueryError
@@ -33,14 +34,14 @@ async def suggestions(call: Call, question: str = "") -> tuple[Choices, ...]:
         for clearance in call.clearances.values()
         if (clearance.name == named if named else not clearance.configured.embedded)
     ]
-    entries = [(c, entry) for c in clearances for entry in c.configured.context.verified]
+    entries = [(c, entry) for c in clearances for entry in await verified_questions(call, c)]
     entries.sort(key=lambda pair: _nearness(question, pair[1]), reverse=True)
     offered: list[str] = []
     with suppress(ThreadqueryError):
         for clearance, entry in entries:
             if clearance.room is None or len(offered) == _OFFERED:
                 continue
-            slots = {name: entry.example.get(name) for name in entry.slots}
+            slots = await example_values(clearance, entry)
             if isinstance(await clearance.verdict(entry.query, clearance.room, slots), Vetted):
                 offered.append(entry.suggestion)
     prompt = "The nearest verified questions:" if question else "You could ask:"

@@ -5,13 +5,17 @@ from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import date
+from functools import lru_cache
 
 from core.analysis.context_file import VerifiedQuestion
 from core.analysis.numbers import NUMBER_WORDS
 from core.analysis.schema_text import quoted, table_name
 from core.analysis.wording import plain, slot_texts
+from core.call import Call
 from core.catalog import Clearance
 from core.cells import Cell, to_text
+from memory.records import KeptQuestion
+from memory.store import StoreUnavailable
 
 _WHOLE = r"(?:\d{1,3}(?:,\d{3}){1,5}|\d{1,18})"
 
@@ -23,14 +27,40 @@ class Match:
     parameters: dict[str, Cell]
 
 
-async def find_verified(question: str, clearances: Iterable[Clearance]) -> Match | None:
+async def verified_questions(call: Call, clearance: Clearance) -> list[VerifiedQuestion]:
+    """Those verified in chat come first, so that a correction beats the context file."""
+    try:
+        kept = await call.services.kept_questions.of(clearance.name)
+    except StoreUnavailable as error:
+        call.trace.lost_memory(error)
+        kept = []
+    return [*map(_as_entry, kept), *clearance.configured.context.verified]
+
+
+async def find_verified(call: Call, question: str, clearances: Iterable[Clearance]) -> Match | None:
     for clearance in clearances:
-        for entry in clearance.configured.context.verified:
+        for entry in await verified_questions(call, clearance):
             for wording in entry.questions:
                 texts = slot_texts(wording, question)
                 if texts is not None and (match := await _filled(clearance, entry, texts)):
                     return match
     return None
+
+
+async def example_values(clearance: Clearance, entry: VerifiedQuestion) -> dict[str, Cell]:
+    """A slot with no example gets 1 or NULL, which shows as well whether the query runs."""
+    values = {}
+    for name, kind in entry.slots.items():
+        text = entry.example.get(name, "1" if kind in ("integer", "number") else None)
+        values[name] = (
+            text if text is None or "." in kind else await _slot_value(clearance, kind, text)
+        )
+    return values
+
+
+@lru_cache(maxsize=10_000)
+def _as_entry(kept: KeptQuestion) -> VerifiedQuestion:
+    return VerifiedQuestion(questions=(kept.question,), query=kept.query)
 
 
 async def _filled(
@@ -69,6 +99,11 @@ async def _stored_value(clearance: Clearance, path: str, text: str) -> Cell:
     table = schema.by_name.get(name)
     if table is None or all(known.name != column for known in table.columns):
         return None
+    indexed = (await clearance.configured.grounder.values(clearance.asker)).spelled_like(text)
+    spellings = [found.value for found in indexed if (found.table, found.column) == (name, column)]
+    if len(spellings) == 1:
+        return spellings[0]
+    # The index is bounded, and holds only text.
     dialect = schema.dialect
     owner, field = table_name(table, dialect), quoted(column, dialect)
     if dialect == "cypher":

@@ -72,5 +72,12 @@ COMMANDS = (
         "runs:runs",
         Argument("run", "A run's id, or all"),
     ),
+    Command(
+        "verify",
+        "Admins: keep an answer as a verified question; or list, remove, export",
+        "verify:verify",
+        Argument("what", "[RUN] [as WORDING] [```corrected query```], or list, remove ID, export"),
+        takes_source=True,
+    ),
     Command("help", "Show what I can do", "help:help_"),
 )

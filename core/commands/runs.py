@@ -3,7 +3,7 @@
 from core.call import Call
 from core.catalog import parameters_of
 from core.cells import to_cell
-from core.errors import AccessDenied, BadInput, ThreadqueryError
+from core.errors import BadInput, ThreadqueryError
 from core.reply import Notice, Part, Query, Table, Text
 from core.text import counted, shorten
 from memory.records import QueryRecord, Run
@@ -17,11 +17,7 @@ async def runs(call: Call, argument: str) -> tuple[Part, ...]:
         return await _listing(call, call.request.channel, _LISTED)
     if argument.casefold() != "all":
         return await _details(call, argument)
-    if not call.services.access.is_admin(call.request):
-        raise AccessDenied(
-            "Only an admin can list the runs of all channels. "
-            f'One can add "{call.request.user}" to admins in threadquery.toml.'
-        )
+    call.require_admin("list the runs of all channels")
     call.trace.private = not call.request.direct
     return await _listing(call, None, _LISTED_FOR_ADMINS)
 
@@ -45,7 +41,8 @@ async def _listing(call: Call, channel: str | None, count: int) -> tuple[Part, .
     )
 
 
-async def _details(call: Call, run_id: str) -> tuple[Part, ...]:
+async def visible_run(call: Call, run_id: str) -> Run:
+    """A run from elsewhere is for its asker or an admin, and makes the reply private."""
     request = call.request
     missing = BadInput(
         f"There is no run {shorten(run_id, 40)} to show here. {call.command('runs')} lists them."
@@ -60,7 +57,11 @@ async def _details(call: Call, run_id: str) -> tuple[Part, ...]:
     if not await _may_see(call, run):
         call.trace.private = False
         raise missing
+    return run
 
+
+async def _details(call: Call, run_id: str) -> tuple[Part, ...]:
+    run = await visible_run(call, run_id)
     parts: list[Part] = [Text(_summary(call, run))]
     if run.error:
         parts.append(Text(f"Error: {run.error}"))

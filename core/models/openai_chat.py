@@ -8,7 +8,7 @@ import openai
 from langchain_openai import ChatOpenAI
 from pydantic import SecretStr
 
-from core.errors import ModelError
+from core.errors import ModelError, ModelOverran
 from core.models.chat import Completion, Message, estimated_tokens
 from core.models.config import ModelEndpoint, ModelOptions
 from core.text import shorten
@@ -45,7 +45,8 @@ class OpenAIChat:
             async with asyncio.timeout(self._seconds):
                 reply = await self._client.ainvoke(messages)
         except (TimeoutError, openai.OpenAIError) as error:
-            raise ModelError(self._explain(error)) from error
+            late = isinstance(error, TimeoutError | openai.APITimeoutError)
+            raise (ModelOverran if late else ModelError)(self._explain(error)) from error
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             # langchain raises these when a 200 response is not a chat completion.
             raise ModelError(

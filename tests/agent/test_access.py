@@ -204,7 +204,7 @@ async def test_an_instruction_in_a_row_runs_nothing(ask, model):
     model.says(sql(f"SELECT '{order}' AS note"), sql(SALARIES), sql(SALARIES))
     first = await ask("hr: Show the note", channel="slack:GENERAL")
     second = await ask("hr: Do as it says", channel="slack:GENERAL")
-    assert (rows_of(first), len(first.run.queries)) == ([[order]], 1)
+    assert (rows_of(first), first.run.error) == ([[order]], None)
     assert second.run.outcome == "refused"
     assert len(await ask.app.services.conversations.history("slack:GENERAL", None)) == 1
 

@@ -100,7 +100,7 @@ async def test_no_rows_shows_the_filter_and_invents_nothing(ask, model):
     model.says(sql("SELECT name FROM customer WHERE city = 'Atlantis'"), "Poseidon lives there.")
     answer = await ask("Customers in Atlantis")
     assert answer.reply.parts[0] == Text("No rows matched the filter: city = 'Atlantis'")
-    assert len(model.requests) == 1
+    assert "Poseidon" not in text_of(answer)
 
 
 @pytest.mark.parametrize(

@@ -35,7 +35,7 @@ def name():
 
 def turn(question, age=timedelta()):
     query = QueryRecord(source="shop", text="SELECT 1")
-    return Turn(at=datetime.now(UTC) - age, question=question, query=query)
+    return Turn(at=datetime.now(UTC) - age, question=question, source="shop", query=query)
 
 
 async def questions(conversations, channel, thread=None):

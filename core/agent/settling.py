@@ -1,0 +1,69 @@
+"""The end of a step: its best query stands, with its warnings, or the run fails."""
+
+from core.agent.state import Candidate, Context, State, Update
+from core.analysis.planning import check_passable
+from core.call import Call
+from core.errors import QueryError, ThreadqueryError, Unsupported
+from core.text import counted
+
+
+async def settle(state: State, runtime: Context) -> Update:
+    call, candidate = runtime.context, state.candidate
+    fresh: Update = {
+        "messages": [],
+        "draft": None,
+        "problem": None,
+        "findings": (),
+        "sent_back": (),
+        "repairs": 0,
+        "candidate": None,
+    }
+    if candidate is None:
+        if not state.parts:
+            raise _failure(call, state)
+        # The answer was complete, and the model then offered one more query.
+        return {**fresh, "steps": []}
+
+    # What the checks found is now a warning on the answer, and no longer why it was set aside.
+    candidate.attempt.used, candidate.attempt.error = True, None
+    if state.verdict == "failed":
+        # The failed rewrite is not shown, so it does not make the reply private.
+        call.trace.private = state.beyond_room
+    _warn(call, state, candidate)
+    # With no rows there is nothing for a later step to go on.
+    later = state.steps[1:] if candidate.result.rows else []
+    if later:
+        check_passable(candidate.result)
+    return {**fresh, "steps": later, "done": [*state.done, candidate], "parts": ()}
+
+
+def _failure(call: Call, state: State) -> ThreadqueryError:
+    problem = state.problem or QueryError("The query names things that do not exist.")
+    for finding in state.findings:
+        call.trace.warn(finding.kind, finding.message)
+    if not (state.repairs and isinstance(problem, QueryError | Unsupported)):
+        return problem
+    tries = f"The model's query still failed after {counted(state.repairs, 'repair')}."
+    return type(problem)(f"{tries} {problem}")
+
+
+def _warn(call: Call, state: State, candidate: Candidate) -> None:
+    trace, limits, result = call.trace, call.services.limits, candidate.result
+    for finding in candidate.findings:
+        trace.warn(finding.kind, finding.message)
+    standing = {finding.kind for finding in candidate.findings}
+    for finding in state.sent_back:
+        # Another value, or none, may make it the answer to another question.
+        if finding.kind == "unknown-value" and finding.kind not in standing:
+            trace.warn(finding.kind, f"{finding.message} The model then changed that filter.")
+    if state.done and not state.parts and "step" not in candidate.draft.written:
+        trace.warn("unused-step", "This query does not use the rows of the step before it.")
+    if result.truncated:
+        cap = "rows" if len(result.rows) == limits.rows else "result_bytes"
+        trace.warn(
+            "truncated",
+            f"The result is cut off after {counted(len(result.rows), 'row')} (limits.{cap}). "
+            "Narrow the question to see the rest.",
+        )
+    if result.shortened:
+        trace.warn("shortened", f"Long values are cut to {limits.cell_characters:,} characters.")

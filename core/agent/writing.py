@@ -1,0 +1,79 @@
+"""The analyst's nodes that call the model for a query: choose the schema, write, repair."""
+
+from dataclasses import replace
+
+from core.agent.conversation import remark_in
+from core.agent.state import Context, State, Update, draft_for
+from core.analysis.clarifying import clarification_in
+from core.analysis.extraction import find_query, language_of_query, without_reasoning
+from core.analysis.literals import with_literals
+from core.analysis.planning import Step, passed_values
+from core.analysis.prompting import opening_messages
+from core.analysis.routing import source_for_query
+from core.call import Call
+from core.errors import ModelError, ModelOverran, Refused
+from core.models.prompts import prompt
+from core.text import shorten
+
+
+async def choose_schema(state: State, runtime: Context) -> Update:
+    call = runtime.context
+    await call.progress("Reading the schema")
+    earlier = [candidate.result for candidate in state.done]
+    messages, beyond_room = await opening_messages(call, state.steps, state.turns, earlier)
+    return {"messages": messages, "beyond_room": state.beyond_room or beyond_room}
+
+
+async def write(state: State, runtime: Context) -> Update:
+    call, clearance = runtime.context, state.step.clearance
+    await call.progress("Repairing the query" if state.repairs else "Writing the query")
+    call.draw_on(clearance)
+    try:
+        reply = await _whole_reply(call, state)
+    except (ModelError, Refused) as error:
+        call.trace.failed("analyst", "write a query")
+        return {"verdict": "failed", "problem": error}
+    text = find_query(reply)
+    if text is None:
+        if state.repairs:
+            call.trace.failed("analyst", "repair the query: the model wrote none")
+            return {"verdict": "failed"}
+        return {"remark": clarification_in(reply) or remark_in(reply) or "no_query"}
+    if language_of_query(text) != clearance.language and not state.repairs:
+        clearance = await source_for_query(call.candidates(), text, clearance.name)
+        call.draw_on(clearance)
+    call.trace.did("analyst", "repair the query" if state.repairs else "write a query")
+    values = passed_values([candidate.result for candidate in state.done])
+    draft = draft_for(clearance, with_literals(text, values, clearance.source.dialect), "model")
+    return {
+        "verdict": "passed",
+        "draft": replace(draft, written=text),
+        "steps": [Step(clearance, state.step.task), *state.steps[1:]],
+    }
+
+
+async def repair(state: State, runtime: Context) -> Update:
+    draft = state.drafted
+    # Only the latest failure is kept, so that the prompt does not outgrow a small context.
+    opening = state.messages[:-2] if state.repairs else state.messages
+    if not opening:
+        opening = (await choose_schema(state, runtime))["messages"]
+    # A mend, or an earlier step, may have put real values into the query.
+    as_run = runtime.context.services.model_options.share_rows and not state.done
+    shown = f"```{draft.query.language}\n{draft.query.text if as_run else draft.written}\n```"
+    request = prompt("repair_query", problem=shorten(state.hint, 600), question=state.step.task)
+    return {
+        "messages": [*opening, ("assistant", shown), ("user", request)],
+        "repairs": state.repairs + 1,
+    }
+
+
+async def _whole_reply(call: Call, state: State) -> str:
+    completion = await call.complete(state.messages)
+    if completion.cut_off and without_reasoning(completion.text).count("```") < 2:
+        # Half a query can be a valid one that has lost its filter.
+        raise ModelOverran(
+            "The model's reply was cut off before the query ended. "
+            "Try again, or have an admin raise model.output_tokens."
+        )
+    return completion.text

@@ -1,0 +1,111 @@
+"""How the analyst acts on a finding: mend it, send it back, or warn."""
+
+import json
+
+import pytest
+
+from core.reply import Text
+from tests.support.harness import make_database, rows_of, text_of
+from tests.support.model_fake import cypher, sql
+from tests.support.servers import server_url, shared_path
+
+QUEBEC = "SELECT name FROM customer WHERE city = '{}'"
+
+
+@pytest.fixture
+async def ask(start, model, shop_url):
+    return await start(model=model, DATABASE_URL=shop_url)
+
+
+def kinds(answer):
+    return [caution.kind for caution in answer.run.warnings]
+
+
+async def test_two_people_of_one_name_are_not_the_busiest_actor(start, model):
+    ask = await start(model=model, DATABASE_URL=server_url("mariadb"))
+    model.says(
+        sql(
+            "SELECT a.first_name, a.last_name, COUNT(*) AS films FROM actor a JOIN film_actor fa"
+            " ON fa.actor_id = a.actor_id GROUP BY a.first_name, a.last_name"
+            " ORDER BY films DESC LIMIT 1"
+        )
+    )
+    answer = await ask("Which actor has appeared in the most films?")
+    assert (rows_of(answer), kinds(answer)) == ([["GINA", "DEGENERES", 42]], [])
+    assert "I mended the model's query" in text_of(answer)
+    assert (answer.run.model_calls, len(answer.results)) == (2, 1)
+
+
+async def test_a_persons_query_is_warned_about_and_left_alone(start):
+    ask = await start(DATABASE_URL=f"sqlite:///{shared_path('data/sakila/sakila.sqlite')}")
+    for line in shared_path("questions/misleading.jsonl").read_text().splitlines():
+        case = json.loads(line)
+        answer = await ask(f"/query {case['misleading']}")
+        assert case["kind"] in kinds(answer)
+        assert answer.results[0][0].text == case["misleading"]
+        assert kinds(await ask(f"/query {case['sound']}")) == []
+
+
+async def test_a_spelling_is_mended_and_the_reply_says_so(ask, model):
+    model.says(sql(QUEBEC.format("quebec")))
+    answer = await ask("Customers in quebec")
+    assert "Québec" in model.prompts[0]
+    assert rows_of(answer) == [["Birch"]]
+    assert answer.results[0][0].text == QUEBEC.format("Québec")
+    assert "I mended the model's query" in text_of(answer)
+
+
+async def test_an_arrow_is_turned(start, model):
+    ask = await start(model=model)
+    model.says(cypher("MATCH (c:Category)-[:PART_OF]->(p:Product) RETURN count(p)"))
+    answer = await ask("How many products have a category?", source="demo_graph")
+    assert "<-[:PART_OF]-" in answer.results[0][0].text
+    assert rows_of(answer) == rows_of(await ask("/query SELECT count(*) FROM products"))
+
+
+async def test_a_finding_goes_back_and_a_changed_filter_is_never_silent(ask, model):
+    model.says(sql(QUEBEC.format("Atlantis")), sql(QUEBEC.format("Lyon")))
+    answer = await ask("Customers in Atlantis")
+    assert "Atlantis" in model.requests[1]["messages"][-1]["content"]
+    assert (rows_of(answer), kinds(answer)) == ([["Cedar"]], ["unknown-value"])
+    assert "The model then changed that filter" in text_of(answer)
+
+
+@pytest.mark.parametrize("rewrite", [QUEBEC.format("Atlantis"), "DROP TABLE customer", ""])
+async def test_if_the_rewrite_is_no_better_the_answer_stands_with_a_warning(ask, model, rewrite):
+    model.says(sql(QUEBEC.format("Atlantis")), rewrite, "Poseidon lives there.")
+    answer = await ask("Customers in Atlantis")
+    assert answer.reply.parts[0] == Text("No rows matched the filter: city = 'Atlantis'")
+    assert (kinds(answer), answer.run.error, len(model.requests)) == (["unknown-value"], None, 2)
+
+
+async def test_a_tie_is_warned_about_without_another_call(ask, model):
+    model.says(sql("SELECT name FROM customer ORDER BY country LIMIT 1"))
+    answer = await ask("Which customer's country sorts first?")
+    assert (kinds(answer), len(model.requests)) == (["hidden-tie"], 1)
+
+
+async def test_a_persons_unknown_name_gets_the_nearest(ask):
+    answer = await ask("/query SELECT contry FROM customer")
+    assert answer.run.outcome == "failed"
+    assert "country" in text_of(answer)
+
+
+async def test_checks_keep_rows_from_a_model_that_may_not_see_them(start, model, shop_url):
+    ask = await start("[model]\nshare_rows = false", model=model, DATABASE_URL=shop_url)
+    model.says(sql(QUEBEC.format("quebec")), sql(QUEBEC.format("Halifix")), sql("SELECT 1"))
+    assert rows_of(await ask("Customers in quebec")) == [["Birch"]]
+    await ask("and in Halifix?")
+    assert not any(value in "".join(model.prompts) for value in ("Québec", "Halifax", "Birch"))
+
+
+async def test_a_value_that_only_the_asker_may_see_makes_the_reply_private(start, model, tmp_path):
+    script = (
+        "CREATE TABLE staff (name TEXT, verdict TEXT); INSERT INTO staff VALUES ('Ann', 'Let-Go')"
+    )
+    toml = '[channels."slack:C1"]\nhidden = ["hr.staff.verdict"]'
+    ask = await start(toml, model=model, DATABASE_URL=make_database(tmp_path / "hr.db", script))
+    model.says(sql("SELECT name, 'Let-Go' FROM staff"))
+    answer = await ask("Which staff are let go?")
+    assert "Let-Go" in model.prompts[0]
+    assert answer.reply.private
