@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 
+from core.analysis.checks.cypher.aggregation import misplaced_aggregates
 from core.analysis.checks.cypher.counts import inflated_counts
 from core.analysis.checks.cypher.days import days_cut_off
 from core.analysis.checks.cypher.graph import Graph
@@ -12,6 +13,7 @@ from core.analysis.checks.cypher.labels import unknown_labels
 from core.analysis.checks.cypher.mistyped import mistyped_values
 from core.analysis.checks.cypher.namesakes import merged_names
 from core.analysis.checks.cypher.nulls import null_comparisons
+from core.analysis.checks.cypher.outdated import outdated_forms
 from core.analysis.checks.cypher.properties import undefined_variables, unknown_properties
 from core.analysis.checks.cypher.ranking import misleading_cuts
 from core.analysis.checks.cypher.reader import read_outline
@@ -26,6 +28,15 @@ __all__ = ["check_meaning", "check_names"]
 
 # Text that does not parse is the guard's to report.
 _UNREADABLE = (ThreadqueryError, RecursionError)
+# The first mend is applied, so each of these comes before those that rely on what it mends.
+_NAME_CHECKS = (
+    unknown_labels,
+    impossible_hops,
+    unknown_properties,
+    undefined_variables,
+    outdated_forms,
+    misplaced_aggregates,
+)
 
 
 async def check_names(query: str, inspection: Inspection) -> list[Finding]:
@@ -35,7 +46,7 @@ async def check_names(query: str, inspection: Inspection) -> list[Finding]:
         text = Text(query)
         findings += sql_habits(text)
         graph = Graph(read_outline(text), inspection)
-        for check in (unknown_labels, impossible_hops, unknown_properties, undefined_variables):
+        for check in _NAME_CHECKS:
             findings += await check(graph)
     return _once_each(findings)
 

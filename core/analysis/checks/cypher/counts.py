@@ -13,6 +13,7 @@ from core.analysis.checks.cypher.repeats import identified_keys, may_repeat
 from core.analysis.checks.cypher.spelling import is_name, stems
 from core.analysis.checks.cypher.text import Edit
 from core.analysis.checks.inspection import Finding
+from core.analysis.words import stem, words
 from core.cells import to_text
 from core.sources.cypher import syntax
 from core.sources.result import Result
@@ -80,19 +81,20 @@ def _subject(stage: Stage, call: syntax.Call, asked: list[Entity]) -> Entity | N
 
 def _asked_for(graph: Graph, stage: Stage) -> list[Entity]:
     """The nodes that the question wants the number of."""
-    phrases = [
-        list(takewhile(lambda word: word not in _NOUN_ENDS, stems(phrase)))
-        for phrase in _COUNTING.findall(graph.inspection.question)
-    ]
     nodes = [one for one in stage.rows if one and one.kind == "label"]
     asked = []
-    for phrase in phrases:
-        # In "how many customers ordered", the verb is no second noun.
-        for length in range(1, len(phrase) + 1):
-            if named := [node for node in nodes if _is_named(graph, node, phrase[:length])]:
-                asked += named
-                break
-    return asked
+    for phrase in _COUNTING.findall(graph.inspection.question):
+        wording = list(takewhile(lambda word: stem(word) not in _NOUN_ENDS, words(phrase)))
+        # The first plural is what is counted: "book loans" are not books.
+        last = next((index for index, word in enumerate(wording) if word.endswith("s")), None)
+        if last is not None:
+            noun = [stem(word) for word in wording[: last + 1]]
+            asked += [
+                node
+                for node in nodes
+                if (name := stems(graph.name_of(node) or "")) and noun[-len(name) :] == name
+            ]
+    return list(dict.fromkeys(asked))
 
 
 def _is_named(graph: Graph, entity: Entity, wording: list[str]) -> bool:

@@ -1,8 +1,12 @@
 """A day compared with timestamps, so that all of it but its first instant is left out."""
 
+from datetime import date, timedelta
+
 from core.analysis.checks.cypher.conditions import rewritten
 from core.analysis.checks.cypher.graph import Graph
-from core.analysis.checks.cypher.literals import CLOCKS, moment_of
+from core.analysis.checks.cypher.literals import CLOCKS, Moment, moment_of
+from core.analysis.checks.cypher.outline import Comparison, Outline
+from core.analysis.checks.cypher.text import Edit, at
 from core.analysis.checks.inspection import Finding
 from core.sources.cypher.quoting import quote
 from core.sources.result import Result
@@ -32,7 +36,11 @@ async def days_cut_off(graph: Graph, result: Result) -> list[Finding]:
         count = later.rows[0][0] if later and later.rows else 0
         if not isinstance(count, int) or not count:
             continue
-        edits = rewritten(outline, one, before, f"{after} {one.operator} {day}")
+        edits = (
+            _before_next_day(outline, one, moment)
+            if one.operator == "<="
+            else rewritten(outline, one, before, f"{after} = {day}")
+        )
         mend = outline.text.mend(f"Included the whole of {moment.day}.", *edits) if edits else None
         if mend and await graph.gives(mend.query, result):
             continue
@@ -43,3 +51,14 @@ async def days_cut_off(graph: Graph, result: Result) -> list[Finding]:
         )
         findings.append(Finding("day-cut-off", message, mend))
     return findings
+
+
+def _before_next_day(outline: Outline, one: Comparison, moment: Moment) -> list[Edit] | None:
+    if moment.day == date.max:
+        return None
+    value, following = outline.span(one.value), f"'{moment.day + timedelta(days=1)}'"
+    mirrored = value.start < one.read.tokens.start
+    return [
+        Edit(at(value.stop), ">") if mirrored else Edit(at(value.start - 1), "<"),
+        Edit(value, f"{moment.function}({following})" if moment.function else following),
+    ]

@@ -73,7 +73,10 @@ def _ungrouped(text: Text, index: int) -> Mend | None:
         stop = min(_end(text, start, (",",)), end)
         grouped.append(_spelling(text, range(start, stop)))
         start = stop + 1
-    mend = text.mend("Dropped GROUP BY, which Cypher implies.", Edit(range(index, end), ""))
+    having = [Edit(at(end), "WHERE")] if text.key(end) == "HAVING" else []
+    mend = text.mend(
+        "Dropped GROUP BY, which Cypher implies.", Edit(range(index, end), ""), *having
+    )
     try:
         outline = read_outline(Text(mend.query))
     except ThreadqueryError:

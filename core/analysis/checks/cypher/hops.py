@@ -30,9 +30,13 @@ async def impossible_hops(graph: Graph) -> list[Finding]:
         ]
         if opposite:
             backwards[hop] = opposite[0]
-        elif graph.is_known(hop.relationship) or (left and right):
+        elif graph.is_known(hop.relationship):
             message = f"The graph has no {pattern}. {_instead(graph, hop, left, right)}"
-            findings.append(Finding("wrong-join", message.strip(), _rerouted(graph, hop)))
+            findings.append(Finding("wrong-join", message, _rerouted(graph, hop)))
+        elif hop.left.names and hop.right.names and len(types) == 1:
+            instead = _instead(graph, hop, left, right)
+            message = f"The graph has no relationship type {min(types)}. {instead}"
+            findings.append(Finding("unknown-name", message, _rerouted(graph, hop)))
     return [_turned(graph, backwards), *findings] if backwards else findings
 
 
@@ -75,7 +79,7 @@ def _instead(graph: Graph, hop: Hop, left: set[str], right: set[str]) -> str:
         return f"They are connected by (:{quote(min(left))}){route}(:{quote(min(right))})."
     links = links or [link for link in graph.links if link.relationship in hop.relationship.names]
     real = list(dict.fromkeys(map(shown, links)))[:_LINKS_SHOWN]
-    return f"It has {', '.join(real)}." if real else ""
+    return f"It has {', '.join(real)}." if real else "Nothing connects those two labels."
 
 
 def _rerouted(graph: Graph, hop: Hop) -> Mend | None:

@@ -129,6 +129,9 @@ def _connected(graph: Graph, stage: Stage, groups: list[_Group]) -> Mend | None:
     if len(ways) != 1:
         return None
     [(start, route, end)] = ways
+    # Two lists of things far apart, such as customers and suppliers, are wanted side by side.
+    if len(route) > 1 and not stage.aggregates and all(_is_used(stage, g) for g in groups):
+        return None
     clause = max(start, end, key=lambda node: node.tokens.start).clause
     if clause is None or present.intersection(step.target for step in route[:-1]):
         return None

@@ -20,7 +20,7 @@ async def unknown_labels(graph: Graph) -> list[Finding]:
     for (kind, name), indexes in places.items():
         pattern = f"(:{quote(name)})" if kind == "label" else f"()-[:{quote(name)}]->()"
         # It may be newer than the schema.
-        if not await graph.lacks(pattern):
+        if _is_left_to_hops(graph, kind, name) or not await graph.lacks(pattern):
             continue
         real, mend = graph.names(kind), None
         if len(found := variants(name, real)) == 1:
@@ -31,6 +31,17 @@ async def unknown_labels(graph: Graph) -> list[Finding]:
         message = f"The graph has no {_NOUNS[kind]} {name}. {_instead(graph, kind, name)}"
         findings.append(Finding("unknown-name", message.strip(), mend))
     return findings
+
+
+def _is_left_to_hops(graph: Graph, kind: Kind, name: str) -> bool:
+    """Between two known labels, more can be said of an invented type than that it is unknown."""
+    if kind == "label" or len(variants(name, graph.names(kind))) == 1:
+        return False
+    return any(
+        all(node.names and graph.is_known(node) for node in (hop.left, hop.right))
+        for hop in graph.outline.hops
+        if hop.relationship.names == {name} and not hop.pattern.repeated
+    )
 
 
 def _instead(graph: Graph, kind: Kind, name: str) -> str:

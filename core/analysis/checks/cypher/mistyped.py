@@ -41,8 +41,9 @@ async def mistyped_values(graph: Graph) -> list[Finding]:
         first = comparisons[0]
         stored, given = _stored_type(graph, first), type_of(first.value)
         # The schema has its types from a sample.
-        exact = "INTEGER | FLOAT" if given == "NUMBER" else given
-        test = f"n.{quote(key)} IS NOT NULL AND n.{quote(key)} IS :: {exact}"
+        exact = ("INTEGER", "FLOAT") if given == "NUMBER" else (given,)
+        tests = " OR ".join(f"n.{quote(key)} IS :: {name}" for name in exact)
+        test = f"n.{quote(key)} IS NOT NULL AND ({tests})"
         if await graph.has(graph.pattern(entity) or "", test):
             continue
         name = f"{' or '.join(sorted(graph.candidates(entity)))}.{key}"

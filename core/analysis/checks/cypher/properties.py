@@ -47,7 +47,7 @@ async def undefined_variables(graph: Graph) -> list[Finding]:
             None,
         )
         if name in defined:
-            message += " A WITH passes on only what it lists."
+            message += " A WITH passes on only what it lists, and EXISTS nothing."
         elif len(owners) == 1 and _may_be_called(graph, owners[0], name):
             places = [(outline.span(stray.subject), scope) for stray, scope in strays]
             mend = _moved(graph, owners[0], min(keys), places)
