@@ -17,6 +17,7 @@ from bot.jobs import Jobs
 from bot.settings import Settings
 from core.commands.catalog import COMMANDS
 from core.errors import SettingsError, ThreadqueryError
+from core.services import Services
 
 logger = logging.getLogger(__name__)
 
@@ -67,10 +68,21 @@ async def _run(settings: Settings, host: str, port: int) -> None:
             receiving.push_async_callback(adapter.stop_receiving)
         if routers:
             await receiving.enter_async_context(_http_server(routers, host, port))
+        receiving.callback(asyncio.create_task(_warm_up(app.services)).cancel)
         receiving.callback(logger.info, "Stopping, once the answers under way are delivered")
         logger.info("Answering on %s", " and ".join(each.platform.title() for each in adapters))
         await asyncio.gather(*(adapter.wait_until_lost() for adapter in adapters))
         raise ThreadqueryError("No platform is connected any more. The log above says why.")
+
+
+async def _warm_up(services: Services) -> None:
+    """Read schemas and values before the first question, and log a source that is down."""
+    for configured in services.sources.values():
+        try:
+            if not configured.embedded:
+                await configured.grounder.prepare()
+        except ThreadqueryError as error:
+            logger.warning("%s", error)
 
 
 def _adapters(settings: Settings, jobs: Jobs) -> tuple[list[Adapter], list[APIRouter]]:
