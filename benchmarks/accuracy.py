@@ -1,6 +1,6 @@
 """How often a real model's answers are right, with no context file and no verified questions.
 
-Run as `python -m benchmarks.accuracy sakila northwind spider peer`, with a model set in the
+Run as `python -m benchmarks.accuracy sakila held_out northwind spider peer`, with a model set in the
 environment. It needs ../shared, and for `peer` the dependency group `peers`. `peer` is LangChain's
 create_sql_query_chain on the same Spider sample.
 """
@@ -39,6 +39,9 @@ DATABASES = {
 def questions(name: str, home: Path) -> Path:
     if name in ("sakila", "northwind"):
         return SHARED / f"questions/{name}.jsonl"
+    if name == "held_out":
+        # Model-written questions on Sakila, which no prompt or rule was tuned on.
+        return Path(__file__).with_name("held_out.jsonl")
     lines = (SHARED / "data/spider/dev.jsonl").read_text(encoding="utf-8").splitlines()
     sample = sorted(random.Random(0).sample(range(len(lines)), SAMPLE_SIZE))
     path = home / "spider.jsonl"
