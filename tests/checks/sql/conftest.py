@@ -116,6 +116,9 @@ CREATE TABLE notes (patient_id INTEGER REFERENCES patients, body TEXT);
 CREATE TABLE transfers (
     id INTEGER PRIMARY KEY, from_ward INTEGER REFERENCES wards, to_ward INTEGER REFERENCES wards
 );
+CREATE TABLE bills (
+    id INTEGER PRIMARY KEY, visit_id INTEGER REFERENCES visits, payer_id INTEGER, total REAL
+);
 CREATE TABLE settings (tax REAL);
 INSERT INTO wards VALUES (1, 'Côte Nord', 1998), (2, 'Surgery', 2004);
 INSERT INTO patients VALUES
@@ -123,7 +126,8 @@ INSERT INTO patients VALUES
     (3, 'Bo Marsh', 'York', 'O+', 2), (4, 'Cy Fenn', 'York', 'O+', NULL);
 INSERT INTO nurses VALUES (1, 'Holt', 1), (2, 'Iver', 2), (3, 'Joss', 2);
 INSERT INTO visits VALUES
-    (1, 1, 10, '2024-03-01 09:30:00', '2024-03-31'), (2, 2, 20, '2024-03-31 14:00:00', '2024-03-31'),
+    (1, 1, 10, '2024-03-01 09:30:00', '2024-03-31'),
+    (2, 2, 20, '2024-03-31 14:00:00', '2024-03-31'),
     (3, 3, 25, '2024-04-01 08:00:00', '2024-04-30'), (4, 3, 40, '2024-04-02 08:00:00', NULL);
 INSERT INTO notes VALUES (1, 'calm'), (1, 'calm'), (3, 'late');
 INSERT INTO transfers VALUES (1, 1, 2), (2, 1, 2), (3, 2, 1);

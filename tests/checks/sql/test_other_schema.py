@@ -12,6 +12,9 @@ from core.sources.sql.lexer import significant
 pytestmark = pytest.mark.asyncio(loop_scope="module")
 
 MENDED = [
+    ("SELECT SUM(fee) FROM patients p JOIN visits v ON v.patient_id = v.patient_id", "SELECT 95"),
+    ("SELECT COUNT(*) FROM wards w JOIN nurses n ON w.ward_id = n.ward_id", "SELECT 3"),
+    ("SELECT COUNT(*) FROM patients p JOIN notes n ON p.id = n.id", "SELECT 3"),
     ("SELECT opened FROM ward WHERE ward.name = 'cote nord'", "SELECT 1998"),
     (
         "SELECT SUM(fee) FROM visits v JOIN patients p ON p.id = v.id WHERE city = 'York'",
@@ -40,6 +43,11 @@ MENDED = [
     ),
 ]
 REFUSED = [
+    pytest.param("SELECT city, total FROM bills", id="an unlinked id may be the real way"),
+    pytest.param(
+        "SELECT w.id FROM wards w LEFT JOIN nurses n ON n.ward_id = w.id WHERE w.ward_id IS NULL",
+        id="a variant here, and the very name there",
+    ),
     pytest.param("SELECT id FROM patients WHERE blood = 'AB-'", id="a sign is no punctuation"),
     pytest.param("SELECT surname FROM patients", id="the only way is through a shared parent"),
     pytest.param("SELECT opened FROM transfers", id="two links lead there"),

@@ -24,7 +24,7 @@ from core.analysis.checks.sql.names.columns import unknown_columns
 from core.analysis.checks.sql.names.functions import foreign_functions
 from core.analysis.checks.sql.names.tables import unknown_tables
 from core.analysis.checks.sql.reading.blocks import Block
-from core.analysis.checks.sql.reading.statement import Statement
+from core.analysis.checks.sql.reading.statement import statement_of
 from core.errors import ThreadqueryError
 from core.sources.result import Result
 
@@ -77,7 +77,7 @@ async def check_meaning(query: str, result: Result, inspection: Inspection) -> l
 
 def _open(query: str, inspection: Inspection, result: Result | None) -> Case | None:
     try:
-        return Case(Statement(query, inspection.schema), inspection, result)
+        return Case(statement_of(query, inspection.schema), inspection, result)
     except (ThreadqueryError, SqlglotError, RecursionError):
         return None
 

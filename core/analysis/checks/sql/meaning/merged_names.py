@@ -21,6 +21,7 @@ _ABOUT_NAMES = re.compile(
     rf"\b(?:(?:same|common|popular|frequent|distinct|different|unique|duplicated?|shar\w+)"
     rf"(?: \w+)?|each|per|which|many|number of) {_NAME}\b"
 )
+_ASKS_FOR_NO_REPEATS = re.compile(r"\b(unique|distinct|different)\b")
 _NAMES_LISTED = 200
 
 
@@ -83,6 +84,9 @@ def _named_rows(
         if is_half_a_name(table, names) and not about_rows:
             continue
         if isinstance(clause, exp.Distinct) and case.question and not about_rows:
+            continue
+        listed = clause is case.statement.tree.args.get("distinct")
+        if listed and _ASKS_FOR_NO_REPEATS.search(case.question):
             continue
         yield relation, table, [column.name for column in table.columns if column.name in names]
 

@@ -93,7 +93,7 @@ def _counts_own_rows(block: Block, use: exp.Expr) -> bool:
 def _keeps_outer_joins(
     block: Block, target: exp.Join, faulty: exp.Expr | None, *, bridged: bool
 ) -> bool:
-    holder = faulty.find_ancestor(exp.Join, exp.Select) if faulty else None
+    holder = faulty.find_ancestor(exp.Join, exp.Select) if faulty else target
     if holder is not target:
         return not (target.side or (isinstance(holder, exp.Join) and holder.side))
     if target.side == "LEFT" and bridged:

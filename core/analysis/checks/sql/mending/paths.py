@@ -11,7 +11,7 @@ step longer through a table that the question names.
 from collections.abc import Collection
 
 from core.analysis.checks.sql.case import Case
-from core.analysis.checks.sql.reading.keys import Keys, Step
+from core.analysis.checks.sql.reading.keys import Keys, Origin, Step
 from core.analysis.words import stem, words
 
 Path = tuple[Step, ...]
@@ -52,7 +52,7 @@ def only_path(
     shortest = [path for path in found if len(path) == len(found[0])]
     if len(shortest) > 1:
         shortest = _settle(case, shortest)
-    if len(shortest) != 1:
+    if len(shortest) != 1 or _may_have_shortcut(case.statement.keys, shortest[0]):
         return None
     rivals = [path for path in found if len(path) > len(shortest[0])]
     elsewhere = {name for path in rivals for name in _through(path)} - _through(shortest[0])
@@ -62,6 +62,19 @@ def only_path(
 def multiplies(keys: Keys, path: Path) -> bool:
     """Whether a row at the start can meet one row at the end more than once, or many rows."""
     return any(not step.up and not keys.is_bridge(step.target) for step in path)
+
+
+def _may_have_shortcut(keys: Keys, path: Path) -> bool:
+    """An optional link reaches only some rows, and an id that links nowhere may be the real way."""
+    outward = [path[0]] if path[0].up else []
+    outward += [] if path[-1].up else [path[-1]]
+    for link in (step.link for step in outward if len(path) > 1):
+        table = keys.schema.by_name[link.start]
+        optional = any(c.nullable for c in table.columns if c.name in link.start_columns)
+        ids = [Origin(table, c) for c in table.columns if words(c.name)[-1:] == ["id"]]
+        if optional and not all(map(keys.is_key, ids)):
+            return True
+    return False
 
 
 def _is_detour(keys: Keys, before: Step, after: Step) -> bool:

@@ -25,20 +25,16 @@ async def mend_column(case: Case, block: Block, column: exp.Column) -> Mend | No
     hinted = _hinted_tables(block, column)
     owners = [named] if named else [r for r in block.relations if not hinted or r.table in hinted]
     own = _fields(owners, column.name)
-    if len(own) == 1 and (named or hinted or not _is_exact_elsewhere(block, column)):
+    if len(own) == 1 and not _has_rival(case, block, column, own[0]):
         return _point_at(case, block, column, own[0])
-
     if not own and (mend := spell_out_name(case, block, column, owners)):
         return mend
 
-    comparison = column.parent
-    other = _other_side(column)
+    comparison, other = column.parent, _other_side(column)
     if isinstance(other, exp.Column) and block.text(other) is None:
-        ends = list(mentioned(block, comparison)) if comparison else []
-        if len(ends) == 2 and any(comparison is part for part in conditions(block)):
-            return rejoin(case, block, ends[0], ends[1], comparison)
-        if named:
-            return None
+        mend = _mend_join(case, block, column, other)
+        if mend or named:
+            return mend
     text = block.text(other) if other else None
     if not own and (mend := _look_further(case, block, column, text)):
         return mend
@@ -133,14 +129,40 @@ def _fields(relations: list[Relation], written: str) -> list[Field]:
     return exact or variants
 
 
-def _is_exact_elsewhere(block: Block, column: exp.Column) -> bool:
-    """A bare name that a neighbouring table has as written may well be that one."""
+def _has_rival(case: Case, block: Block, column: exp.Column, variant: Field) -> bool:
+    """Whether another table has the name just as it was written, and may be the one meant."""
+    if plain(variant.name) == plain(column.name):
+        return False
+    other = _other_side(column)
+    partner = block.field(other) if other else None
+    if column.table:
+        rivals = [r for r in block.relations if block.key(column.this) in (r.columns or ())]
+        return any(partner is None or rival is not partner.relation for rival in rivals)
     present = table_names(block.relations)
-    neighbours = {step.target for name in present for step in block.keys.steps[name] if step.up}
-    others = neighbours.difference(present)
-    return plain(column.name) not in ("id", "name") and any(
-        block.keys.origin(name, column.name) for name in others
+    parents = {step.target for name in present for step in block.keys.steps[name] if step.up}
+    return any(
+        table.name in parents or case.mentions(table.bare_name)
+        for table in block.keys.schema.tables
+        if any(own.name.lower() == column.name.lower() for own in table.columns)
     )
+
+
+def _mend_join(case: Case, block: Block, column: exp.Column, other: exp.Column) -> Mend | None:
+    comparison = column.parent
+    if comparison is None or not any(comparison is part for part in conditions(block)):
+        return None
+    ends = list(mentioned(block, comparison))
+    if len(ends) == 2 and (mend := rejoin(case, block, ends[0], ends[1], comparison)):
+        return mend
+    # The right key under the wrong alias.
+    partner, wanted = block.field(other), block.origin(other)
+    fitting = [
+        field
+        for field in _fields(block.relations, column.name)
+        if partner and field.relation is not partner.relation
+        if wanted and (origin := block.origin(field)) and block.keys.related(origin, wanted)
+    ]
+    return _point_at(case, block, column, fitting[0]) if len(fitting) == 1 else None
 
 
 def _other_side(column: exp.Column) -> exp.Expr | None:

@@ -1,5 +1,6 @@
 """A query, parsed as the guard parses it, with its blocks bound to the schema."""
 
+from cachetools import LRUCache, cached
 from sqlglot import exp
 from sqlglot.optimizer.scope import Scope, traverse_scope
 
@@ -84,6 +85,12 @@ class Statement:
         if inner is None or inner.outputs is None:
             return Relation(node, label, inner=inner)
         return Relation(node, label, inner=inner, columns={key: key for key in inner.outputs})
+
+
+# Both checks read the same query in turn. No check edits a statement; mends edit a copy.
+@cached(LRUCache(maxsize=16), key=lambda query, schema: (query, id(schema)))
+def statement_of(query: str, schema: Schema) -> Statement:
+    return Statement(query, schema)
 
 
 def with_clause_of(block: Block, table: exp.Table) -> exp.CTE | None:
