@@ -28,6 +28,8 @@ def counting(pattern, condition=""):
         ("unknown-value", counting("(o:Order)", "o.orderDate STARTS WITH '1997'"), 408),
         ("unknown-value", counting("(:Order {orderDate: 1997})"), 408),
         ("unknown-value", counting("(o:Order)", "o.orderDate < datetime('1997-01-01')"), 152),
+        ("unknown-value", counting("(o:Order)", "o.orderDate.year = '1997'"), 408),
+        ("null-logic", counting("(c:Customer) OPTIONAL MATCH (c)-->(o:Order)", "o IS NULL"), 2),
         ("null-logic", counting("(o:Order)", "o.shippedDate = null"), 21),
         ("null-logic", counting("(o:Order)", "(NULL <> o.shippedDate) AND true"), 809),
         ("null-logic", counting("(o:Order {shippedDate: null})", "true OR false"), 21),
@@ -46,6 +48,7 @@ def test_mends_a_condition_that_cannot_match(northwind, kind, query, count):
         (counting("(:Product {productName: 'Seafood'})"), "Seafood"),
         (counting("(p:Product)", "p.unitPrice = 'cheap'"), "is a number and 'cheap' is text"),
         (counting("(o:Order)", "o.orderDate > '7/4/1996'"), "is a date"),
+        (counting("(c:Customer)-->(o:Order)", "o IS NULL"), "NOT EXISTS"),
         (counting("(c:Customer)", "NOT c.region IN ['WA', null]"), "IS NULL"),
     ],
 )

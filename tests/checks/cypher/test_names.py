@@ -89,6 +89,19 @@ LINES = "MATCH (o:Order)-[r:ORDERS]->(p:Product)"
             "MATCH (c:Category) WHERE exists(c.description) RETURN size((c)<--())",
             "MATCH (c:Category) WHERE (c.description IS NOT NULL) RETURN COUNT { (c)<--() }",
         ),
+        ("MATCH (Product) RETURN count(Product)", "MATCH (Product:Product) RETURN count(Product)"),
+        (
+            "MATCH (p:Product) RETURN productName ORDER BY unitPrice DESC",
+            "MATCH (p:Product) RETURN p.productName AS productName ORDER BY p.unitPrice DESC",
+        ),
+        (
+            "MATCH (c:Customer {name: 'ALFKI'}) RETURN c.city",
+            "MATCH (c:Customer {customerID: 'ALFKI'}) RETURN c.city",
+        ),
+        (
+            "MATCH (c:Customer) GROUP BY c.city RETURN c.city, count(c)",
+            "MATCH (c:Customer)  RETURN c.city, count(c)",
+        ),
     ],
 )
 def test_mends_a_name_or_pattern_with_one_reading(northwind, written, mended):
@@ -101,6 +114,7 @@ def test_mends_a_name_or_pattern_with_one_reading(northwind, written, mended):
         ("MATCH (e:Employee) RETURN e", "no label Employee"),
         ("MATCH (c:Country) RETURN c", "It is a property: Customer.country"),
         ("MATCH (c:Customer) RETURN c.name", "companyName"),
+        (f"{LINES} RETURN max(unitPrice)", "r.unitPrice or p.unitPrice"),
         ("MATCH (c:Customer) RETURN c.title", "contactTitle"),
         ("MATCH (c:Customer)-->(o) RETURN c.city, count(o) WHERE sum(o.freight) > 5", "WITH"),
         ("MATCH (p:Product) RETURN sum(p.quantity)", "property of [:ORDERS]"),

@@ -115,3 +115,11 @@ def test_a_missing_value_is_not_the_greatest(northwind):
     query = "MATCH (o:Order) RETURN o.shippedDate AS day ORDER BY day DESC LIMIT 1"
     assert northwind.findings(query)[0].kind == "null-logic"
     assert str(northwind.rows(northwind.mended(query))[0][0]) == "1998-05-06"
+
+
+def test_no_match_counts_as_none(northwind):
+    query = (
+        "MATCH (c:Customer) OPTIONAL MATCH (c)-->(o:Order) "
+        "RETURN c.customerID, count(*) AS n ORDER BY n LIMIT 2"
+    )
+    assert northwind.rows(northwind.mended(query)) == [("FISSA", 0), ("PARIS", 0)]

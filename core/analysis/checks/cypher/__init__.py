@@ -2,7 +2,9 @@
 
 from contextlib import suppress
 
+from core.analysis.checks.cypher.absences import counted_absences, futile_null_tests
 from core.analysis.checks.cypher.aggregation import misplaced_aggregates
+from core.analysis.checks.cypher.bare_names import bare_labels, bare_properties
 from core.analysis.checks.cypher.counts import inflated_counts
 from core.analysis.checks.cypher.days import days_cut_off
 from core.analysis.checks.cypher.graph import Graph
@@ -10,7 +12,7 @@ from core.analysis.checks.cypher.habits import sql_habits
 from core.analysis.checks.cypher.hops import impossible_hops
 from core.analysis.checks.cypher.joins import missing_joins, wrong_joins
 from core.analysis.checks.cypher.labels import unknown_labels
-from core.analysis.checks.cypher.mistyped import mistyped_values
+from core.analysis.checks.cypher.mistyped import mistyped_values, quoted_fields
 from core.analysis.checks.cypher.namesakes import merged_names
 from core.analysis.checks.cypher.nulls import null_comparisons
 from core.analysis.checks.cypher.outdated import outdated_forms
@@ -31,11 +33,20 @@ _UNREADABLE = (ThreadqueryError, RecursionError)
 # The first mend is applied, so each of these comes before those that rely on what it mends.
 _NAME_CHECKS = (
     unknown_labels,
+    bare_labels,
     impossible_hops,
     unknown_properties,
     undefined_variables,
+    bare_properties,
     outdated_forms,
     misplaced_aggregates,
+)
+_CONDITION_CHECKS = (
+    null_comparisons,
+    futile_null_tests,
+    mistyped_values,
+    quoted_fields,
+    unknown_values,
 )
 
 
@@ -56,7 +67,7 @@ async def check_meaning(query: str, result: Result, inspection: Inspection) -> l
     findings: list[Finding] = []
     with suppress(*_UNREADABLE):
         graph = Graph(read_outline(Text(query)), inspection)
-        for check in (null_comparisons, mistyped_values, unknown_values):
+        for check in _CONDITION_CHECKS:
             findings += await check(graph)
         findings += await days_cut_off(graph, result)
         joins = await wrong_joins(graph) + await missing_joins(graph)
@@ -64,6 +75,7 @@ async def check_meaning(query: str, result: Result, inspection: Inspection) -> l
         # Totals and ranks of rows that were wrongly joined have nothing more to tell.
         if result.rows and not joins:
             findings += await merged_names(graph, result)
+            findings += await counted_absences(graph, result)
             findings += await inflated_counts(graph, result)
             findings += await inflated_sums(graph)
             findings += await misleading_cuts(graph, result)

@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from core.analysis.checks.cypher.locating import children
+from core.analysis.checks.cypher.locating import children, conjuncts
 from core.analysis.checks.cypher.outline import (
     Comparison,
     Entity,
@@ -55,15 +55,14 @@ class ExpressionReader(ABC):
             self.condition(path.where, scope)
 
     def condition(self, test: Expression | None, scope: Scope) -> None:
-        if isinstance(test, syntax.Operation) and test.operators[0] == "AND":
-            for operand in test.operands:
-                self.condition(operand, scope)
-        elif test is not None:
-            self.outline.ties.append(value_of(test, scope).origins)
-            self.expression(test, scope)
+        for one in conjuncts(test) if test else ():
+            self.outline.ties.append(value_of(one, scope).origins)
+            self.expression(one, scope)
 
-    def expression(self, part: object, scope: Scope) -> None:
+    def expression(self, part: object, scope: Scope) -> None:  # noqa: C901
         match part:
+            case syntax.Variable(name) if name not in scope:
+                self.outline.unbound.append((part, dict(scope)))
             case syntax.Property(syntax.Variable(name)) if name not in scope:
                 self.outline.strays.append((part, dict(scope)))
             case syntax.Property() if read := self._read(part, scope):
@@ -81,12 +80,12 @@ class ExpressionReader(ABC):
             case syntax.Reduce(accumulator, initial, variable, source, step):
                 self.expression((initial, source), scope)
                 self.expression(step, {**scope, accumulator: Value(), variable: Value()})
-            case syntax.LabelTest(subject, labels):
-                entity = value_of(subject, scope).entity
-                self._note_names(entity.kind if entity else None, labels)
+            case syntax.LabelTest(subject, labels) if entity := value_of(subject, scope).entity:
+                self._note_names(entity.kind, labels)
+            case syntax.Operation(_, operands):
+                self._compare(part, scope)
+                self.expression(operands, scope)
             case _:
-                if isinstance(part, syntax.Operation):
-                    self._compare(part, scope)
                 for child in children(part):
                     self.expression(child, scope)
 
@@ -136,7 +135,7 @@ class ExpressionReader(ABC):
         self._note_names(kind, element.labels)
         return entity
 
-    def _note_names(self, kind: Kind | None, labels: syntax.Labels) -> None:
+    def _note_names(self, kind: Kind, labels: syntax.Labels) -> None:
         for index in self.outline.span(labels):
             token = self.outline.text.tokens[index]
             if token.is_name and token.value in labels.names:

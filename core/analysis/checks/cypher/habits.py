@@ -82,6 +82,8 @@ def _ungrouped(text: Text, index: int) -> Mend | None:
     except ThreadqueryError:
         return None
     stages = [s for s in outline.stages if outline.span(s.projection).start < index]
+    # With none before it, it belongs to the RETURN that now stands in its place.
+    stages = stages or [s for s in outline.stages if outline.span(s.projection).start == index]
     if not stages:
         return None
     stage = max(stages, key=lambda one: outline.span(one.projection).start)

@@ -14,7 +14,7 @@ async def unknown_labels(graph: Graph) -> list[Finding]:
     outline = graph.outline
     places: dict[tuple[Kind, str], list[int]] = {}
     for kind, name, index in outline.names:
-        if kind is not None and name not in graph.names(kind):
+        if name not in graph.names(kind):
             places.setdefault((kind, name), []).append(index)
     findings = []
     for (kind, name), indexes in places.items():

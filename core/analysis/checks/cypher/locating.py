@@ -96,3 +96,10 @@ def variables(part: object) -> set[str]:
         if isinstance(inner, syntax.Variable | NodePattern)
         and (name := inner.name if isinstance(inner, syntax.Variable) else inner.variable)
     }
+
+
+def conjuncts(test: Expression) -> list[Expression]:
+    """The tests that must all hold."""
+    if isinstance(test, syntax.Operation) and test.operators[0] == "AND":
+        return [one for operand in test.operands for one in conjuncts(operand)]
+    return [test]

@@ -7,9 +7,11 @@ from core.analysis.checks.cypher.conditions import replaced, rewritten, wrapped
 from core.analysis.checks.cypher.expression_reader import TEXT_TESTS
 from core.analysis.checks.cypher.graph import Graph
 from core.analysis.checks.cypher.literals import CLOCKS, moment_of, text_of, type_of
+from core.analysis.checks.cypher.locating import parts
 from core.analysis.checks.cypher.outline import Comparison, Entity, Outline
 from core.analysis.checks.cypher.text import Edit, string
 from core.analysis.checks.inspection import Finding
+from core.sources.cypher import syntax
 from core.sources.cypher.quoting import quote
 
 _NOUNS = {
@@ -26,6 +28,7 @@ _TRUTHS = {
 }
 _NUMBER = re.compile(r"-?(?:0|[1-9][0-9]{0,17})(?:\.[0-9]+)?")
 _YEAR = re.compile(r"[12][0-9]{3}")
+_FIELDS = ("year", "quarter", "month", "week", "day", "hour")
 _EQUALITIES = ("=", "<>", "IN")
 
 
@@ -61,6 +64,26 @@ async def mistyped_values(graph: Graph) -> list[Finding]:
                 outline.text.mend(change, *edits) if all(fixes) else None,
             )
         )
+    return findings
+
+
+async def quoted_fields(graph: Graph) -> list[Finding]:
+    """The year, month or day of a date is a number."""
+    outline, findings = graph.outline, []
+    dates = {read.tokens.stop for read in outline.reads if graph.type_of(read) in CLOCKS}
+    for part in parts(outline.tree):
+        match part:
+            case syntax.Operation(
+                _, (syntax.Property(day, field), syntax.Constant("string") as text)
+            ):
+                if outline.span(day).stop not in dates or field not in _FIELDS:
+                    continue
+                number, mend = text.value.lstrip("0"), None
+                if _NUMBER.fullmatch(number):
+                    change = f"Compared the {field} with {number} as a number."
+                    mend = outline.text.mend(change, Edit(outline.span(text), number))
+                message = f"The {field} of a date is a number, and {outline.written(text)} is text."
+                findings.append(Finding("unknown-value", message, mend))
     return findings
 
 

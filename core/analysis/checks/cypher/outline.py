@@ -109,12 +109,14 @@ class Outline:
     span: Callable[[object], range]
     tree: syntax.Query
     entities: list[Entity] = field(default_factory=list)
-    names: list[tuple[Kind | None, str, int]] = field(default_factory=list)
-    """Each label and type with its token. The kind is None where it could be either."""
+    names: list[tuple[Kind, str, int]] = field(default_factory=list)
+    """Each label and type with its token."""
     hops: list[Hop] = field(default_factory=list)
     reads: list[Read] = field(default_factory=list)
     strays: list[tuple[syntax.Property, Scope]] = field(default_factory=list)
     """Properties of variables that are not defined."""
+    unbound: list[tuple[syntax.Variable, Scope]] = field(default_factory=list)
+    """Variables that stand alone and are not defined."""
     comparisons: list[Comparison] = field(default_factory=list)
     ties: list[frozenset[Entity]] = field(default_factory=list)
     """Entities that a condition or a pattern relates to each other."""

@@ -4,7 +4,7 @@ from core.analysis.checks.cypher.fetching import fetched
 from core.analysis.checks.cypher.graph import Graph
 from core.analysis.checks.cypher.locating import parts
 from core.analysis.checks.cypher.outline import Entity, Read, Scope, name_in
-from core.analysis.checks.cypher.spelling import nearest, stems, variants
+from core.analysis.checks.cypher.spelling import is_name, nearest, stems, variants
 from core.analysis.checks.cypher.text import Edit, at, string
 from core.analysis.checks.inspection import Finding, Mend
 from core.sources.cypher import syntax
@@ -124,7 +124,8 @@ async def _storing(graph: Graph, reads: list[Read]) -> list[str]:
             test = f"n.{quote(name)} = {string(texts[0])}"
             if name in indexed or await graph.has(graph.pattern(entity) or "", test):
                 found.append(name)
-    return found
+    # A key that is also returned must keep its meaning; one that only filters may become any.
+    return found or (sorted(indexed) if len(texts) == len(reads) == 1 and is_name(key) else [])
 
 
 def _renamed(graph: Graph, reads: list[Read], names: list[str]) -> Mend | None:
