@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from pathlib import Path
 from typing import Annotated, Any, NamedTuple, Self
 
@@ -13,6 +14,7 @@ from core.operator_files import read_text, validated
 
 SLOT = re.compile(r"\{(\w+)\}")
 SLOT_TYPES = ("integer", "number", "date", "text")
+_EQUALS = re.compile(r"(?<![<>!])==?")
 _AND = re.compile(r"\s+and\s+", re.IGNORECASE)
 _QUOTES = re.compile(r'["`]')
 
@@ -85,7 +87,7 @@ class JoinSide(NamedTuple):
 def join_sides(condition: str) -> tuple[JoinSide, JoinSide]:
     """The two sides of `a.x = b.y AND a.z = b.w`."""
     equalities = [
-        [side.strip().rpartition(".") for side in equality.split("=")]
+        [side.strip().rpartition(".") for side in _EQUALS.split(equality)]
         for equality in _AND.split(_QUOTES.sub("", condition))
     ]
     tables = [table for table, _, _ in equalities[0]]
@@ -125,13 +127,24 @@ class _Loader(yaml.BaseLoader):
         return mapping
 
 
+def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
+    for name, count in Counter(name for name, _ in pairs).items():
+        if count > 1:
+            raise ValueError(f"it repeats {name}")
+    return dict(pairs)
+
+
 def read_context(path: Path) -> SourceContext:
     text = read_text(path)
     # YAML refuses the tabs that JSON is often indented with.
-    language = "JSON" if path.suffix.lower() == ".json" else "YAML"
+    language = "JSON" if re.match(r'\s*\{\s*"', text) else "YAML"
     try:
-        content = json.loads(text) if language == "JSON" else yaml.load(text, Loader=_Loader)
-    except (json.JSONDecodeError, yaml.YAMLError) as error:
+        content = (
+            json.loads(text, object_pairs_hook=_without_repeats)
+            if language == "JSON"
+            else yaml.load(text, Loader=_Loader)
+        )
+    except (ValueError, yaml.YAMLError) as error:
         cause = " ".join(str(error).split())
         raise SettingsError(f"{path} is not valid {language}: {cause}") from error
     if not isinstance(content or {}, dict):

@@ -1,7 +1,6 @@
 """A schema as the model reads it."""
 
 from dataclasses import replace
-from functools import singledispatch
 
 from core.analysis.grounding.grounding import Grounding, ValueMatch
 from core.sources.cypher.quoting import quote as quote_cypher
@@ -38,7 +37,6 @@ def link_text(link: Link, schema: Schema) -> str:
     )
 
 
-@singledispatch
 def schema_text(grounding: Grounding, characters: int, *, values: bool) -> str:
     """The chosen tables, then the nearby ones that fit. Without `values` it holds no row data."""
     hints = _within(characters // 3, _hints(grounding, values))
@@ -55,12 +53,6 @@ def schema_text(grounding: Grounding, characters: int, *, values: bool) -> str:
             break
         shown, lines = [*shown, name], more
     return "\n".join([*_within(characters, lines), *hints])
-
-
-@schema_text.register
-def _ungrounded(schema: Schema, first: dict[str, str], characters: int, *, values: bool) -> str:
-    grounding = Grounding(schema=schema, tables=first, nearby=tuple(schema.by_name))
-    return schema_text(grounding, characters, values=values)
 
 
 def _size(lines: list[str]) -> int:

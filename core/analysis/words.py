@@ -2,6 +2,7 @@
 
 import re
 from functools import cache, lru_cache
+from itertools import chain
 
 import snowballstemmer
 
@@ -17,17 +18,27 @@ STOP_WORDS = frozenset(
     you your""".split()  # noqa: SIM905
 )
 # How questions ask, whatever they are about. A name or a value that holds one says little.
-_ORDINARY_WORDS = """above across after ago along alphabetical among amount appear ascending average
-    avg before below best between big biggest both bottom calculate code common compare
+_ORDINARY_WORDS = """
+    above across after ago along alphabetical among amount anything appear ascending average avg
+    before below best between big biggest both bottom calculate code common compare contain
     corresponding count current date day descending description detail different display distinct
-    during either ever fewer fewest first frequent full good great greater greatest group high
-    higher highest id include info information kind large larger largest last late latest least
-    less like long longer longest look low lower lowest made make max maximum mean min minimum
-    month name need never new newest next none now num number often old older oldest one other out
-    over overall past percent percentage previous rank ratio recent record result return same see
-    short shorter shortest since single small smaller smallest sort sum take three time today
-    together top total two type under unique until up use value want week well within without
-    worst year yes yesterday young younger youngest"""
+    during earliest either either else ever exactly except exist fewer fewest first five four
+    frequent full good great greater greatest group happen here high higher highest however id
+    include info information involve kind large larger largest last late latest least less like long
+    longer longest look low lower lowest made make max maximum mean min minimum month multiple name
+    need never new newest next none now num number often old older oldest one other out over overall
+    past percent percentage popular previous provide rank ratio recent record respective result
+    return same see several short shorter shortest since single small smaller smallest sort sum take
+    ten though three time today together top total twice two type under unique unless until up use
+    value various want week well whether within without worst year yes yesterday young younger
+    youngest
+"""
+# Words that ask for a fact without naming it, and the names that such facts usually have.
+_RELATED = {
+    "revenue income turnover earn spend sales money profit": "payment sale invoice order price",
+    "live located based reside": "address city location",
+    "buy purchase": "order sale purchase",
+}
 # Forms that a stemmer cannot bring together.
 _IRREGULAR = {
     "bought": "buy",
@@ -74,6 +85,12 @@ def is_ordinary(term: str) -> bool:
 @cache
 def _ordinary_terms() -> frozenset[str]:
     return frozenset(stems(_ORDINARY_WORDS))
+
+
+@lru_cache(maxsize=5_000)
+def related_terms(term: str) -> frozenset[str]:
+    names = (stems(names) for asked, names in _RELATED.items() if term in stems(asked))
+    return frozenset(chain.from_iterable(names)) - {term}
 
 
 def squash(text: str) -> str:

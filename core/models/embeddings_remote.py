@@ -26,10 +26,10 @@ class RemoteEmbedder:
         self._client = OpenAIEmbeddings(
             model=model,
             dimensions=dimensions,
-            base_url=endpoint.base_url,
+            openai_api_base=endpoint.base_url,
             # The SDK insists on a key, which local servers ignore.
-            api_key=SecretStr(endpoint.api_key or "unused"),
-            timeout=seconds,
+            openai_api_key=SecretStr(endpoint.api_key or "unused"),
+            request_timeout=seconds,
             # Otherwise it sends OpenAI's token ids, which mean nothing to other models.
             check_embedding_ctx_length=False,
             http_async_client=self._http,

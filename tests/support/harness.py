@@ -5,7 +5,7 @@ import socket
 import sqlite3
 import subprocess
 import sys
-from contextlib import AsyncExitStack, closing
+from contextlib import AsyncExitStack, asynccontextmanager, closing
 
 import pytest
 
@@ -39,6 +39,14 @@ def make_database(path, script):
     with closing(sqlite3.connect(path)) as database:
         database.executescript(script)
     return f"sqlite:///{path}"
+
+
+@asynccontextmanager
+async def closed_after(resource):
+    try:
+        yield resource
+    finally:
+        await resource.close()
 
 
 def text_of(answer):

@@ -13,6 +13,8 @@ from core.analysis.grounding.lexicon import Mention
 from core.analysis.grounding.paths import Paths
 
 _SEEDS = 24
+# A table that this many sets already hold would only grow one of them again.
+_RETRIES = 2
 _CANDIDATES = 120
 _MOST_TABLES = 10
 _TABLE_COST = 0.2
@@ -27,6 +29,8 @@ class Choice:
     strengths: dict[int, float] = field(default_factory=dict)
     """How well each mention is explained, by its position."""
     worth: float = 0
+    is_split: bool = False
+    """Some of its tables cannot be joined to the others."""
     other_ways: list[str] = field(default_factory=list)
     """Tables on paths that are as short as those taken."""
 
@@ -50,19 +54,31 @@ class Chooser:
 
     def choices(self) -> list[Choice]:
         """Best first."""
-        grown = [self._grow(seed) for seed in self._candidates[:_SEEDS]]
-        return sorted(grown, key=lambda choice: -round(choice.worth, 6))
+        grown: list[Choice] = []
+        for seed in self._candidates[:_SEEDS]:
+            if sum(seed in choice.tables for choice in grown) < _RETRIES:
+                grown.append(self._grow(seed))
+        grown.sort(key=lambda choice: -round(choice.worth, 6))
+        return grown[:1] + [choice for choice in grown[1:] if self._needs_its_seed(choice)]
+
+    def _needs_its_seed(self, choice: Choice) -> bool:
+        """Otherwise it is only another choice with a table too many."""
+        seed, *others = choice.tables
+        return not others or any(
+            all(strength > self._clues[other].get(position, 0) for other in others)
+            for position, strength in self._clues[seed].items()
+            if self._mentions[position].is_telling
+        )
 
     def _grow(self, seed: str) -> Choice:
         choice = Choice()
         self._add(choice, seed, self._reason(seed, choice))
+        gains = {table: self.appeal[table] for table in self._candidates}
         while len(choice.tables) < _MOST_TABLES:
             reach = [self._paths.distances(table) for table in choice.tables]
-            profits = {
-                table: gain - _cost([d[table] for d in reach if table in d])
-                for table in self._candidates
-                if (gain := self._gain(table, choice)) > _TABLE_COST
-            }
+            # A table's gain only shrinks as the set grows, so one that fell short stays out.
+            gains = {t: gain for t in gains if (gain := self._gain(t, choice)) > _TABLE_COST}
+            profits = {t: gains[t] - _cost([d[t] for d in reach if t in d]) for t in gains}
             best = max(profits, key=profits.__getitem__, default=None)
             if best is None or profits[best] <= 0:
                 break
@@ -73,6 +89,7 @@ class Chooser:
     def _join(self, choice: Choice, table: str) -> None:
         ways = self._paths.between(table, list(choice.tables), self.appeal)
         choice.worth -= _cost([len(way) - 1 for way in ways])
+        choice.is_split |= not ways
         self._add(choice, table, self._reason(table, choice))
         for step in ways[0][1:-1] if ways else ():
             self._add(choice, step, f"it joins {table} to {ways[0][-1]}")
@@ -85,18 +102,19 @@ class Chooser:
         for position, strength in self._clues[table].items():
             choice.strengths[position] = max(strength, choice.strengths.get(position, 0))
 
-    def _gains(self, table: str, choice: Choice) -> dict[int, float]:
-        return {
+    def _gain(self, table: str, choice: Choice) -> float:
+        known, gain = choice.strengths, 0.0
+        for position, strength in self._clues[table].items():
+            if (more := strength - known.get(position, 0)) > 0:
+                gain += self._mentions[position].weight * more
+        return gain
+
+    def _reason(self, table: str, choice: Choice) -> str:
+        gains = {
             position: self._mentions[position].weight * more
             for position, strength in self._clues[table].items()
             if (more := strength - choice.strengths.get(position, 0)) > 0
         }
-
-    def _gain(self, table: str, choice: Choice) -> float:
-        return sum(self._gains(table, choice).values())
-
-    def _reason(self, table: str, choice: Choice) -> str:
-        gains = self._gains(table, choice)
         best = sorted(gains, key=gains.__getitem__, reverse=True)
         telling = best[:1] + [position for position in best[1:] if gains[position] > _TABLE_COST]
         reasons = dict.fromkeys(self._mentions[p].clues[table].reason for p in telling)

@@ -85,7 +85,7 @@ class Grounder:
             await self._meaning.work.wait_briefly()
             await self._meaning.add_to(evidence, audience.texts)
         grounding = await asyncio.to_thread(audience.view.ground, evidence)
-        return replace(grounding, notices=self._notices())
+        return replace(grounding, notices=self._notices(audience))
 
     async def prepare(self) -> None:
         """Wait until the value index and the embeddings are ready, or have failed."""
@@ -106,8 +106,8 @@ class Grounder:
         if self._meaning:
             await self._meaning.close()
 
-    def _notices(self) -> tuple[str, ...]:
-        notices = [self._meaning.notice] if self._meaning and self._meaning.notice else []
+    def _notices(self, audience: _Audience) -> tuple[str, ...]:
+        notices = self._meaning.notices(audience.texts) if self._meaning else []
         if self._index.is_building:
             notices.append(
                 f"I am still reading the values in {self._source.name}, "

@@ -59,11 +59,10 @@ class Meaning:
         self._failure = ""
         self._retry_at = 0.0
 
-    @property
-    def notice(self) -> str:
-        if self._failure:
-            return f"{self._failure} Tables are chosen by words and values alone."
-        return ""
+    def notices(self, texts: TableTexts) -> list[str]:
+        is_loading = texts.tables and texts.vectors is None
+        cause = self._failure or ("The embedding model is still loading." if is_loading else "")
+        return [f"{cause} I chose the tables by words and values alone."] if cause else []
 
     def refresh(self, texts: TableTexts) -> None:
         is_due = texts.vectors is None and time.monotonic() >= self._retry_at
@@ -73,13 +72,13 @@ class Meaning:
     async def add_to(self, evidence: Evidence, texts: TableTexts) -> None:
         if texts.vectors is None or time.monotonic() < self._retry_at:
             return
-        unexplained = [
-            m for m in evidence.words.values() if m.weight == 1 and m.strength < 1 and m.typed
-        ][:_WORDS_EMBEDDED]
+        unexplained = [m for m in evidence.words.values() if m.is_telling and m.strength < 1][
+            :_WORDS_EMBEDDED
+        ]
         try:
             async with asyncio.timeout(_QUESTION_SECONDS):
-                asked = await self._embedder.embed([m.typed for m in unexplained] or ["-"])
-                (whole,) = await self._embedder.embed([evidence.question or "-"])
+                sent = [evidence.question, *(mention.typed for mention in unexplained)]
+                whole, *asked = await self._embedder.embed(sent)
         except TimeoutError:
             return
         except ModelError as error:
@@ -87,7 +86,7 @@ class Meaning:
             return
         self._failure = ""
         names, summaries = np.split(texts.vectors, 2)
-        for mention, vector in zip(unexplained, asked, strict=False):
+        for mention, vector in zip(unexplained, asked, strict=True):
             for table, likeness in _closest(names, vector, texts.tables):
                 if likeness >= _SYNONYM_LIKENESS and table.kind != "view":
                     reason = f'its name is close in meaning to "{mention.typed}"'

@@ -23,7 +23,8 @@ VALUES_PER_SOURCE = 200_000
 VALUES_PER_COLUMN = 5_000
 SMALL_TABLE_SECONDS = 15 * 60
 LARGE_TABLE_SECONDS = 6 * 3600
-# However many columns share the index, each has room for a list of countries.
+# As the index fills, a column gets less of what is left, but still enough for a list of countries.
+_SHARES_OF_ROOM = 30
 _LEAST_PER_COLUMN = 250
 _RETRY_SECONDS = 30
 
@@ -44,7 +45,7 @@ class ValueIndex:
         self._schema: Schema | None = None
         self._wanted: dict[str, tuple[str, ...]] = {}
         self._loaded = False
-        self._unsaved = False
+        self._changes = self._changes_saved = 0
         self._due = 0.0
 
     @property
@@ -74,12 +75,10 @@ class ValueIndex:
         if not self._loaded:
             await self._load()
         await self._save()
-        share = VALUES_PER_SOURCE // max(1, sum(map(len, wanted.values())))
-        most = min(VALUES_PER_COLUMN, max(_LEAST_PER_COLUMN, share))
         try:
             for name in sorted(wanted, key=self._expiry):
                 if self._expiry(name) <= time.time():
-                    await self._index(schema.by_name[name], most)
+                    await self._index(schema.by_name[name])
         except ThreadqueryError as error:
             log.info("%s: the value index will be continued later: %s", self._source.name, error)
         else:
@@ -93,15 +92,17 @@ class ValueIndex:
         values = self.tables[name].values
         return values.read_at + (LARGE_TABLE_SECONDS if values.is_large else SMALL_TABLE_SECONDS)
 
-    async def _index(self, table: Table, most: int) -> None:
-        values = await read_values(table, self._source.dialect, self._read, most)
+    async def _index(self, table: Table) -> None:
         others = sum(t.values.size for name, t in self.tables.items() if name != table.name)
+        share = (VALUES_PER_SOURCE - others) // _SHARES_OF_ROOM
+        most = min(VALUES_PER_COLUMN, max(_LEAST_PER_COLUMN, share))
+        values = await read_values(table, self._source.dialect, self._read, most)
         # Columns with few values are the ones that questions filter by, so they go last.
         values.groups.sort(key=lambda group: len(group.rows))
         while values.groups and others + values.size > VALUES_PER_SOURCE:
             values.groups.pop()
         self.tables[table.name] = await asyncio.to_thread(IndexedTable, table.name, values)
-        self._unsaved = True
+        self._changes += 1
         if self._wanted.get(table.name) != values.columns:
             self._drop_outdated()
 
@@ -122,7 +123,7 @@ class ValueIndex:
         for name, table in list(self.tables.items()):
             if table.values.columns != self._wanted.get(name):
                 del self.tables[name]
-                self._unsaved = True
+                self._changes += 1
 
     async def _load(self) -> None:
         saved = await self._shelf.load()
@@ -131,11 +132,13 @@ class ValueIndex:
                 lambda: {name: IndexedTable(name, values) for name, values in saved.tables.items()}
             )
         # A store that did not answer may still hold a column that is hidden by now.
-        self._unsaved = saved is None or saved.origin != self._origin
+        self._changes += saved is None or saved.origin != self._origin
         self._drop_outdated()
         self._loaded = True
 
     async def _save(self) -> None:
-        if self._loaded and self._unsaved:
+        changes = self._changes
+        if self._loaded and changes > self._changes_saved:
             tables = {name: table.values for name, table in self.tables.items()}
-            self._unsaved = not await self._shelf.save(_Saved(origin=self._origin, tables=tables))
+            if await self._shelf.save(_Saved(origin=self._origin, tables=tables)):
+                self._changes_saved = changes

@@ -72,7 +72,7 @@ class VisibleValues:
 
     def spellings(self, keys: set[str]) -> dict[str, list[Spelling]]:
         """What is stored under each of some squashed texts."""
-        found = defaultdict(list)
+        found: dict[str, list[Spelling]] = defaultdict(list)
         for key in keys & self._choices.keys():
             found[key] += self._choices[key]
         for name, table in list(self._tables.items()):

@@ -9,6 +9,7 @@ from core.analysis.grounding.value_lookup import Spelling, VisibleValues
 from core.analysis.words import STOP_WORDS, is_ordinary, squash, stem, terms, words
 
 _TOKEN = re.compile(r"(?:[^\W_]|[\u0300-\u036f])+[+#]*")
+_PERSON = re.compile(r"(first|last|given|family|sur|middle)name")
 _OPENING_QUOTES = tuple("\"'“‘`")
 _CLOSING_QUOTES = tuple("\"'”’`")
 _LONGEST_PHRASE = 10
@@ -26,7 +27,7 @@ class Phrase:
     end: int
     is_marked: bool
     """Quotes or capitals set it apart from the words around it."""
-    neighbours: frozenset[str]
+    neighbours: str
 
 
 @dataclass(frozen=True)
@@ -70,17 +71,15 @@ def _phrases(question: str) -> Iterator[Phrase]:
     for first, token in enumerate(tokens):
         before = question[: token.start()]
         opens_sentence = before.rstrip()[-1:] in ("", ".", "?", "!")
-        is_capital = capitals_tell and token[0][0].isupper() and not opens_sentence
+        is_capital = capitals_tell and token[0][0].isupper() and token[0] != "I"
+        is_capital = is_capital and not opens_sentence
+        is_opened = before.endswith(_OPENING_QUOTES)
         for last in range(first, min(len(tokens), first + _LONGEST_PHRASE)):
             start, end = token.start(), tokens[last].end()
-            is_quoted = before.endswith(_OPENING_QUOTES) and question.startswith(
-                _CLOSING_QUOTES, end
-            )
-            beside = " ".join(
-                t[0] for t in tokens[max(first - 1, 0) : first] + tokens[last + 1 :][:1]
-            )
-            is_marked = is_quoted or (is_capital and token[0] != "I")
-            yield Phrase(question[start:end], start, end, is_marked, frozenset(terms(beside)))
+            is_quoted = is_opened and question.startswith(_CLOSING_QUOTES, end)
+            beside = tokens[max(first - 1, 0) : first] + tokens[last + 1 : last + 2]
+            neighbours = " ".join(other[0] for other in beside)
+            yield Phrase(question[start:end], start, end, is_quoted or is_capital, neighbours)
 
 
 def _forms(typed: str) -> list[str]:
@@ -95,11 +94,13 @@ def _strength(phrase: Phrase, spelling: Spelling, *, is_exact: bool) -> float:
     stored = words(" ".join(spelling.row))
     # "rated r" and "the new category" say which column they mean.
     home = terms(f"{spelling.table} {spelling.columns[0]}")
-    is_introduced = not phrase.neighbours.isdisjoint(home) and spelling.among <= _SHORT_LIST
+    is_person = _PERSON.search(squash(spelling.columns[0]))
+    is_listed = spelling.among <= _SHORT_LIST and not is_person
+    is_introduced = is_listed and bool(home.keys() & terms(phrase.neighbours))
     if phrase.typed.isdigit():
         return 0
     if phrase.is_marked and is_exact:
-        # "of" in "Of" is still no value, and "In a" is not "INA".
+        # "In a" is not "INA".
         return SURE if len(said) == len(stored) or said[0] not in STOP_WORDS else 0
     if len(said) != len(stored) and not STOP_WORDS.isdisjoint((said[0], said[-1])):
         return 0
@@ -111,7 +112,6 @@ def _strength(phrase: Phrase, spelling: Spelling, *, is_exact: bool) -> float:
     if stem(said[0]) in home or len(said[0]) < _SHORTEST_WORD:
         return 0
     # Almost any word is somebody's name.
-    is_person = re.search(r"(first|last|given|family|sur|middle)name", squash(spelling.columns[0]))
     if is_person or (spelling.among > _SHORT_LIST and not is_exact):
         return DOUBTFUL if is_exact else 0
     return LIKELY

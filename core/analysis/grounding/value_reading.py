@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from core.analysis.schema_text import quoted, table_name
 from core.analysis.words import squash
-from core.cells import Cell
+from core.cells import Cell, to_text
 from core.sources.result import Result
 from core.sources.schema import Dialect, Table
 from core.sources.visibility import looks_secret
@@ -132,12 +132,10 @@ def _repeats(rows: dict[tuple[str, ...], None], cells: Sequence[Sequence[Cell]])
 
 
 def _kept(cells: Iterable[Sequence[Cell]]) -> dict[tuple[str, ...], None]:
-    kept: dict[tuple[str, ...], None] = {}
-    for row in dict.fromkeys(
-        tuple(c for c in row if isinstance(c, str)) for row in cells if all(row)
-    ):
-        if row and all(
-            len(text) <= VALUE_CHARACTERS and _WORTH_KEEPING.match(text) for text in row
-        ):
-            kept[row] = None
-    return kept
+    distinct = dict.fromkeys(tuple(map(to_text, row)) for row in cells if all(row))
+    return dict.fromkeys(row for row in distinct if all(map(_is_worth_keeping, row)))
+
+
+def _is_worth_keeping(text: str) -> bool:
+    """Nobody misspells a number, a date, an address on the web, a hash or a JSON document."""
+    return len(text) <= VALUE_CHARACTERS and bool(_WORTH_KEEPING.match(text))

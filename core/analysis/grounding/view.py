@@ -20,6 +20,8 @@ from core.sources.schema import Link
 _QUESTION_CHARACTERS = 1_000
 _MOST_VALUES = 12
 _PLACES_PER_PHRASE = 2
+# Enough to be chosen, but after the tables that the question itself names.
+_EARLIER_WEIGHT = 0.6
 # A mention that is this strong counts as a whole word in the score.
 _FULLY_EXPLAINED = 0.75
 
@@ -59,10 +61,12 @@ class View:
                 clue = needs.setdefault(table, Clue(1, f'"{term}" is defined by it', column))
                 for stem in terms(" ".join([term, *definition.synonyms])).keys() & words.keys():
                     words[stem].add(table, clue)
-        for table in earlier:
-            if table in self.schema.by_name:
-                needs.setdefault(table, Clue(1, "the last query used it"))
         needed = [Mention("", clues={table: clue}) for table, clue in needs.items()]
+        needed += [
+            Mention("", _EARLIER_WEIGHT, {table: Clue(1, "the last query used it")})
+            for table in earlier
+            if table in self.schema.by_name
+        ]
         return Evidence(question, words, needed, seen, definitions)
 
     def ground(self, evidence: Evidence) -> Grounding:
