@@ -77,8 +77,10 @@ class Meaning:
         ]
         try:
             async with asyncio.timeout(_QUESTION_SECONDS):
-                sent = [evidence.question, *(mention.typed for mention in unexplained)]
-                whole, *asked = await self._embedder.embed(sent)
+                # Apart, since one batch would pad each word to the length of the question.
+                (whole,) = await self._embedder.embed([evidence.question])
+                typed = [mention.typed for mention in unexplained]
+                asked = list(await self._embedder.embed(typed)) if typed else []
         except TimeoutError:
             return
         except ModelError as error:
