@@ -13,6 +13,7 @@ from core.analysis.checks.sql.meaning.date_parts import (
 )
 from core.analysis.checks.sql.meaning.day_cut_off import days_cut_off
 from core.analysis.checks.sql.meaning.fan_out import fan_outs
+from core.analysis.checks.sql.meaning.guessed_id import guessed_ids
 from core.analysis.checks.sql.meaning.hidden_tie import hidden_ties
 from core.analysis.checks.sql.meaning.merged_names import merged_names
 from core.analysis.checks.sql.meaning.missing_join import missing_joins
@@ -42,6 +43,7 @@ _ROWS: list[Check] = [
     missing_joins,
     null_logic,
     unknown_values,
+    guessed_ids,
     unpadded_date_parts,
     years_as_dates,
     periods_as_instants,

@@ -14,7 +14,7 @@ async def null_logic(case: Case, block: Block) -> AsyncIterator[Finding]:
     for node in block.nodes:
         finding = None
         if isinstance(node, exp.EQ | exp.NEQ):
-            finding = _compared_with_null(case, node)
+            finding = _compared_with_null(case, node) or await _blank_date(case, block, node)
         elif isinstance(node, exp.In) and node.expressions:
             finding = _null_in_list(case, node)
         elif isinstance(node, exp.In) and is_negated(node):
@@ -42,6 +42,21 @@ def _compared_with_null(case: Case, comparison: exp.Expr) -> Finding | None:
             mend = case.draft().replace(comparison, test).mend(f"Changed {written} to {meant}.")
             return Finding("null-logic", f"{written} is never true. The test is {meant}.", mend)
     return None
+
+
+async def _blank_date(case: Case, block: Block, comparison: exp.Expr) -> Finding | None:
+    subject = comparison.this
+    is_blank = isinstance(comparison, exp.EQ) and block.text(comparison.expression) == ""
+    origin = block.origin(subject) if is_blank else None
+    if not (origin and origin.is_of("date", "time")):
+        return None
+    column = exp.column(block.identifier(origin.column.name))
+    if await case.exists(block, origin.table, column.eq(exp.Literal.string(""))) is not False:
+        return None
+    mend = case.draft().replace(comparison, _is_null(subject)).mend("Changed = '' to IS NULL.")
+    if await case.difference(mend) == []:
+        return None
+    return Finding("null-logic", f"A missing {origin} is NULL, which never equals ''.", mend)
 
 
 def _null_in_list(case: Case, test: exp.In) -> Finding | None:
