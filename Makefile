@@ -24,7 +24,7 @@ bench: install
 	$(BIN)/python -m benchmarks.sql_guard
 	$(BIN)/python -m benchmarks.cypher_guard ../shared/data/cypher/reads.jsonl
 	$(BIN)/python -m benchmarks.sql_checks
-	$(BIN)/python -m benchmarks.cypher_checks
+	$(BIN)/python -m benchmarks.cypher_checks ../shared
 	$(BIN)/python -m benchmarks.grounding
 
 lock: | $(UV)

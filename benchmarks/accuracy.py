@@ -1,8 +1,8 @@
 """How often a real model's answers are right, with no context file and no verified questions.
 
-Run as `python -m benchmarks.accuracy sakila held_out northwind spider peer`, with a model set in the
-environment. It needs ../shared, and for `peer` the dependency group `peers`. `peer` is LangChain's
-create_sql_query_chain on the same Spider sample.
+Run as `python -m benchmarks.accuracy sakila held_out northwind spider peer`, with a model set in
+the environment. It needs ../shared, and for `peer` the dependency group `peers`. `peer` is
+LangChain's create_sql_query_chain on the same Spider sample.
 """
 
 import asyncio

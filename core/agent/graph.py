@@ -17,7 +17,7 @@ from core.agent.settling import settle
 from core.agent.state import State
 from core.agent.writing import choose_schema, repair, write
 from core.call import Call
-from core.errors import QueryError, Refused
+from core.errors import QueryError, Refused, Unsupported
 from core.reply import Part
 
 _SETBACKS: dict[Hashable, str] = {"sent back": "repair", "failed": "settle"}
@@ -73,8 +73,8 @@ async def _after_write(state: State) -> Literal["converse", "guard", "settle"]:
 
 
 async def _after_guard(state: State) -> str:
-    # A name that the guard does not know may be one that the checks can mend.
-    return "passed" if isinstance(state.problem, QueryError) else state.verdict
+    # A name or function that the guard does not know may be one that the checks can mend.
+    return "passed" if isinstance(state.problem, QueryError | Unsupported) else state.verdict
 
 
 async def _after_settle(state: State) -> str:
