@@ -47,6 +47,27 @@ def test_an_unreadable_dotenv_line_is_named_by_number(tmp_path):
         load_settings({}, tmp_path)
 
 
+@pytest.mark.parametrize(
+    ("name", "meant"),
+    [
+        ("DATABSE_URL", "DATABASE_URL"),
+        ("database_url", "DATABASE_URL"),
+        ("NEO4J_USER", "NEO4J_USERNAME"),
+    ],
+)
+def test_a_misspelt_variable_in_dotenv_is_named(tmp_path, name, meant):
+    (tmp_path / ".env").write_text(f"{name}=x\nOTHER_TOOL=1")
+    with pytest.raises(SettingsError, match=f"{name}.*Did you mean .*{meant}"):
+        load_settings({}, tmp_path)
+
+
+def test_a_variable_of_ones_own_can_be_used_in_a_url(tmp_path):
+    (tmp_path / ".env").write_text(
+        "HR_DB_PASSWORD=a@b\nDATABASE_URL=mysql://me:${HR_DB_PASSWORD}@db/hr"
+    )
+    assert make_url(load_settings({}, tmp_path).sources["hr"].url).password == "a@b"
+
+
 def test_paths_are_read_from_the_files_own_folder(tmp_path):
     (tmp_path / "etc").mkdir()
     (tmp_path / "etc/tq.toml").write_text('[sources.a]\nurl = "sqlite:///a.db"\ncontext = "a.yaml"')
@@ -83,6 +104,8 @@ def test_ollama_wins_over_a_key_that_happens_to_be_set(make_settings):
         ('[sources.a]\nurl = "mysql://me:${UNSET}@db/a"', {}, "uses ${UNSET}, which is not set"),
         ('[sources.a]\nurl = "sqlite:///a"\nhidden = "t.c"', {}, "hidden: it should be a list"),
         ('[sources."a.b"]\nurl = "sqlite:///a"', {}, "sources.a.b: write it as letters"),
+        ('[channels."slack:#general"]', {}, "write it as platform:id"),
+        ("", {"DATABASE_URL": "mysql://me:${UNSET}@db/a"}, "DATABASE_URL uses ${UNSET}"),
         ("[channels.C012]", {}, "channels.C012: write it as platform:id"),
         ('[people."slack:U1"]\ntables = ["film"]', {}, "write it as source.table"),
     ],

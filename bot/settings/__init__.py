@@ -12,14 +12,14 @@ from zoneinfo import ZoneInfo
 from platformdirs import user_data_path
 from pydantic import SecretStr
 
-from bot.settings.config_file import ConfigFile, SourceSettings, read_config
-from bot.settings.environment import Environment, read_variables
+from bot.settings.config_file import ConfigFile, SourceSettings, read_config, with_variables
+from bot.settings.environment import Environment, check_spelling, read_variables
 from bot.settings.urls import password_in
 from core.access import AccessRules
 from core.errors import SettingsError
 from core.limits import Limits
 from core.models.config import ModelEndpoint, ModelOptions
-from core.operator_files import validated
+from core.operator_files import read_text, validated
 from core.redaction import Redactor
 
 
@@ -57,10 +57,19 @@ class Settings:
 def load_settings(process: Mapping[str, str] = os.environ, folder: Path = Path()) -> Settings:
     """Read the variables, and `.env` and threadquery.toml in `folder`, or raise SettingsError."""
     variables = read_variables(process, folder / ".env")
-    env = validated(Environment, variables, "Bad setting")
+    urls: dict[str, str] = {
+        name: str(with_variables(variables[name], variables, name))
+        for name in ("DATABASE_URL", "NEO4J_URI", "REDIS_URL")
+        if name in variables
+    }
+    env = validated(Environment, variables | urls, "Bad setting")
     path = folder / (env.threadquery_config or Path("threadquery.toml")).expanduser()
     named_or_found = env.threadquery_config or path.exists()
     config = read_config(path, variables) if named_or_found else ConfigFile()
+    references = "".join([read_text(path) if named_or_found else "", *variables.values()])
+    check_spelling(
+        (n for n in variables.keys() - process.keys() if f"${{{n}}}" not in references), env
+    )
 
     sources = {name: _anchored(source, path.parent) for name, source in config.sources.items()}
     for name, source in _environment_sources(env):

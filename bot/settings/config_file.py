@@ -44,10 +44,14 @@ def read_config(path: Path, variables: Mapping[str, str]) -> ConfigFile:
         content = tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
         raise SettingsError(f"{path} is not valid TOML: {error}.") from error
+    return validated(ConfigFile, with_variables(content, variables, str(path)), str(path))
+
+
+def with_variables(content: object, variables: Mapping[str, str], origin: str) -> object:
     try:
-        return validated(ConfigFile, _filled(content, variables), str(path))
+        return _filled(content, variables)
     except KeyError as error:
-        raise SettingsError(f"{path} uses ${{{error.args[0]}}}, which is not set.") from error
+        raise SettingsError(f"{origin} uses ${{{error.args[0]}}}, which is not set.") from error
 
 
 def _filled(content: object, variables: Mapping[str, str]) -> object:

@@ -1,7 +1,8 @@
 """The environment variables, and `.env`."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Self
 
@@ -96,3 +97,12 @@ def read_variables(process: Mapping[str, str], dotenv: Path) -> dict[str, str]:
             if line.key:
                 variables[line.key] = line.value
     return {name: value for name, value in {**variables, **process}.items() if value}
+
+
+def check_spelling(names: Iterable[str], env: Environment) -> None:
+    """A misspelt DATABASE_URL would quietly put the demo in the place of the real source."""
+    known = {name.upper() for name in Environment.model_fields}
+    unset = known - {name.upper() for name in env.model_fields_set}
+    for name in set(names) - known:
+        if meant := " or ".join(get_close_matches(name.upper(), unset, n=2, cutoff=0.8)):
+            raise SettingsError(f".env sets {name}, which I do not read. Did you mean {meant}?")
