@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from weakref import WeakValueDictionary
 
 from cachetools import LRUCache
@@ -26,9 +27,7 @@ class Jobs:
         self._store = store
         self._outlets: dict[str, Callable[[Request], Outlet]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
-        self._threads: WeakValueDictionary[tuple[str, str | None], asyncio.Lock] = (
-            WeakValueDictionary()
-        )
+        self._threads: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
         self._seen: LRUCache[str, bool] = LRUCache(maxsize=10_000)
 
     def register(self, platform: str, outlet_for: Callable[[Request], Outlet]) -> None:
@@ -53,24 +52,28 @@ class Jobs:
             logger.error("A reply was not delivered", exc_info=error)
 
     async def _work(self, request: Request) -> None:
-        turn = self._threads.setdefault((request.channel, request.thread), asyncio.Lock())
+        # Outside a thread, one person's slow question must not hold up another's.
+        line = (request.channel, request.thread or request.user)
+        turn = self._threads.setdefault(line, asyncio.Lock())
         # Started before anything is awaited, so that a thread's turns queue in order of arrival.
         opening = asyncio.create_task(self._open(request))
         async with turn:
-            relay = await opening
-            if relay is not None:
+            if opened := await opening:
+                request, relay = opened
                 answer = await self._assistant.answer(request, relay)
                 await relay.deliver(answer.reply)
 
-    async def _open(self, request: Request) -> "_Relay | None":
+    async def _open(self, request: Request) -> "tuple[Request, _Relay] | None":
         """None if another process, or this one before a restart, has taken the request."""
         # With the store down, an answer twice is better than none.
         with suppress(StoreUnavailable):
             if await self._store.count(key("seen", request.id), _SEEN_SECONDS) > 1:
                 return None
-        relay = _Relay(self._outlets[request.platform](request))
+        outlet = self._outlets[request.platform](request)
+        thread = request.thread or await outlet.open()
+        relay = _Relay(outlet)
         await relay.progress("Working on it")
-        return relay
+        return replace(request, thread=thread), relay
 
 
 class _Relay:

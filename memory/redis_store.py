@@ -1,5 +1,6 @@
 """The store in Redis."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from math import ceil
@@ -8,11 +9,14 @@ from redis.asyncio import BlockingConnectionPool, Redis
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
 from redis.exceptions import AuthenticationError, RedisError, ResponseError
+from redis.exceptions import TimeoutError as RedisTimeout
 
 from memory.store import StoreUnavailable
 
 _NAMESPACE = "threadquery/"
 _PATIENCE_SECONDS = 2
+_REST_SECONDS = 10
+_UNREACHABLE = "Redis cannot be reached. Check that it is running, and check REDIS_URL."
 
 
 class RedisStore:
@@ -26,21 +30,22 @@ class RedisStore:
             retry=Retry(NoBackoff(), 1),
         )
         self._redis = Redis.from_pool(pool)
+        self._hung_until = 0.0
 
     async def get(self, key: str) -> str | None:
-        with _translated_errors():
+        with self._translated_errors():
             value = await self._redis.get(_NAMESPACE + key)
         return None if value is None else str(value)
 
     async def put(self, key: str, value: str, seconds: float) -> None:
-        with _translated_errors():
+        with self._translated_errors():
             await self._redis.set(_NAMESPACE + key, value, px=_milliseconds(seconds))
 
     async def count(self, key: str, seconds: float) -> int:
         steps = self._redis.pipeline()
         steps.set(_NAMESPACE + key, 0, px=_milliseconds(seconds), nx=True)
         steps.incr(_NAMESPACE + key)
-        with _translated_errors():
+        with self._translated_errors():
             return int((await steps.execute())[-1])
 
     async def append(self, key: str, value: str, keep: int, seconds: float) -> None:
@@ -48,49 +53,55 @@ class RedisStore:
         steps.rpush(_NAMESPACE + key, value)
         steps.ltrim(_NAMESPACE + key, -keep, -1)
         steps.pexpire(_NAMESPACE + key, _milliseconds(seconds))
-        with _translated_errors():
+        with self._translated_errors():
             await steps.execute()
 
     async def items(self, key: str) -> list[str]:
-        with _translated_errors():
+        with self._translated_errors():
             return [str(item) for item in await self._redis.lrange(_NAMESPACE + key, 0, -1)]
 
     async def put_field(self, key: str, name: str, value: str) -> None:
-        with _translated_errors():
+        with self._translated_errors():
             await self._redis.hset(_NAMESPACE + key, name, value)
 
     async def fields(self, key: str) -> dict[str, str]:
-        with _translated_errors():
+        with self._translated_errors():
             found = await self._redis.hgetall(_NAMESPACE + key)
         return {str(name): str(value) for name, value in found.items()}
 
     async def delete_field(self, key: str, name: str) -> None:
-        with _translated_errors():
+        with self._translated_errors():
             await self._redis.hdel(_NAMESPACE + key, name)
 
     async def delete_under(self, prefix: str) -> None:
-        with _translated_errors():
+        with self._translated_errors():
             async for found in self._redis.scan_iter(f"{_NAMESPACE}{prefix}*", count=1000):
                 await self._redis.unlink(found)
 
     async def close(self) -> None:
         await self._redis.aclose()
 
+    @contextmanager
+    def _translated_errors(self) -> Iterator[None]:
+        if time.monotonic() < self._hung_until:
+            raise StoreUnavailable(_UNREACHABLE)
+        try:
+            yield
+        except AuthenticationError as error:
+            raise StoreUnavailable(
+                "Redis rejects the password. Correct it in REDIS_URL."
+            ) from error
+        except ResponseError as error:
+            cause = str(error).rpartition("caused error: ")[2]
+            raise StoreUnavailable(
+                f"Redis refused a command ({cause}). Check that server."
+            ) from error
+        except RedisError as error:
+            if isinstance(error, RedisTimeout):
+                # A run makes several calls, and should not wait out each of them.
+                self._hung_until = time.monotonic() + _REST_SECONDS
+            raise StoreUnavailable(_UNREACHABLE) from error
+
 
 def _milliseconds(seconds: float) -> int:
     return ceil(seconds * 1000)
-
-
-@contextmanager
-def _translated_errors() -> Iterator[None]:
-    try:
-        yield
-    except AuthenticationError as error:
-        raise StoreUnavailable("Redis rejects the password. Correct it in REDIS_URL.") from error
-    except ResponseError as error:
-        cause = str(error).rpartition("caused error: ")[2]
-        raise StoreUnavailable(f"Redis refused a command ({cause}). Check that server.") from error
-    except RedisError as error:
-        raise StoreUnavailable(
-            "Redis cannot be reached. Check that it is running, and check REDIS_URL."
-        ) from error

@@ -13,6 +13,9 @@ class Recorder:
     def __init__(self, request, delivered):
         self.request, self.delivered = request, delivered
 
+    async def open(self):
+        return None
+
     async def progress(self, step):
         raise DeliveryError("progress is refused, and the answer must still arrive")
 
@@ -43,12 +46,15 @@ async def test_two_processes_answer_one_message_once(start, shop_url, store):
     assert delivered == ["help"]
 
 
-async def test_a_thread_keeps_its_order_and_holds_up_no_other(start, model, shop_url):
+@pytest.mark.parametrize("threads", [("1", "1", "2"), (None, None, None)])
+async def test_a_conversation_keeps_its_order_and_holds_up_no_other(
+    start, model, shop_url, threads
+):
     delivered = []
     jobs = recording(await start(model=model, DATABASE_URL=shop_url), delivered)
     model.says(held := Held(sql("SELECT 1")))
-    for text, thread in [("slow", "1"), ("help", "1"), ("sources", "2")]:
-        await jobs.submit(request(text, thread=thread))
+    for text, user, thread in zip(("slow", "help", "sources"), "AAB", threads, strict=True):
+        await jobs.submit(Request(text=text, channel="slack:C1", user=user, thread=thread))
     async with asyncio.timeout(30):
         while not delivered:
             await asyncio.sleep(0.01)

@@ -107,3 +107,26 @@ async def test_a_damaged_file_is_named_and_left_alone(tmp_path):
         await store.put("x", "y", 60)
     assert path.read_text() == "not a database" * 100
     await store.close()
+
+
+async def test_fields_stay_until_they_are_deleted(open_store, name):
+    for field, value in [("a", "1"), ("b", "2"), ("a", "3")]:
+        await open_store().put_field(key(name), field, value)
+    await open_store().delete_field(key(name), "b")
+    assert await open_store().fields(key(name)) == {"a": "3"}
+
+
+async def test_a_redis_that_hangs_is_not_waited_for_again(monkeypatch):
+    monkeypatch.setattr("memory.redis_store._PATIENCE_SECONDS", 0.1)
+    callers = []
+    async with await asyncio.start_server(lambda _, w: callers.append(w), "127.0.0.1", 0) as silent:
+        store = RedisStore(f"redis://127.0.0.1:{silent.sockets[0].getsockname()[1]}")
+        tried = []
+        for _ in range(3):
+            with pytest.raises(StoreUnavailable):
+                await store.get("x")
+            tried.append(len(callers))
+        await store.close()
+        for caller in callers:
+            caller.close()
+    assert tried[0] == tried[2] > 0

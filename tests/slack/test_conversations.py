@@ -73,6 +73,15 @@ async def test_a_real_model_answers_in_the_thread(slack, model, bot, engine, que
     assert value in answer.table[1]
 
 
+async def test_the_thread_of_a_slash_command_keeps_its_own_turns(slack, model, bot, shop_url):
+    ask = await bot(DATABASE_URL=shop_url)
+    first = await ask(slack.command("query SELECT city FROM customer"))
+    await ask(slack.mention("/query SELECT sum(amount) FROM payment"))
+    await ask(slack.mention("and by country?", thread_ts=first.thread_ts))
+    assert "SELECT city FROM customer" in model.prompts[0]
+    assert "sum(amount)" not in model.prompts[0]
+
+
 async def test_a_mention_is_answered_in_its_thread_from_mariadb(slack, model, bot):
     ask = await bot(DATABASE_URL=server_url("mariadb"))
     model.says(sql(MOST_FILMS), "GINA DEGENERES has appeared in the most films: 42.")

@@ -48,6 +48,10 @@ class DiscordOutlet:
             self._private.append(follow_up(ephemeral=True))
         self._status: Posted | None = None
 
+    async def open(self) -> str | None:
+        """Its thread was opened when the message arrived."""
+        return None
+
     async def progress(self, step: str) -> None:
         await self._show(f"-# {escape(shorten(step, _LINE_CHARACTERS))}…")
 

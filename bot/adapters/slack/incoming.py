@@ -39,6 +39,10 @@ class Workspace:
         return team_or_enterprise_id in {self.team_id, self.enterprise_id} - {None}
 
 
+def thread_id(channel: str, root_ts: str) -> str:
+    return f"slack:{channel}:{root_ts}"
+
+
 async def event_request(body: Payload, workspace: Workspace) -> Request | None:
     """None for anything but a person's mention of the bot, or direct message to it."""
     event = body["event"]
@@ -58,7 +62,7 @@ async def event_request(body: Payload, workspace: Workspace) -> Request | None:
         text=message_text(event.get("text") or "", workspace.bot_user_id),
         channel=f"slack:{user if direct else channel}",
         user=f"slack:{user}",
-        thread=f"slack:{channel}:{thread_ts}",
+        thread=thread_id(channel, thread_ts),
         outside_user=outside,
         shared_channel=bool(shared) or outside,
         command_prefix=workspace.command_prefix,

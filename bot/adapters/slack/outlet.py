@@ -6,6 +6,7 @@ from contextlib import suppress
 from slack_sdk.web.async_client import AsyncWebClient
 
 from bot.adapters.slack.api import CallFailed
+from bot.adapters.slack.incoming import thread_id
 from bot.adapters.slack.places import CommandResponse, Conversation, Ephemeral, Place
 from bot.adapters.slack.sending import send, show
 from bot.outlet import DeliveryError
@@ -36,6 +37,12 @@ class SlackOutlet:
         self._step = ""
         self._step_edit: asyncio.Task[None] | None = None
         self._editing = asyncio.Lock()
+
+    async def open(self) -> str | None:
+        with suppress(CallFailed):
+            await self._ensure_thread()
+        channel, root = self._request.reply_to.get("channel"), self._thread.thread_ts
+        return thread_id(channel, root) if channel and root else None
 
     async def progress(self, step: str) -> None:
         self._step = step
