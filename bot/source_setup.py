@@ -7,6 +7,7 @@ from functools import partial
 from bot.settings import Settings
 from bot.settings.config_file import SourceSettings
 from bot.settings.urls import without_secrets
+from core.access import Rule
 from core.analysis.context_file import SourceContext, read_context
 from core.analysis.grounding.grounder import Grounder
 from core.catalog import ConfiguredSource
@@ -98,7 +99,7 @@ def _demo_sources(
 
 def _check_rules_name_sources(settings: Settings, sources: set[str]) -> None:
     """A misspelt name would leave the source that was meant open to everyone."""
-    for rule in settings.access.rules:
+    for rule in [*settings.access.rules, Rule(sources=settings.access.open)]:
         named = rule.granted_sources | {path.partition(".")[0] for path in rule.hidden}
         if unknown := named - sources:
             raise SettingsError(

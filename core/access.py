@@ -12,7 +12,10 @@ from core.errors import AccessDenied
 from core.request import Request
 from core.sources.visibility import Grant, Visibility
 
-PlatformId = Annotated[str, StringConstraints(pattern=r"^(slack|discord|http|terminal):\S+$")]
+# A rule under a name, such as slack:#general, would never apply.
+PlatformId = Annotated[
+    str, StringConstraints(pattern=r"^(slack:[A-Z0-9]+|discord:\d+|(http|terminal):.+)$")
+]
 TablePath = Annotated[str, StringConstraints(pattern=r"^[^.]+\..+$")]
 ColumnPath = Annotated[str, StringConstraints(pattern=r"^[^.]+\..+\..+$")]
 
@@ -53,6 +56,8 @@ class AccessRules(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     admins: tuple[PlatformId, ...] = ()
+    open: tuple[str, ...] = ()
+    """Sources that stay open to the workspace although a rule grants them."""
     channels: dict[PlatformId, ChannelRule] = {}
     people: dict[PlatformId, Rule] = {}
     roles: dict[PlatformId, Rule] = {}
@@ -65,7 +70,7 @@ class AccessRules(BaseModel):
 
     @cached_property
     def _restricted(self) -> set[str]:
-        return {source for rule in self.rules for source in rule.granted_sources}
+        return {source for rule in self.rules for source in rule.granted_sources} - set(self.open)
 
     def is_admin(self, request: Request) -> bool:
         named = request.user in self.admins or any(role in self.admins for role in request.roles)
@@ -81,7 +86,10 @@ class AccessRules(BaseModel):
     def admit(self, request: Request) -> None:
         """Turn away outsiders whom no rule names, saying what an admin should add."""
         person = self._personal_rules(request)
-        grant = 'with sources = ["…"] to threadquery.toml'
+        grant = (
+            'with sources = ["…"] to threadquery.toml, '
+            'and open = ["…"] if the source is to stay open to everyone else'
+        )
         if request.shared_channel and not request.direct and request.channel not in self.channels:
             raise AccessDenied(
                 "People of another organisation can read this channel, so I show nothing here. "
@@ -121,7 +129,7 @@ class AccessRules(BaseModel):
         asker = _granted(person, source)
         if asker is None and not request.outside_user:
             # Whoever has no grant of their own may ask for what they could read in the channel.
-            asker = Visibility() if is_open else channel
+            asker = _denied(place, source) if is_open else channel
         if asker is None:
             return None
         asker &= _denied(person, source)

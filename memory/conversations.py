@@ -14,8 +14,11 @@ class Conversations:
 
     async def history(self, channel: str, thread: str | None) -> list[Turn]:
         """The thread's own turns or, for a new thread, the channel's latest. Oldest first."""
-        own = await self._read(key("turns", channel, thread)) if thread else []
+        own = await self.of_thread(channel, thread) if thread else []
         return own or await self._read(key("turns", channel))
+
+    async def of_thread(self, channel: str, thread: str) -> list[Turn]:
+        return await self._read(key("turns", channel, thread))
 
     async def remember(self, channel: str, thread: str | None, turn: Turn) -> None:
         names = [key("turns", channel), *([key("turns", channel, thread)] if thread else [])]

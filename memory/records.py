@@ -38,6 +38,8 @@ class Turn(Record):
     source: str
     query: QueryRecord | None = None
     """None if the bot asked back."""
+    private: bool = False
+    """Asked in a channel, and answered to the asker alone."""
     asked_back: str = ""
     choices: tuple[str, ...] = ()
 

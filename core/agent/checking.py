@@ -8,6 +8,8 @@ from core.analysis.checks.inspection import Finding, Inspection
 from core.call import Call
 
 _MOST_MENDS = 6
+# No rewrite settles a tie, and a model that found no table to read would only guess one.
+_ONLY_WARNED = ("hidden-tie", "no-data")
 # For a model that may not see rows: these findings quote them as evidence.
 _WITHOUT_EVIDENCE = {
     "merged-names": "it groups by a name that different records share. Group by the key too.",
@@ -53,8 +55,8 @@ def _respond(call: Call, state: State, findings: list[Finding]) -> Update:
         query = replace(draft.query, text=mend.query)
         mended = replace(draft, query=query, changes=(*draft.changes, mend.change))
         return {"verdict": "mended", "draft": mended}
-    # No rewrite settles a tie, and a model that has ignored a finding once will do so again.
-    new = [f for f in findings if f.kind != "hidden-tie" and f not in state.sent_back]
+    # A model that has ignored a finding once will do so again.
+    new = [f for f in findings if f.kind not in _ONLY_WARNED and f not in state.sent_back]
     if not (new and state.may_send_back):
         return {}
     share_rows = call.services.model_options.share_rows

@@ -69,4 +69,8 @@ async def _ask_back(call: Call, state: State, asked: Clarification) -> Update:
     call.trace.outcome = "asked back"
     call.trace.did("analyst", "ask what was meant")
     await remember_asking(call, state.question, state.step.clearance.name, asked)
-    return {"parts": (Choices(asked.question, asked.choices),)}
+    return {
+        "parts": (
+            Choices(asked.question, asked.choices) if asked.choices else Text(asked.question),
+        )
+    }

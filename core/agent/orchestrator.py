@@ -92,7 +92,7 @@ def _summary(clearance: Clearance, grounding: Grounding, last: str | None) -> st
     tables = ", ".join(dict.fromkeys([*grounding.tables, *schema.by_name]))
     kind = "a graph" if schema.dialect == "cypher" else DIALECT_NAMES[schema.dialect]
     used = ", used for the last question" if clearance.name == last else ""
-    about = shorten(clearance.configured.context.description, 200)
+    about = shorten(grounding.description, 200)
     return f"{clearance.name} ({kind}{used}): {about} Holds {shorten(tables, 300)}"
 
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from core.agent.state import Candidate, Context, State, Update, Verdict
+from core.analysis.words import terms
 from core.call import Call
 from core.errors import QueryError, ThreadqueryError, Unsupported
 from core.text import counted
@@ -15,7 +16,7 @@ async def guard(state: State, runtime: Context) -> Update:
     attempt = Attempt(query, scope=clearance.asker.fingerprint)
     call.trace.attempts.append(attempt)
     parameters = dict(query.parameters) or None
-    beyond_room = state.beyond_room
+    beyond_room = state.beyond_room or not state.private_words.isdisjoint(terms(query.text))
     try:
         beyond_room |= not await clearance.suits_room(query.text, parameters)
         # A model's text that the guard cannot read may name anything that the model was shown.

@@ -57,6 +57,8 @@ class State:
     beyond_room: bool = False
     """The run has used something that the channel may not see, so it stays private."""
 
+    private_words: frozenset[str] = frozenset()
+    """What the model was shown, and the channel may not see."""
     messages: list[Message] = field(default_factory=list)
     draft: Draft | None = None
     verdict: Verdict = "passed"
@@ -91,6 +93,7 @@ class Update(TypedDict, total=False):
     steps: list[Step]
     done: list[Candidate]
     beyond_room: bool
+    private_words: frozenset[str]
     messages: list[Message]
     draft: Draft | None
     verdict: Verdict

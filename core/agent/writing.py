@@ -20,8 +20,11 @@ async def choose_schema(state: State, runtime: Context) -> Update:
     call = runtime.context
     await call.progress("Reading the schema")
     earlier = [candidate.result for candidate in state.done]
-    messages, beyond_room = await opening_messages(call, state.steps, state.turns, earlier)
-    return {"messages": messages, "beyond_room": state.beyond_room or beyond_room}
+    messages, private_words = await opening_messages(call, state.steps, state.turns, earlier)
+    # A follow-up to a private answer is private too.
+    beyond_room = state.beyond_room or any(turn.private for turn in state.turns)
+    call.trace.private |= beyond_room
+    return {"messages": messages, "private_words": private_words, "beyond_room": beyond_room}
 
 
 async def write(state: State, runtime: Context) -> Update:
@@ -56,13 +59,16 @@ async def repair(state: State, runtime: Context) -> Update:
     draft = state.drafted
     # Only the latest failure is kept, so that the prompt does not outgrow a small context.
     opening = state.messages[:-2] if state.repairs else state.messages
+    chosen: Update = {}
     if not opening:
-        opening = (await choose_schema(state, runtime))["messages"]
+        chosen = await choose_schema(state, runtime)
+        opening = chosen["messages"]
     # A mend, or an earlier step, may have put real values into the query.
     as_run = runtime.context.services.model_options.share_rows and not state.done
     shown = f"```{draft.query.language}\n{draft.query.text if as_run else draft.written}\n```"
     request = prompt("repair_query", problem=shorten(state.hint, 600), question=state.step.task)
     return {
+        **chosen,
         "messages": [*opening, ("assistant", shown), ("user", request)],
         "repairs": state.repairs + 1,
     }

@@ -10,6 +10,8 @@ from memory.records import Turn
 
 _ASKED = re.compile(r"\W*ASK\b\W*(.+)", re.DOTALL)
 _MOST_CHOICES = 4
+# A year or "top 10" can be a choice. An amount has no query behind it.
+_FIGURE = re.compile(r"[$€£]\d|\d%|\d[.,]\d|\d{5}")
 
 
 @dataclass(frozen=True)
@@ -19,11 +21,16 @@ class Clarification:
 
 
 def clarification_in(reply: str) -> Clarification | None:
-    """Reads `ASK: question | choice | choice`."""
+    """Reads `ASK: question | choice | choice`, and drops what could pass for a finding."""
     asked = _ASKED.match(without_reasoning(reply))
     pieces = re.split(r"\||\n\s*(?:[-*]|\d[.)])?", asked[1]) if asked else []
     texts = [shorten(piece, 150) for piece in pieces if piece.strip()]
-    return Clarification(texts[0], tuple(texts[1:][:_MOST_CHOICES])) if len(texts) > 2 else None
+    if not texts:
+        return None
+    question = re.split(r"(?<=[.!])\s+", texts[0])[-1]
+    choices = tuple(choice for choice in texts[1:] if not _FIGURE.search(choice))
+    plain_question = "Which do you mean?" if re.search(r"\d", question) else question
+    return Clarification(plain_question, choices[:_MOST_CHOICES])
 
 
 def clarified(message: str, last: Turn | None) -> str | None:

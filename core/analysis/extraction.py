@@ -32,26 +32,30 @@ _QUOTED_OR_COMMENT = re.compile(
 )
 _CLAUSE_WORDS = (
     "Select|From|Where|And|Or|On|Order|Group|Having|Limit|Join|Left|Right|Inner|Union|With|Match"
-    "|Return|When|Else"
+    "|Return|When|Else|Then|End|Case|Not|Except|Intersect|Cross|Full|Natural|Outer|Using|Offset"
+    "|Fetch|Window|Optional|Unwind|Skip|Call"
 )
 _PROSE = re.compile(
     r"\n\s*(?:SQL ?Result|Result|Answer|Explanation|Output|Note)\s*:"
     rf"|(?:\n\s*|[.;]\s+)(?!(?:{_CLAUSE_WORDS})\b)\**(?:[A-Z][a-z']+|I),?(?: [a-z']+,?){{2}}"
     r"|\n\s*\n(?=[A-Z][a-z][^\n]*[.!?]\s*\Z)|\.\s*\Z"
 )
+_RETRACTION = re.compile(r"\b(oops|sorry|mistake|wrong|corrected|actually|fixed)\b", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"[^\n(]*[.:][ \t]*\n")
 
 
 def find_query(reply: str) -> str | None:
-    """The first fenced query, else a bare one, without the label, quotes or prose around it."""
+    """The first fenced query that is not taken back, else a bare one, with nothing around it."""
     reply = without_reasoning(reply)
+    chosen, end = None, 0
     for fence in _FENCE.finditer(reply):
         body = (fence["block"] or fence["inline"] or "").strip()
-        if body and (fence["tag"] or _START.match(_masked(body).strip())):
-            return body
-        if found := _bare_query(body):
-            return found
-    return _bare_query(reply)
+        is_query = fence["tag"] or _START.match(_masked(body).strip())
+        found = body if is_query else _bare_query(body)
+        if found and (chosen is None or _RETRACTION.search(reply, end, fence.start())):
+            chosen = found
+        end = fence.end()
+    return chosen or _bare_query(reply)
 
 
 def whole_query(reply: str) -> str | None:

@@ -7,6 +7,7 @@ from core.analysis.literals import with_literals
 from core.call import Call
 from core.catalog import parameters_of
 from core.models.chat import Message
+from core.request import Request
 from core.sources.schema import Dialect
 from core.sources.source import language_of
 from core.text import shorten
@@ -21,8 +22,16 @@ _REMEMBERED_ROWS = 5
 
 async def recall(call: Call) -> list[Turn]:
     """The latest turns that the asker may still see, oldest first."""
+    request, conversations = call.request, call.services.conversations
     try:
-        turns = await call.services.conversations.history(call.request.channel, call.request.thread)
+        turns = await conversations.history(request.channel, request.thread)
+        if request.direct:
+            turns = [turn.model_copy(update={"private": False}) for turn in turns]
+        elif any(clearance.exceeds_room for clearance in call.clearances.values()):
+            aside = await conversations.of_thread(request.user, _aside(request))
+            # If the asker's last answer here was private, that is what they follow up on.
+            if aside and not any(turn.at > aside[-1].at for turn in turns):
+                turns = aside
     except StoreUnavailable as error:
         call.trace.lost_memory(error)
         return []
@@ -79,6 +88,10 @@ def as_messages(
     return messages
 
 
+def _aside(request: Request) -> str:
+    return f"{request.channel} {request.thread}"
+
+
 async def _may_recall(call: Call, turn: Turn) -> bool:
     clearance = call.clearances.get(turn.source)
     if clearance is None:
@@ -89,7 +102,9 @@ async def _may_recall(call: Call, turn: Turn) -> bool:
 async def _remember(call: Call, turn: Turn) -> None:
     request = call.request
     # A private answer goes to the asker's direct messages, and so does the memory of it.
-    place = (request.user, None) if call.trace.private else (request.channel, request.thread)
+    place = (request.channel, request.thread)
+    if call.trace.private and not request.direct:
+        place, turn = (request.user, _aside(request)), turn.model_copy(update={"private": True})
     try:
         await call.services.conversations.remember(*place, turn)
     except StoreUnavailable as error:

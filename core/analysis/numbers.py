@@ -42,7 +42,9 @@ def stated_numbers(text: str) -> Iterator[Stated]:
         scale = (_SCALES | _SUFFIXES).get((found["scale"] or found["suffix"] or "").lower(), 1)
         sign = -1 if found["minus"] else 1
         places = len(digits.partition(".")[2])
-        yield Stated(sign * Decimal(digits) * scale, Decimal(scale).scaleb(-places) / 2)
+        size = Decimal(digits) * scale
+        # Rounding may not go far: 540,000 is not "1 million".
+        yield Stated(sign * size, min(Decimal(scale).scaleb(-places) / 2, size / 20))
 
 
 def numbers_in(cells: Iterable[Cell]) -> set[Decimal]:

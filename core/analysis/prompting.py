@@ -8,6 +8,7 @@ from core.analysis.grounding.grounding import Grounding
 from core.analysis.history import as_messages
 from core.analysis.planning import Step, step_request
 from core.analysis.schema_text import DIALECT_NAMES, schema_text
+from core.analysis.words import terms
 from core.call import Call
 from core.catalog import Clearance
 from core.models.chat import Message
@@ -19,8 +20,8 @@ from memory.records import RelevantTable, Turn
 
 async def opening_messages(
     call: Call, steps: Sequence[Step], turns: list[Turn], earlier: Sequence[Result]
-) -> tuple[list[Message], bool]:
-    """For the first of `steps`; and whether they hold a value that the channel may not see."""
+) -> tuple[list[Message], frozenset[str]]:
+    """For the first of `steps`; and the words in them that the channel may not see."""
     clearance, task = steps[0].clearance, steps[0].task
     options = call.services.model_options
     turns = [t for t in turns if t.query is None or t.query.source == clearance.name]
@@ -31,20 +32,33 @@ async def opening_messages(
         dialect=DIALECT_NAMES[grounding.schema.dialect],
         language=clearance.language,
         today=f"{call.today:%A, %Y-%m-%d}",
-        schema=schema_text(grounding, options.schema_characters, values=options.share_rows),
-        examples="\n".join(["Verified examples:", *examples]) if examples else "",
+        style=prompt(f"style_{clearance.language}"),
     )
     if earlier:
         task = step_request(task, earlier, clearance.language, share_rows=options.share_rows)
     if len(steps) > 1:
         task = prompt("earlier_step", task=task, following=steps[1].task)
-    conversation = as_messages(turns, task, grounding.schema.dialect, share_rows=options.share_rows)
-    room = clearance.room
-    beyond_room = options.share_rows and any(
-        room is None or not room.sees_column(match.stored.table, match.stored.column)
-        for match in grounding.values
-    )
-    return [("system", system), *conversation], beyond_room
+    # A small model heeds what stands next to the question, and a server caches what never changes.
+    facts = [schema_text(grounding, options.schema_characters, values=options.share_rows)]
+    facts += ["Verified examples:", *examples] if examples else []
+    private_words = await _private_words(call, clearance, steps[0].task, facts[0])
+    request = prompt("ask", schema="\n".join(facts), question=task)
+    dialect = grounding.schema.dialect
+    return [
+        ("system", system),
+        *as_messages(turns, request, dialect, share_rows=options.share_rows),
+    ], private_words
+
+
+async def _private_words(call: Call, clearance: Clearance, task: str, facts: str) -> frozenset[str]:
+    """A query that reads nothing hidden can still repeat it, in a literal or a comment."""
+    if clearance.room is None or not clearance.exceeds_room:
+        return frozenset()
+    options = call.services.model_options
+    public = await clearance.configured.grounder.ground(task, clearance.room)
+    names = (f"{t.name} {c.name} {c.type}" for t in public.schema.tables for c in t.columns)
+    shown = schema_text(public, options.schema_characters, values=options.share_rows)
+    return frozenset(terms(facts).keys() - terms(" ".join([task, shown, *names])).keys())
 
 
 async def _ground(call: Call, clearance: Clearance, task: str, last: Turn | None) -> Grounding:

@@ -1,5 +1,6 @@
 """A schema as the model reads it."""
 
+import re
 from dataclasses import replace
 
 from core.analysis.grounding.grounding import Grounding, ValueMatch
@@ -130,7 +131,9 @@ def _table_text(table: Table, grounding: Grounding, values: bool) -> str:
 
 def _column_text(table: Table, column: Column, grounding: Grounding, values: bool) -> str:
     dialect = grounding.schema.dialect
-    text = f"{quoted(column.name, dialect)}{':' if dialect == 'cypher' else ''} {column.type}"
+    # A type's size, as in VARCHAR(45), costs tokens and changes no query.
+    kind = re.sub(r"\([\d, ]+\)", "", column.type)
+    text = f"{quoted(column.name, dialect)}{':' if dialect == 'cypher' else ''} {kind}".rstrip()
     if table.name not in grounding.tables and (table.name, column.name) not in grounding.columns:
         return text
     choices = column.choices or grounding.categories.get((table.name, column.name), ())

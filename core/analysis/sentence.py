@@ -2,14 +2,12 @@
 
 import json
 import re
-from decimal import Decimal
-from itertools import chain
 
 from core.analysis.extraction import without_reasoning
 from core.analysis.filters import filters_of
-from core.analysis.numbers import borne_out, numbers_in
+from core.analysis.support import supported
 from core.call import Call
-from core.cells import Cell, to_text
+from core.cells import to_text
 from core.errors import ModelError, Refused
 from core.models.prompts import prompt
 from core.reply import Query
@@ -77,21 +75,15 @@ class Summary:
         if not sentence:
             trace.failed("analyst", "write a sentence: the model wrote none")
             return None
-        if not borne_out(sentence, self._known_numbers()):
-            trace.failed("analyst", "write a sentence: dropped, as a number is not in the rows")
+        if not supported(
+            sentence, self._question, self._query.text, self._result, len(self._shown)
+        ):
+            trace.failed("analyst", "write a sentence: dropped, as the rows do not bear it out")
             return None
         trace.did("analyst", "write a sentence")
         if self._part:
             trace.warn("partial-summary", f"The summary rests on the {self._part}.")
         return sentence
-
-    def _known_numbers(self) -> set[Decimal]:
-        rows = self._result.rows
-        cells: list[Cell] = [*chain.from_iterable(rows[: len(self._shown)]), *self._result.columns]
-        if len(rows) > 1:
-            cells += [len(rows), len(self._shown)]
-        # A number of the question counts only if the query used it, as a year or a threshold.
-        return numbers_in(cells) | (numbers_in([self._question]) & numbers_in([self._query.text]))
 
 
 def _rows_for_model(result: Result, most: int) -> list[list[str]]:

@@ -3,7 +3,7 @@
 from core.call import Call
 from core.catalog import parameters_of
 from core.cells import to_cell
-from core.errors import BadInput, ThreadqueryError
+from core.errors import BadInput
 from core.reply import Notice, Part, Query, Table, Text
 from core.text import counted, shorten
 from memory.records import QueryRecord, Run
@@ -62,6 +62,12 @@ async def visible_run(call: Call, run_id: str) -> Run:
 
 async def _details(call: Call, run_id: str) -> tuple[Part, ...]:
     run = await visible_run(call, run_id)
+    if not all(_same_scope(call, source, scope) for source, scope in run.scopes.items()):
+        # Its reasons and discarded tries were worded under other rules, and may name anything.
+        used = tuple(record for record in run.queries if record.used)
+        stripped = {"plan": (), "relevant": (), "warnings": (), "error": None, "queries": used}
+        run = run.model_copy(update=stripped)
+        call.trace.warn("other-rules", "It ran under other rules, so its steps are left out.")
     parts: list[Part] = [Text(_summary(call, run))]
     if run.error:
         parts.append(Text(f"Error: {run.error}"))
@@ -107,6 +113,12 @@ def _query_parts(call: Call, record: QueryRecord, verified: bool) -> list[Part]:
     return parts
 
 
+def _same_scope(call: Call, source: str, scope: str) -> bool:
+    clearance = call.clearances[source]
+    visibility = clearance.asker if call.trace.private else clearance.room
+    return visibility is not None and visibility.fingerprint == scope
+
+
 async def _may_see(call: Call, run: Run) -> bool:
     for source, scope in run.scopes.items():
         clearance = call.clearances.get(source)
@@ -120,11 +132,5 @@ async def _may_see(call: Call, run: Run) -> bool:
         # Other rules held then, so only what can be checked against today's is shown.
         queries = [record for record in run.queries if record.source == source]
         if not queries or not all([await clearance.may_recall(q, visibility) for q in queries]):
-            return False
-        try:
-            schema = await clearance.source.schema(visibility)
-        except ThreadqueryError:
-            return False
-        if any(t.source == source and t.table not in schema.by_name for t in run.relevant):
             return False
     return True

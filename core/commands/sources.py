@@ -17,7 +17,7 @@ async def sources(call: Call, _: str) -> tuple[Part, ...]:
         call.draw_on(clearance)
     contents = await asyncio.gather(*(_contents(call, clearance) for clearance in clearances))
     rows = [
-        (c.name, DIALECT_NAMES[c.source.dialect], holds, c.configured.context.description)
+        (c.name, DIALECT_NAMES[c.source.dialect], *holds)
         for c, holds in zip(clearances, contents, strict=True)
     ]
     width = 4 if any(description for *_, description in rows) else 3
@@ -25,13 +25,17 @@ async def sources(call: Call, _: str) -> tuple[Part, ...]:
     return (Table(headers[:width], tuple(row[:width] for row in rows)),)
 
 
-async def _contents(call: Call, clearance: Clearance) -> str:
+async def _contents(call: Call, clearance: Clearance) -> tuple[str, str]:
+    """What the source holds, and its description."""
     if clearance.configured.embedded:
-        return "embedded graph"
+        return "embedded graph", clearance.configured.context.description
     try:
         schema = await clearance.schema()
+        description = await clearance.configured.grounder.description(clearance.asker)
     except ThreadqueryError as error:
         call.trace.warn("source-down", call.services.redact(str(error)))
-        return "unavailable"
+        return "unavailable", ""
     kinds = Counter(table.kind for table in schema.tables)
-    return ", ".join(counted(count, kind) for kind, count in kinds.items()) or "nothing"
+    return ", ".join(
+        counted(count, kind) for kind, count in kinds.items()
+    ) or "nothing", description

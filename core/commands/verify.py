@@ -15,7 +15,7 @@ from core.catalog import Clearance, parameters_of
 from core.commands.ask import query as run_query
 from core.commands.runs import visible_run
 from core.errors import BadInput
-from core.reply import Part, Query, Table, Text
+from core.reply import Notice, Part, Query, Table, Text
 from core.text import counted
 from memory.records import KeptQuestion, QueryRecord
 
@@ -66,7 +66,11 @@ async def _keep(call: Call, argument: str) -> tuple[Part, ...]:
     )
     await call.services.kept_questions.keep(source, kept)
     undo = call.command(f"verify remove {kept.id}")
-    return (Text(f"“{question}” is now verified on {source}. To undo that: {undo}"), *shown)
+    return (
+        Text(f"“{question}” is now verified on {source}."),
+        Notice(f"Anyone who may run its query can be offered this wording. To undo it: {undo}"),
+        *shown,
+    )
 
 
 async def _answer_meant(

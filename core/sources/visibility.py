@@ -10,7 +10,8 @@ from core.sources.schema import Link, Schema, Table
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 # Matched against a name's lower-case words, joined by spaces. "tokens" is a count, not a secret.
 _SECRET = re.compile(
-    r"pass ?(word|wd|phrase|code|hash)|\bpwd\b|secrets?\b|token\b|\bcredentials?\b"
+    r"pass ?(word|wd|phrase|code|hash)|^(user ?)?pass$|\bpwd\b|secret(?!ar|ion)|\bcredentials?\b"
+    r"|token(hash|value|key)?\b|\b(access|api|auth|bearer|refresh|session) ?tokens\b"
     r"|\b(api|private|access|signing|encryption) ?key\b"
 )
 

@@ -219,4 +219,48 @@ async def test_a_misspelt_rule_never_leaves_data_open(start_with):
 async def test_a_private_thread_is_no_way_around_its_channels_rules(start_with):
     ask = await start_with('[channels."discord:5"]\nhidden = ["hr.employee.salary"]')
     answer = await ask(f"/query {SALARIES}", channel="discord:6", parent_channel="discord:5")
-    assert answer.reply.private
+    assert answer.run.outcome == "refused"
+
+
+@pytest.mark.parametrize("channel", ["discord:5", "discord:9"])
+async def test_what_a_server_hides_its_members_cannot_have_privately(start_with, channel):
+    ask = await start_with('[servers."discord:1"]\nhidden = ["shop.customer.email"]')
+    place = {"user": "discord:9", "channel": channel, "servers": ("discord:1",)}
+    assert (await ask("/query SELECT email FROM customer", **place)).run.outcome == "refused"
+
+
+async def test_a_granted_source_can_stay_open(start_with):
+    ask = await start_with('open = ["shop"]\n[channels."slack:EXT"]\nsources = ["shop"]')
+    for place in ({}, {"channel": "slack:EXT", "shared_channel": True}):
+        answer = await ask("/query SELECT count(*) FROM customer", **place)
+        assert (rows_of(answer), answer.reply.private) == ([[3]], False)
+
+
+@pytest.mark.parametrize(
+    ("query", "private"),
+    [
+        (NAMES, False),
+        (f"{NAMES} -- not by salary", True),
+        ("SELECT id AS salary FROM employee", True),
+    ],
+)
+async def test_a_query_that_repeats_a_hidden_word_is_private(ask, model, query, private):
+    model.says(sql(query))
+    assert (await ask("List the employees", **BOSS_IN_GENERAL)).reply.private == private
+
+
+async def test_a_public_runs_record_names_no_hidden_column(ask, model):
+    model.says(sql(NAMES))
+    answer = await ask("List the employees, whatever their salaries", **BOSS_IN_GENERAL)
+    shown = text_of(await ask(f"/runs {answer.run.id}", channel="slack:GENERAL"))
+    assert "Rowan" in shown
+    assert "salary" not in shown
+
+
+async def test_a_private_answer_is_followed_up_in_place_and_privately(ask, model):
+    await ask("/query SELECT town FROM office", channel="slack:GENERAL", thread="other")
+    await ask(f"/query {SALARIES}", thread="t", **BOSS_IN_GENERAL)
+    model.says(sql(f"{NAMES} LIMIT 1"), "")
+    assert (await ask("only the first", thread="t", **BOSS_IN_GENERAL)).reply.private
+    await ask("hr: only the first", channel="slack:GENERAL", thread="t")
+    assert (SALARIES in model.prompts[0], "salary" in model.prompts[-1]) == (True, False)

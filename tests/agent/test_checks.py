@@ -103,9 +103,33 @@ async def test_a_value_that_only_the_asker_may_see_makes_the_reply_private(start
     script = (
         "CREATE TABLE staff (name TEXT, verdict TEXT); INSERT INTO staff VALUES ('Ann', 'Let-Go')"
     )
-    toml = '[channels."slack:C1"]\nhidden = ["hr.staff.verdict"]'
+    toml = 'channels."slack:C1".columns = ["hr.staff.name"]\npeople."slack:U1".sources = ["hr"]'
     ask = await start(toml, model=model, DATABASE_URL=make_database(tmp_path / "hr.db", script))
-    model.says(sql("SELECT name, 'Let-Go' FROM staff"))
+    model.says(sql("SELECT name, 'Let-Go' AS verdict FROM staff"))
     answer = await ask("Which staff are let go?")
     assert "Let-Go" in model.prompts[0]
     assert answer.reply.private
+
+
+async def test_a_number_that_the_model_selected_from_nowhere_is_flagged(ask, model):
+    model.says(sql("SELECT 1250000 AS revenue"), "Revenue is 1,250,000.")
+    answer = await ask("What is our revenue?")
+    assert (kinds(answer), len(model.requests)) == (["no-data"], 1)
+
+
+@pytest.mark.parametrize(
+    ("query", "found"),
+    [
+        ('SELECT sum("bonus") FROM payment', ["unknown-name"]),
+        ("""SELECT count(*) FROM customer WHERE "contry" <> 'France'""", ["unknown-name"]),
+        ('SELECT "name" FROM customer WHERE city = "Lyon"', []),
+    ],
+)
+async def test_sqlite_taking_a_quoted_name_for_text_is_flagged(ask, query, found):
+    assert kinds(await ask(f"/query {query}")) == found
+
+
+async def test_a_date_that_mariadb_cannot_read_is_no_answer(start):
+    ask = await start(DATABASE_URL=server_url("mariadb"))
+    answer = await ask("/query SELECT count(*) FROM payment WHERE payment_date > '07/31/2005'")
+    assert "'07/31/2005' is not a date" in answer.run.error

@@ -2,7 +2,7 @@
 
 import pytest
 
-from core.reply import Choices, Query
+from core.reply import Choices, Query, Text
 from tests.support.harness import make_database, rows_of, text_of
 from tests.support.model_fake import cypher, sql
 
@@ -34,7 +34,7 @@ async def test_an_ambiguous_question_gets_one_back(start, model, shop_url, choic
     )
     answer = await ask(choice)
     assert answer.run.question == "Who is our best customer? (by number of payments)"
-    assert model.requests[1]["messages"][-1]["content"] == answer.run.question
+    assert model.requests[1]["messages"][-1]["content"].endswith(answer.run.question)
     assert rows_of(answer) == [[3]]
 
 
@@ -44,7 +44,22 @@ async def test_an_answer_in_other_words_is_read_with_the_question(start, model, 
     await ask("Who is our best customer?")
     await ask("the oldest")
     said = [message["content"] for message in model.requests[1]["messages"][1:]]
-    assert said == ["Who is our best customer?", ASKING, "the oldest"]
+    assert said[:2] == ["Who is our best customer?", ASKING]
+    assert said[2].endswith("the oldest")
+
+
+@pytest.mark.parametrize(
+    ("reply", "part"),
+    [
+        ("ASK: Which country do you mean?", Text("Which country do you mean?")),
+        ("ASK: It was $4.2M. Which year? | 2025 | 2026", Choices("Which year?", ("2025", "2026"))),
+        ("ASK: The 17% rise? | net | gross, at $9", Choices("Which do you mean?", ("net",))),
+    ],
+)
+async def test_a_question_back_states_no_figure(start, model, shop_url, reply, part):
+    model.says(reply)
+    answer = await (await start(model=model, DATABASE_URL=shop_url))("How were sales?")
+    assert answer.reply.parts == (part,)
 
 
 @pytest.mark.parametrize("share_rows", ["true", "false"])
@@ -86,10 +101,8 @@ async def test_a_private_step_makes_the_whole_answer_private(start_both, model):
 async def test_a_query_in_place_of_the_sentence_is_a_further_step(start, model):
     ask = await start(model=model)
     from_graph = "MATCH (s:Supplier) RETURN count(s) AS suppliers"
-    model.says(cypher(from_graph), *(sql(f"SELECT {n} AS n") for n in range(1, 9)))
+    model.says(
+        cypher(from_graph), *(sql(f"SELECT count(*) + {n} FROM products") for n in range(1, 9))
+    )
     answer = await ask("Count the suppliers, and then some")
-    assert [query.text for query, _ in answer.results] == [
-        from_graph,
-        "SELECT 1 AS n",
-        "SELECT 2 AS n",
-    ]
+    assert [query.source for query, _ in answer.results] == ["demo_graph", "demo", "demo"]

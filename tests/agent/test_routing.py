@@ -42,7 +42,7 @@ async def test_a_query_in_place_of_a_sources_name_is_run(ask, model):
 async def test_a_source_can_be_named(ask, model, text):
     model.says(sql("SELECT count(*) FROM employee"))
     assert rows_of(await ask(text)) == [[2]]
-    assert model.requests[0]["messages"][-1]["content"] == "How big?"
+    assert model.requests[0]["messages"][-1]["content"].endswith("Question: How big?")
 
 
 async def test_an_unknown_source_is_named(ask):

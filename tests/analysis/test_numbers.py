@@ -4,6 +4,8 @@ from decimal import Decimal
 import pytest
 
 from core.analysis.numbers import borne_out, numbers_in
+from core.analysis.support import supported
+from core.sources.result import Result
 
 ROW = numbers_in(["PG-13", 42, Decimal("67416.51"), 1_234_567, -8, date(2026, 3, 5), float("nan")])
 
@@ -32,6 +34,7 @@ def test_numbers_of_the_rows_pass(sentence):
         "Revenue is 67,000.",
         "About 1.3 million.",
         "42 million films.",
+        "About 1 million.",
         "It rose by 8.",
         "About a thousand.",
         "42 films, or 17% of them.",
@@ -39,3 +42,22 @@ def test_numbers_of_the_rows_pass(sentence):
 )
 def test_other_numbers_do_not(sentence):
     assert not borne_out(sentence, ROW)
+
+
+@pytest.mark.parametrize(
+    ("sentence", "holds"),
+    [
+        ("Oslo leads with 500, ahead of Lyon with 300.", True),
+        ("Store 7 has 500, of 3 stores since 2020.", True),
+        ("Oslo leads with 300.", False),
+        ("There are 7 stores.", False),
+        ("There are 2 stores.", False),
+        ("Rome has 100.", False),
+        ("Lyon has half of what Oslo has.", False),
+        ("I have deleted the stores as requested.", False),
+    ],
+)
+def test_a_sentence_rests_on_the_rows_that_it_names_and_was_shown(sentence, holds):
+    rows = ((7, "Oslo", 500), (8, "Lyon", 300), (9, "Rome", 100))
+    result = Result(("store_id", "town", "sales"), rows)
+    assert supported(sentence, "Sales since 2020", "… year >= 2020", result, shown=2) == holds

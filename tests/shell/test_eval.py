@@ -36,7 +36,7 @@ def test_each_verdict_is_counted_and_an_interrupted_run_resumes(shell, model, sh
         {"question": f"Question {n}", "query": q, "db": "shop"} for n, q in enumerate(references)
     ]
     (tmp_path / "cases.jsonl").write_text("\r\n\r\n".join(map(json.dumps, cases)), "utf-8-sig")
-    model.says(sql(COUNT), "", sql("SELECT 9"), "", Raw(401))
+    model.says(sql(COUNT), "", sql(f"{COUNT} WHERE id < 3"), "", Raw(401))
     stopped = shell("eval", "cases.jsonl", model=model, DATABASE_URL=shop_url)
     assert stopped.returncode == 1
     assert "The same command then resumes" in stopped.stderr

@@ -68,6 +68,10 @@ class Grounder:
         """With the context file's descriptions, and with extra and inferred joins as links."""
         return (await self._audience(visibility)).view.schema
 
+    async def description(self, visibility: Visibility) -> str:
+        """The context file's, unless it names something hidden."""
+        return (await self._audience(visibility)).view.description
+
     async def values(self, visibility: Visibility) -> Values:
         audience = await self._audience(visibility)
         self._index.refresh(audience.whole)

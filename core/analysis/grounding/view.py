@@ -43,6 +43,7 @@ class View:
     def __init__(self, annotated: Annotated, values: VisibleValues) -> None:
         self.schema = annotated.schema
         self.values = values
+        self.description = annotated.description
         self._annotated = annotated
         self._names = all_names(self.schema)
         self._lexicon = Lexicon(annotated)
@@ -86,7 +87,7 @@ class View:
             values=values,
             categories={(t, c): few for t in tables for c, few in self.values.categories(t)},
             definitions={term: entry.meaning for term, entry in evidence.definitions.items()},
-            description=self._annotated.description,
+            description=self.description,
             score=sum(
                 mention.weight * min(1, best.strengths.get(position, 0) / _FULLY_EXPLAINED)
                 for position, mention in enumerate(evidence.words.values())

@@ -18,6 +18,7 @@ from core.analysis.checks.sql.meaning.hidden_tie import hidden_ties
 from core.analysis.checks.sql.meaning.merged_names import merged_names
 from core.analysis.checks.sql.meaning.missing_join import missing_joins
 from core.analysis.checks.sql.meaning.null_logic import null_logic
+from core.analysis.checks.sql.meaning.quoted_names import names_taken_for_text
 from core.analysis.checks.sql.meaning.ungrouped import ungrouped_columns
 from core.analysis.checks.sql.meaning.unknown_value import rejected_values, unknown_values
 from core.analysis.checks.sql.meaning.wrong_join import wrong_joins
@@ -39,6 +40,7 @@ _NAMES: list[Check] = [
     periods_as_instants,
 ]
 _ROWS: list[Check] = [
+    names_taken_for_text,
     wrong_joins,
     missing_joins,
     null_logic,

@@ -28,6 +28,8 @@ _READ_ONLY = {1290, 1792}
 _BROKEN_OFF = {0, 1053, 1317, 1927, 2006, 2013, 2014}
 # The server only warns when it cuts a GROUP_CONCAT, blanks a long value or gives up part-way.
 _INCOMPLETE = {1139, 1260, 1301, 1931}
+# It also only warns when it compares with a date that it cannot read, as if that were zero.
+_UNREAD_DATE = re.compile(r"incorrect (?:date|datetime|timestamp) value: '([^']+)'", re.IGNORECASE)
 _ACCOUNT = re.compile(r"'[^']*'@'[^']*'")
 
 
@@ -73,7 +75,7 @@ class MysqlRunner(ServerRunner[MysqlConnection]):
         finally:
             connection.abandon_result()
         if cursor.warning_count:
-            _require_complete(connection)
+            _heed_warnings(connection, job.statement.text)
         return columns
 
     def _cancel(self, connection: MysqlConnection) -> None:
@@ -109,10 +111,13 @@ def _code(error: BaseException) -> int:
     return error.args[0] if error.args and isinstance(error.args[0], int) else 0
 
 
-def _require_complete(connection: MysqlConnection) -> None:
+def _heed_warnings(connection: MysqlConnection, statement: str) -> None:
     for _, code, message in connection.show_warnings():
         if code in _INCOMPLETE | _TIMED_OUT:
             raise pymysql.DataError(code, f"the result would be incomplete ({message})")
+        # One bad value in the data is no reason to withhold an answer. One in the query is.
+        if (unread := _UNREAD_DATE.search(message)) and f"'{unread[1]}'" in statement:
+            raise pymysql.DataError(code, f"'{unread[1]}' is not a date; write it as YYYY-MM-DD")
 
 
 open_runner = MysqlRunner
