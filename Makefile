@@ -4,6 +4,9 @@ BIN := $(VENV)/bin
 # Without a uv on PATH, one is installed into a small environment of its own.
 UV := $(or $(shell command -v uv 2>/dev/null),.uv/bin/uv)
 
+# Tests on a server watch what runs there, so with servers they take turns.
+TEST_SERVERS := $(filter THREADQUERY_TEST_%_URL,$(.VARIABLES))
+
 .PHONY: install run test check lock bench
 
 install: $(VENV)/.installed
@@ -12,7 +15,7 @@ run: install
 	@$(BIN)/threadquery chat
 
 test: install
-	$(BIN)/pytest
+	$(BIN)/pytest $(if $(TEST_SERVERS),,--numprocesses=2 --dist=worksteal)
 
 check: install
 	$(BIN)/ruff check .
@@ -23,9 +26,9 @@ check: install
 bench: install
 	$(BIN)/python -m benchmarks.sql_guard
 	$(BIN)/python -m benchmarks.cypher_guard ../shared/data/cypher/reads.jsonl
-	$(BIN)/python -m benchmarks.sql_checks
+	$(BIN)/python -m benchmarks.sql_checks ../shared
 	$(BIN)/python -m benchmarks.cypher_checks ../shared
-	$(BIN)/python -m benchmarks.grounding
+	$(BIN)/python -m benchmarks.grounding ../shared
 
 lock: | $(UV)
 	$(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \

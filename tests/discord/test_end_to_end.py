@@ -97,6 +97,7 @@ async def test_every_command_answers(running, model, shop_url):
         "schema": ({"topic": "customer"}, "signed_up"),
         "runs": ({}, "Who are our customers?"),
         "forget": ({}, "forgotten"),
+        "verify": ({"what": "list"}, "Only an admin"),
         "help": ({}, "/ask QUESTION"),
     }
     assert set(uses) == {command.name for command in COMMANDS}

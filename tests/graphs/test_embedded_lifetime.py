@@ -18,7 +18,9 @@ from tests.support.graphs import run_cypher
 pytest.importorskip("arcadedb_embedded", reason="the embedded graph has no build for this CPU")
 
 USER = """
-import asyncio, pathlib, sys
+import asyncio, pathlib, signal, sys
+# A shell starts a background job with Ctrl-C ignored, and its children inherit that.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 from core.graphs.embedded import EmbeddedGraph
 graph = EmbeddedGraph(pathlib.Path(sys.argv[1]), 10)
 print(asyncio.run(graph.writer("notes")).uri, flush=True)

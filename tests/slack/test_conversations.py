@@ -63,7 +63,7 @@ async def bot(slack, model, make_settings):
 )
 async def test_a_real_model_answers_in_the_thread(slack, model, bot, engine, question, value):
     ask = await bot(
-        f'[sources.data]\nurl = "{server_url(engine)}"',
+        f'[limits]\nmodel_seconds = 200\n[sources.data]\nurl = "{server_url(engine)}"',
         OLLAMA_BASE_URL=os.environ["THREADQUERY_TEST_OLLAMA_URL"],
         OLLAMA_LLM_MODEL=os.environ["THREADQUERY_TEST_OLLAMA_MODEL"],
     )
