@@ -23,6 +23,9 @@ async def names_taken_for_text(case: Case, block: Block) -> AsyncIterator[Findin
             message = f'There is no column "{column.name}", so SQLite took it for a piece of text.'
             if near := nearest(column.name, names):
                 message += f" Nearest: {', '.join(near)}."
+            elif isinstance(column.parent, exp.Select):
+                # A label for each row, which the table shows for what it is.
+                continue
             yield Finding("unknown-name", message)
 
 
