@@ -3,7 +3,9 @@
 import asyncio
 import re
 from collections.abc import Sequence
+from functools import cache
 
+import httpx2
 import openai
 from langchain_openai import ChatOpenAI
 from pydantic import SecretStr
@@ -15,6 +17,8 @@ from core.text import shorten
 
 # OpenAI's reasoning models answer 400 to any temperature.
 _REASONING_MODEL = re.compile(r"(^|/)(o\d|gpt-([5-9]|\d\d(?!-turbo)))")
+# Loading them takes a tenth of a second, and langchain builds a blocking client as well.
+_certificates = cache(httpx2.create_ssl_context)
 
 
 class OpenAIChat:
@@ -24,7 +28,7 @@ class OpenAIChat:
         temperature = options.temperature
         if temperature is None and not _REASONING_MODEL.search(endpoint.model):
             temperature = 0
-        self._http = openai.DefaultAsyncHttpxClient()
+        self._http = openai.DefaultAsyncHttpxClient(verify=_certificates())
         self._client = ChatOpenAI(
             model=endpoint.model,
             base_url=endpoint.base_url,
@@ -36,6 +40,7 @@ class OpenAIChat:
             # Ollama reads only the older name of that cap, which OpenAI may refuse.
             extra_body={"max_tokens": options.output_tokens} if endpoint.ollama else None,
             use_responses_api=False,
+            http_client=openai.DefaultHttpxClient(verify=_certificates()),
             http_async_client=self._http,
         )
 

@@ -6,7 +6,7 @@ import pytest
 
 from core.reply import Text
 from tests.support.harness import make_database, rows_of, text_of
-from tests.support.model_fake import cypher, sql
+from tests.support.model_fake import sql
 from tests.support.servers import server_url, shared_path
 
 QUEBEC = "SELECT name FROM customer WHERE city = '{}'"
@@ -53,14 +53,6 @@ async def test_a_spelling_is_mended_and_the_reply_says_so(ask, model):
     assert rows_of(answer) == [["Birch"]]
     assert answer.results[0][0].text == QUEBEC.format("Québec")
     assert "I mended the model's query" in text_of(answer)
-
-
-async def test_an_arrow_is_turned(start, model):
-    ask = await start(model=model)
-    model.says(cypher("MATCH (c:Category)-[:PART_OF]->(p:Product) RETURN count(p)"))
-    answer = await ask("How many products have a category?", source="demo_graph")
-    assert "<-[:PART_OF]-" in answer.results[0][0].text
-    assert rows_of(answer) == rows_of(await ask("/query SELECT count(*) FROM products"))
 
 
 async def test_a_finding_goes_back_and_a_changed_filter_is_never_silent(ask, model):

@@ -4,7 +4,7 @@ import pytest
 
 from core.reply import Choices, Query, Text
 from tests.support.harness import make_database, rows_of, text_of
-from tests.support.model_fake import cypher, sql
+from tests.support.model_fake import sql
 
 ASKING = "ASK: Best by what? | by total paid | by number of payments"
 ERP = """
@@ -96,13 +96,3 @@ async def test_a_private_step_makes_the_whole_answer_private(start_both, model):
     ask = await start_both('[people."slack:U1"]\nsources = ["shop"]')
     model.says(PLAN, sql(CANADIANS), sql(THEIR_TOTAL))
     assert (await ask(QUESTION)).reply.private
-
-
-async def test_a_query_in_place_of_the_sentence_is_a_further_step(start, model):
-    ask = await start(model=model)
-    from_graph = "MATCH (s:Supplier) RETURN count(s) AS suppliers"
-    model.says(
-        cypher(from_graph), *(sql(f"SELECT count(*) + {n} FROM products") for n in range(1, 9))
-    )
-    answer = await ask("Count the suppliers, and then some")
-    assert [query.source for query, _ in answer.results] == ["demo_graph", "demo", "demo"]

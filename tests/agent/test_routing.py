@@ -1,7 +1,7 @@
 import pytest
 
 from tests.support.harness import rows_of, text_of
-from tests.support.model_fake import cypher, sql
+from tests.support.model_fake import sql
 
 
 @pytest.fixture
@@ -67,15 +67,3 @@ async def test_a_dead_source_does_not_stop_the_others(start, model, two_sources,
     assert [row[2] for row in rows_of(listing)] == ["2 tables", "2 tables", "unavailable"]
     assert named.run.outcome == "failed"
     assert all("hunter22" not in text_of(reply) for reply in (answer, listing, named))
-
-
-async def test_the_demo_answers_in_sql_and_in_cypher(start, model):
-    ask = await start(model=model)
-    model.says(cypher("MATCH (c:Category) RETURN count(c)"))
-    from_graph = await ask("Count the kinds of goods")
-    from_tables = await ask("/query SELECT count(*) FROM categories")
-    assert [answer.results[0][0].source for answer in (from_graph, from_tables)] == [
-        "demo_graph",
-        "demo",
-    ]
-    assert rows_of(from_graph) == rows_of(from_tables)

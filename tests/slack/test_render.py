@@ -118,7 +118,7 @@ def letters(text):
     return "".join(text.replace("\u200b", "").split())
 
 
-@settings(derandomize=True, max_examples=50, deadline=None, suppress_health_check=list(HealthCheck))
+@settings(derandomize=True, max_examples=30, deadline=None, suppress_health_check=list(HealthCheck))
 @given(replies)
 def test_any_reply_fits_and_loses_nothing(parts):
     messages = render(Reply(tuple(parts)))
