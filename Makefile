@@ -15,7 +15,7 @@ run: install
 	@$(BIN)/threadquery chat
 
 test: install
-	$(BIN)/pytest $(if $(TEST_SERVERS),,--numprocesses=2 --dist=worksteal)
+	$(BIN)/pytest $(if $(TEST_SERVERS),,--numprocesses=2 --dist=loadfile)
 
 check: install
 	$(BIN)/ruff check .

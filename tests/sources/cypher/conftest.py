@@ -51,6 +51,7 @@ def scratch(request):
         database = request.module.__name__.rpartition(".")[2]
         writer = asyncio.run(embedded.writer(database))
         yield Scratch(asyncio.run(embedded.reader(database)), writer)
+        asyncio.run(run_cypher(writer, "MATCH (n) DETACH DELETE n"))
         return
     address = BoltAddress.from_url(server_url("neo4j"))
     [[before]] = asyncio.run(run_cypher(address, "MATCH (n) RETURN collect(DISTINCT labels(n))"))
