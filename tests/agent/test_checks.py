@@ -125,3 +125,17 @@ async def test_a_date_that_mariadb_cannot_read_is_no_answer(start):
     ask = await start(DATABASE_URL=server_url("mariadb"))
     answer = await ask("/query SELECT count(*) FROM payment WHERE payment_date > '07/31/2005'")
     assert "'07/31/2005' is not a date" in answer.run.error
+
+
+@pytest.mark.parametrize(
+    ("question", "rows"),
+    [("Who paid the most?", [[1, 30.5, "Alder"]]), ("Which id paid the most?", [[1, 30.5]])],
+)
+async def test_a_name_is_put_beside_a_bare_id(ask, model, question, rows):
+    model.says(
+        sql(
+            "SELECT c.id, sum(amount) FROM customer c JOIN payment p ON p.customer_id = c.id"
+            " GROUP BY c.id ORDER BY 2 DESC LIMIT 1"
+        )
+    )
+    assert rows_of(await ask(question)) == rows

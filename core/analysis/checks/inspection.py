@@ -22,6 +22,7 @@ Kind = Literal[
     "day-cut-off",
     "hidden-tie",
     "missing-join",
+    "bare-id",
     "no-data",
 ]
 

@@ -4,6 +4,7 @@ from contextlib import suppress
 
 from core.analysis.checks.cypher.absences import counted_absences, futile_null_tests
 from core.analysis.checks.cypher.aggregation import misplaced_aggregates
+from core.analysis.checks.cypher.bare_ids import bare_ids
 from core.analysis.checks.cypher.bare_names import bare_labels, bare_properties
 from core.analysis.checks.cypher.counts import inflated_counts
 from core.analysis.checks.cypher.days import days_cut_off
@@ -78,6 +79,7 @@ async def check_meaning(query: str, result: Result, inspection: Inspection) -> l
             findings += await counted_absences(graph, result)
             findings += await inflated_counts(graph, result)
             findings += await inflated_sums(graph)
+            findings += bare_ids(graph)
             findings += await misleading_cuts(graph, result)
     return _once_each(findings)
 

@@ -6,6 +6,7 @@ from sqlglot.errors import SqlglotError
 
 from core.analysis.checks.inspection import Finding, Inspection
 from core.analysis.checks.sql.case import Case
+from core.analysis.checks.sql.meaning.bare_id import bare_ids
 from core.analysis.checks.sql.meaning.date_parts import (
     periods_as_instants,
     unpadded_date_parts,
@@ -51,7 +52,7 @@ _ROWS: list[Check] = [
     periods_as_instants,
     days_cut_off,
 ]
-_SUMMARIES: list[Check] = [ungrouped_columns, fan_outs, merged_names, hidden_ties]
+_SUMMARIES: list[Check] = [ungrouped_columns, fan_outs, merged_names, bare_ids, hidden_ties]
 _BROKEN_JOINS = ("wrong-join", "missing-join")
 _MAX_FINDINGS = 8
 

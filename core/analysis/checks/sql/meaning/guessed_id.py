@@ -5,13 +5,13 @@ from collections.abc import AsyncIterator
 from sqlglot import exp
 
 from core.analysis.checks.inspection import Finding
+from core.analysis.checks.row_names import name_columns
 from core.analysis.checks.sql.case import Case
 from core.analysis.checks.sql.mending.relocation import stored_as
 from core.analysis.checks.sql.reading.blocks import Block
 from core.analysis.checks.sql.reading.joins import conditions
 from core.analysis.checks.sql.reading.keys import Origin
 from core.analysis.checks.sql.reading.nodes import sides, whole_number
-from core.analysis.checks.sql.reading.row_names import name_columns
 from core.analysis.checks.sql.reading.variants import plain
 from core.analysis.words import STOP_WORDS
 from core.cells import to_text

@@ -7,12 +7,12 @@ from itertools import islice
 from sqlglot import exp
 
 from core.analysis.checks.inspection import Finding, Mend
+from core.analysis.checks.row_names import is_half_a_name, name_columns
 from core.analysis.checks.sql.case import Case, comparable
 from core.analysis.checks.sql.reading.blocks import Block, Field, Relation
 from core.analysis.checks.sql.reading.joins import fixed_by
 from core.analysis.checks.sql.reading.keys import Origin
 from core.analysis.checks.sql.reading.nodes import bare, columns_in, function_name
-from core.analysis.checks.sql.reading.row_names import is_half_a_name, name_columns
 from core.cells import to_text
 from core.sources.schema import Table
 

@@ -5,13 +5,13 @@ import re
 from sqlglot import exp
 
 from core.analysis.checks.inspection import Mend
+from core.analysis.checks.row_names import name_columns
 from core.analysis.checks.sql.case import Case
 from core.analysis.checks.sql.mending.joining import bring, table_names
 from core.analysis.checks.sql.mending.paths import paths
 from core.analysis.checks.sql.reading.blocks import Block, Field
 from core.analysis.checks.sql.reading.joins import conditions
 from core.analysis.checks.sql.reading.keys import Origin
-from core.analysis.checks.sql.reading.row_names import name_columns
 from core.analysis.checks.sql.reading.variants import plain
 from core.sources.schema import Table
 

@@ -3,6 +3,7 @@
 from sqlglot import exp
 
 from core.analysis.checks.inspection import Mend
+from core.analysis.checks.row_names import name_columns
 from core.analysis.checks.sql.case import Case
 from core.analysis.checks.sql.mending.joining import bring, path_to, rejoin, table_names
 from core.analysis.checks.sql.mending.paths import paths
@@ -12,7 +13,6 @@ from core.analysis.checks.sql.reading.blocks import Block, Field, Relation
 from core.analysis.checks.sql.reading.joins import conditions, mentioned
 from core.analysis.checks.sql.reading.keys import Origin
 from core.analysis.checks.sql.reading.nodes import sides
-from core.analysis.checks.sql.reading.row_names import name_columns
 from core.analysis.checks.sql.reading.variants import plain, variants_in
 from core.analysis.words import words
 from core.sources.schema import Table

@@ -3,10 +3,10 @@
 from sqlglot import exp
 
 from core.analysis.checks.inspection import Mend
+from core.analysis.checks.row_names import name_halves
 from core.analysis.checks.sql.case import Case
 from core.analysis.checks.sql.mending.joining import bring
 from core.analysis.checks.sql.reading.blocks import Block, Field, Relation
-from core.analysis.checks.sql.reading.row_names import name_halves
 from core.analysis.checks.sql.reading.variants import plain
 from core.sources.schema import Table
 

@@ -5,7 +5,7 @@ from functools import lru_cache
 
 from rapidfuzz import fuzz, process
 
-from core.analysis.checks.sql.reading.row_names import name_columns
+from core.analysis.checks.row_names import name_columns
 from core.analysis.words import words
 from core.sources.schema import Table
 

@@ -9,6 +9,7 @@ _NAMES = frozenset(
     {"name", "title", "fullname", "firstname", "forename", "fname", "lastname", "surname", "lname"}
 )
 _QUALIFIERS = _FIRST | _LAST | {"full", "display", "company"}
+_ID_WORDS = frozenset({"id", "ids", "identifier", "identifiers", "code", "codes", "key", "keys"})
 _MIN_ABBREVIATION = 3
 
 
@@ -23,6 +24,14 @@ def name_columns(table: Table) -> set[str]:
             found.add(column.name)
     # Beside a name, a title is a rank or a job.
     return {name for name in found if "title" not in words(name)} or found
+
+
+def names_wanted(table: Table, question: str) -> list[str]:
+    """The names to show beside a bare id, unless ids were asked for, or there is no question."""
+    if not question or _ID_WORDS.intersection(words(question)):
+        return []
+    names = name_columns(table)
+    return [column.name for column in table.columns if column.name in names]
 
 
 def name_halves(table: Table) -> list[str]:
