@@ -1,5 +1,6 @@
 import asyncio
 from dataclasses import dataclass
+from uuid import uuid4
 
 import pytest
 
@@ -48,10 +49,9 @@ def scratch(request):
     """A graph to write in. Neo4j has one database for all tests, so new nodes are removed."""
     if request.param == "embedded":
         embedded = request.getfixturevalue("embedded_graph")
-        database = request.module.__name__.rpartition(".")[2]
+        database = f"scratch{uuid4().hex[:8]}"
         writer = asyncio.run(embedded.writer(database))
         yield Scratch(asyncio.run(embedded.reader(database)), writer)
-        asyncio.run(run_cypher(writer, "MATCH (n) DETACH DELETE n"))
         return
     address = BoltAddress.from_url(server_url("neo4j"))
     [[before]] = asyncio.run(run_cypher(address, "MATCH (n) RETURN collect(DISTINCT labels(n))"))
