@@ -2,6 +2,7 @@
 
 from core.cells import to_text
 from core.reply import Query
+from core.text import counted
 
 SENT_PRIVATELY = "I sent you the answer privately, because it holds more than this channel may see."
 
@@ -10,7 +11,7 @@ def query_caption(query: Query) -> str:
     """The line under a query, such as `sakila · 3 rows · 12 ms · verified`."""
     facts = [query.source]
     if query.row_count is not None:
-        facts.append(f"{query.row_count:,} row{'' if query.row_count == 1 else 's'}")
+        facts.append(counted(query.row_count, "row"))
     if query.seconds is not None:
         quick = query.seconds < 1
         facts.append(f"{query.seconds * 1000:.0f} ms" if quick else f"{query.seconds:.1f} s")

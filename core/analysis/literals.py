@@ -28,7 +28,7 @@ def with_literals(query: str, values: Mapping[str, Cell], dialect: Dialect) -> s
     return "".join(
         gap
         + (
-            _literal(values[text[1:]], dialect)
+            literal(values[text[1:]], dialect)
             if kind == "parameter" and text[1:] in values
             else text
         )
@@ -36,9 +36,9 @@ def with_literals(query: str, values: Mapping[str, Cell], dialect: Dialect) -> s
     )
 
 
-def _literal(value: Cell, dialect: Dialect) -> str:
+def literal(value: Cell, dialect: Dialect) -> str:
     if isinstance(value, list):
-        items = ", ".join(_literal(item, dialect) for item in value)
+        items = ", ".join(literal(item, dialect) for item in value)
         return f"[{items}]" if dialect == "cypher" else items or "NULL"
     text = to_text(value)
     if value is None or isinstance(value, bool) or is_number(value):

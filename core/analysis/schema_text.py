@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from core.analysis.grounding.grounding import Grounding, ValueMatch
+from core.analysis.literals import literal
 from core.sources.cypher.quoting import quote as quote_cypher
 from core.sources.schema import Column, Dialect, Link, Schema, Table
 from core.sources.sql.quoting import quote as quote_sql
@@ -79,13 +80,7 @@ def _hints(grounding: Grounding, values: bool) -> list[str]:
 def _value_text(match: ValueMatch, schema: Schema) -> str:
     stored, dialect = match.stored, schema.dialect
     column = f"{table_name(schema.by_name[stored.table], dialect)}.{quoted(stored.column, dialect)}"
-    return f'"{shorten(match.typed, 100)}" is {column} = {_literal(stored.value, dialect)}'
-
-
-def _literal(value: str, dialect: Dialect) -> str:
-    if dialect in ("cypher", "mysql"):
-        value = value.replace("\\", "\\\\")
-    return "'" + value.replace("'", "\\'" if dialect == "cypher" else "''") + "'"
+    return f'"{shorten(match.typed, 100)}" is {column} = {literal(stored.value, dialect)}'
 
 
 def _lines(grounding: Grounding, names: list[str], width: int, values: bool) -> list[str]:
@@ -138,5 +133,5 @@ def _column_text(table: Table, column: Column, grounding: Grounding, values: boo
         return text
     choices = column.choices or grounding.categories.get((table.name, column.name), ())
     if values and 0 < len(choices) <= _MOST_CHOICES:
-        text += f" ({', '.join(_literal(choice, dialect) for choice in choices)})"
+        text += f" ({', '.join(literal(choice, dialect) for choice in choices)})"
     return f"{text} /* {shorten(column.comment, 120)} */" if column.comment else text

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 from core.analysis.checks.inspection import Mend
+from core.analysis.literals import literal
 from core.sources.cypher.quoting import quote
 from core.sources.cypher.tokens import Token, tokenize
 
@@ -26,7 +27,7 @@ def insert(before: int, text: str) -> Edit:
 
 
 def string(value: str) -> str:
-    return "'" + value.replace("\\", "\\\\").replace("'", "\\'") + "'"
+    return literal(value, "cypher")
 
 
 class Text:
