@@ -1,0 +1,1 @@
+"""Relations that a graph probably lacks, each with its evidence."""

@@ -1,0 +1,65 @@
+"""How each relation is used: between which types, and whether a node has only one."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from core.knowledge.gaps.numbered import Flags, Ints, NumberedGraph, find
+
+_SINGLE_SHARE = 0.9
+_LEAST_HOLDERS = 2
+
+
+class Habits:
+    def __init__(self, graph: NumberedGraph) -> None:
+        self._graph = graph
+        numbers = {name: number for number, name in enumerate(sorted({"", *graph.types}))}
+        self._type_count = len(numbers)
+        self._types = np.array([numbers[name] for name in graph.types], dtype=np.int64)
+        self._usages: dict[int, set[tuple[int, int]]] = defaultdict(set)
+        for usage in np.unique(self._usage(graph.keys)).tolist():
+            relation, start, end = self._parts(usage)
+            self._usages[relation].add((start, end))
+        self._singles = [self._single_holders(nodes) for nodes in (graph.starts, graph.ends)]
+
+    def fit_types(self, keys: Ints) -> Flags:
+        usages, places = np.unique(self._usage(keys), return_inverse=True)
+        return np.array([self._is_usual(usage) for usage in usages.tolist()], dtype=bool)[places]
+
+    def have_room(self, keys: Ints) -> Flags:
+        """Whether no other fact takes the one place that an end has for this relation."""
+        starts, relations, ends = self._graph.split(keys)
+        _, stated = find(self._graph.keys, keys)
+        room = np.ones(len(keys), dtype=bool)
+        for nodes, (holders, counts) in zip((starts, ends), self._singles, strict=True):
+            if len(holders):
+                places, holds = find(holders, relations * self._graph.size + nodes)
+                room &= ~holds | (counts[places] == stated)
+        return room
+
+    def _single_holders(self, nodes: Ints) -> tuple[Ints, Ints]:
+        """Each relation and node where nearly all nodes of that type have one, and its count."""
+        size = self._graph.size
+        holders, counts = np.unique(self._graph.relations * size + nodes, return_counts=True)
+        roles = holders // size * self._type_count + self._types[holders % size]
+        _, places, totals = np.unique(roles, return_inverse=True, return_counts=True)
+        ones = np.bincount(places, counts == 1)
+        single = ((totals >= _LEAST_HOLDERS) & (ones >= totals * _SINGLE_SHARE))[places]
+        return holders[single], counts[single]
+
+    def _usage(self, keys: Ints) -> Ints:
+        starts, relations, ends = self._graph.split(keys)
+        count = self._type_count
+        return (relations * count + self._types[starts]) * count + self._types[ends]
+
+    def _parts(self, usage: int) -> tuple[int, int, int]:
+        rest, end = divmod(usage, self._type_count)
+        return (*divmod(rest, self._type_count), end)
+
+    def _is_usual(self, usage: int) -> bool:
+        relation, start, end = self._parts(usage)
+        seen = self._usages[relation]
+        # Type 0 is that of a node without one, which could be anything.
+        return (start, end) in seen or any(
+            (a == start or not (a and start)) and (b == end or not (b and end)) for a, b in seen
+        )

@@ -1,0 +1,82 @@
+"""The relations that a graph most probably lacks."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from itertools import islice
+from typing import Literal
+
+import numpy as np
+
+from core.knowledge.gaps.evidence import Witness
+from core.knowledge.gaps.numbered import Ints, NumberedGraph
+from core.knowledge.gaps.scoring import Scores, score_gaps
+from core.knowledge.snapshot import Edge, Snapshot
+
+LEAST_SCORE = 0.3
+
+
+@dataclass(frozen=True)
+class Proposal:
+    start: str
+    relation: str
+    end: str
+    score: float
+    """From 0 to 1: about how often a fact with such evidence is stated in this graph."""
+    method: Literal["transitive", "similarity"]
+    evidence: str
+    support: tuple[Edge, ...]
+    """The edges that the evidence rests on."""
+
+
+def propose(
+    graph: Snapshot,
+    count: int,
+    *,
+    excluded: Collection[tuple[str, str, str]] = (),
+    about: Collection[str] = (),
+    relations: Collection[str] = (),
+) -> list[Proposal]:
+    """Best first. `about` keeps those that touch these nodes, `relations` those of these."""
+    numbered = NumberedGraph(graph)
+    if not len(numbered.keys):
+        return []
+    scores = score_gaps(numbered)
+    places = _ranked(numbered, scores, about, relations)
+    if not len(places):
+        return []
+    return list(islice(_explained(graph, numbered, scores, places, set(excluded)), count))
+
+
+def _ranked(
+    graph: NumberedGraph, scores: Scores, about: Collection[str], relations: Collection[str]
+) -> Ints:
+    places = np.flatnonzero(scores.values >= LEAST_SCORE)
+    starts, kinds, ends = graph.split(scores.keys[places])
+    kept = np.ones(len(places), dtype=bool)
+    if about:
+        nodes = [graph.node_numbers.get(node, -1) for node in about]
+        kept &= np.isin(starts, nodes) | np.isin(ends, nodes)
+    if relations:
+        kept &= np.isin(kinds, [graph.relation_numbers.get(name, -1) for name in relations])
+    places = places[kept]
+    return places[np.argsort(-scores.values[places], kind="stable")]
+
+
+def _explained(
+    snapshot: Snapshot,
+    graph: NumberedGraph,
+    scores: Scores,
+    places: Ints,
+    excluded: set[tuple[str, str, str]],
+) -> Iterator[Proposal]:
+    witness = Witness(snapshot, graph, scores.peers)
+    for place, start, relation, end in zip(places, *graph.split(scores.keys[places]), strict=True):
+        fact = graph.ids[start], graph.relation_names[relation], graph.ids[end]
+        if fact in excluded:
+            continue
+        score = float(scores.values[place])
+        if scores.chained[place]:
+            chain = witness.of_chain(*fact, scores.closures[relation])
+            yield Proposal(*fact, score, "transitive", *chain)
+        elif evidence := witness.of_peers(*fact):
+            yield Proposal(*fact, score, "similarity", *evidence)
