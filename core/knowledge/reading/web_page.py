@@ -1,0 +1,181 @@
+"""What a browser would show of an HTML page. Nothing is fetched and nothing is run."""
+
+import re
+import warnings
+from collections.abc import Iterator
+
+from bs4 import BeautifulSoup, NavigableString, Tag, UnusualUsageWarning
+from bs4.element import PreformattedString
+
+from core.knowledge.passages import Reading
+from core.knowledge.reading.characters import one_line
+from core.knowledge.reading.outline import Outline
+from core.knowledge.reading.tables import WIDEST_SPAN, Cell, Row, table_lines
+
+HEADINGS = {f"h{level}": level for level in range(1, 7)}
+BLOCKS = frozenset(HEADINGS) | frozenset(
+    re.findall(
+        r"\w+",
+        """address article aside blockquote body caption center dd details div dl dt fieldset
+        figcaption figure footer form header hr legend li main nav ol option p pre section summary
+        table tbody td tfoot th thead tr ul""",
+    )
+)
+_UNSHOWN = frozenset({"script", "style", "template", "noscript", "title", "iframe", "datalist"})
+_HIDING = re.compile(r"(?<![\w-])(display\s*:\s*none|visibility\s*:\s*hidden)", re.IGNORECASE)
+# Without these, struck text would read as current, and 10<sup>2</sup> as 102.
+_MARKS = {"del": ("~~", "~~"), "s": ("~~", "~~"), "strike": ("~~", "~~"), "sup": ("^", "")}
+_SPACES = re.compile(r"\s+")
+LINES_ATTRIBUTE = "data-lines"
+
+# A page may well be XHTML, or hold nothing but an address.
+warnings.filterwarnings("ignore", category=UnusualUsageWarning)
+
+
+def read_html(text: str, limit: int, unit: str = "paragraph") -> Reading:
+    # Unlike Python's own parser, lxml closes the cells and items that a page leaves open.
+    page = BeautifulSoup(text, "lxml")
+    title = page.head.title if page.head else None
+    outline = Outline(limit, unit, title.get_text() if title else "")
+    _Page(outline, by_line=unit == "line").read(page)
+    return Reading(outline.passages())
+
+
+class _Page:
+    def __init__(self, outline: Outline, *, by_line: bool) -> None:
+        self._outline = outline
+        self._lines = (1, 1) if by_line else None
+        self._pending: list[str] = []
+        self._marker = ""
+        self._counts: list[int | None] = []
+        self._preformatted = 0
+
+    def read(self, root: Tag) -> None:
+        for step in _walk(root, tables_whole=True):
+            if isinstance(step, str):
+                self._pending.append(step)
+            elif step[0].name in BLOCKS:
+                self._flush()
+                (self._enter if step[1] else self._leave)(step[0])
+        self._flush()
+
+    def _enter(self, tag: Tag) -> None:
+        if self._lines and (found := re.fullmatch(r"(\d{1,9})-(\d{1,9})", _lines(tag))):
+            self._lines = int(found[1]), int(found[2])
+        if tag.name in HEADINGS:
+            # Documentation tools put a link to each heading at its end.
+            title = re.sub(r"(\s#|¶)$", "", one_line(_text(tag)))
+            self._outline.heading(HEADINGS[tag.name], title, self._lines)
+        elif _holds_data(tag):
+            for line in table_lines(_rows(tag)):
+                self._outline.add(line, self._lines, item=True)
+        elif tag.name in ("ol", "ul"):
+            self._counts.append(_number(tag, "start") if tag.name == "ol" else None)
+        elif tag.name == "li":
+            count = self._counts[-1] if self._counts else None
+            self._marker = "- " if count is None else f"{count}. "
+            if count is not None:
+                self._counts[-1] = count + 1
+        self._preformatted += tag.name == "pre"
+
+    def _leave(self, tag: Tag) -> None:
+        if tag.name in ("ol", "ul"):
+            self._counts.pop()
+        elif tag.name == "li":
+            self._marker = ""
+        self._preformatted -= tag.name == "pre"
+
+    def _flush(self) -> None:
+        text, self._pending = "".join(self._pending).strip(), []
+        if not text:
+            return
+        if not self._preformatted:
+            text = "\n".join(map(one_line, text.split("\n")))
+        self._outline.add(self._marker + text, self._lines, item=bool(self._marker))
+        self._marker = ""
+
+
+def _walk(root: Tag, *, tables_whole: bool = False) -> Iterator[str | tuple[Tag, bool]]:
+    """Shown text, and each tag as it opens and closes. Pages nest too deep for recursion."""
+    stack = [(root, iter(root.contents), False)]
+    while stack:
+        tag, children, verbatim = stack[-1]
+        node = next(children, None)
+        if node is None:
+            stack.pop()
+            yield _MARKS.get(tag.name, ("", ""))[1]
+            yield tag, False
+        elif isinstance(node, Tag) and _shown(node):
+            yield node, True
+            yield _opening(node)
+            whole = tables_whole and (node.name in HEADINGS or _holds_data(node))
+            stack.append(
+                (node, iter([] if whole else node.contents), verbatim or node.name == "pre")
+            )
+        elif isinstance(node, NavigableString) and not isinstance(node, PreformattedString):
+            yield str(node) if verbatim else _SPACES.sub(" ", node)
+
+
+def _opening(tag: Tag) -> str:
+    if tag.name == "img" and tag.get("alt"):
+        return f" {tag['alt']} "
+    return "\n" if tag.name == "br" else _MARKS.get(tag.name, ("", ""))[0]
+
+
+def _text(tag: Tag) -> str:
+    return "".join(
+        step if isinstance(step, str) else " " * (step[0].name in BLOCKS) for step in _walk(tag)
+    )
+
+
+def _shown(tag: Tag) -> bool:
+    return not (
+        tag.name in _UNSHOWN
+        or tag.has_attr("hidden")
+        or tag.get("aria-hidden") == "true"
+        or _HIDING.search(str(tag.get("style", "")))
+        or (tag.name == "a" and tag.string in ("#", "¶"))
+    )
+
+
+def _lines(tag: Tag) -> str:
+    return str(tag.get(LINES_ATTRIBUTE, ""))
+
+
+def _number(tag: Tag, attribute: str) -> int:
+    found = re.match(r"\s*(\d{1,9})", str(tag.get(attribute, "")))
+    return int(found[1]) if found else 1
+
+
+def _holds_data(tag: Tag) -> bool:
+    """A table with sections or tables in it only lays out the page."""
+    return (
+        tag.name == "table"
+        and tag.get("role") != "presentation"
+        and not any(isinstance(n, Tag) and n.name in ("table", *HEADINGS) for n in tag.descendants)
+        and tag.find("tr") is not None
+    )
+
+
+def _rows(table: Tag) -> list[Row]:
+    rows: list[Row] = []
+    hanging: dict[tuple[int, int], Cell] = {}
+    for step in _walk(table):
+        if isinstance(step, str) or not step[1]:
+            continue
+        tag = step[0]
+        if tag.name == "caption":
+            rows.append([Cell(_text(tag))])
+        elif tag.name == "tr":
+            rows.append([])
+        elif tag.name in ("td", "th") and rows:
+            in_head = tag.parent and tag.parent.parent and tag.parent.parent.name == "thead"
+            cell = Cell(_text(tag), tag.name == "th" or bool(in_head))
+            row, number = rows[-1], len(rows)
+            while above := hanging.pop((number, len(row)), None):
+                row.append(above)
+            for _ in range(max(1, min(_number(tag, "colspan"), WIDEST_SPAN))):
+                for below in range(1, min(_number(tag, "rowspan"), WIDEST_SPAN)):
+                    hanging[number + below, len(row)] = cell
+                row.append(cell)
+    return rows
