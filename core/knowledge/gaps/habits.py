@@ -1,13 +1,21 @@
 """How each relation is used: between which types, and whether a node has only one."""
 
 from collections import defaultdict
+from typing import NamedTuple
 
 import numpy as np
 
-from core.knowledge.gaps.numbered import Flags, Ints, NumberedGraph, find
+from core.knowledge.gaps.numbered import Flags, Ints, NumberedGraph
 
 _SINGLE_SHARE = 0.9
 _LEAST_HOLDERS = 2
+
+
+class _Singles(NamedTuple):
+    roles: set[int]
+    """Each relation and type whose nodes nearly all have one such fact, if they have any."""
+    holders: Ints
+    """Each relation and node in such a role."""
 
 
 class Habits:
@@ -20,32 +28,36 @@ class Habits:
         for usage in np.unique(self._usage(graph.keys)).tolist():
             relation, start, end = self._parts(usage)
             self._usages[relation].add((start, end))
-        self._singles = [self._single_holders(nodes) for nodes in (graph.starts, graph.ends)]
+        self._singles = [self._find_singles(nodes) for nodes in (graph.starts, graph.ends)]
 
     def fit_types(self, keys: Ints) -> Flags:
         usages, places = np.unique(self._usage(keys), return_inverse=True)
         return np.array([self._is_usual(usage) for usage in usages.tolist()], dtype=bool)[places]
 
     def have_room(self, keys: Ints) -> Flags:
-        """Whether no other fact takes the one place that an end has for this relation."""
+        """Whether no stated fact takes the one place that an end has for this relation."""
         starts, relations, ends = self._graph.split(keys)
-        _, stated = find(self._graph.keys, keys)
         room = np.ones(len(keys), dtype=bool)
-        for nodes, (holders, counts) in zip((starts, ends), self._singles, strict=True):
-            if len(holders):
-                places, holds = find(holders, relations * self._graph.size + nodes)
-                room &= ~holds | (counts[places] == stated)
+        for nodes, singles in zip((starts, ends), self._singles, strict=True):
+            room &= ~np.isin(relations * self._graph.size + nodes, singles.holders)
         return room
 
-    def _single_holders(self, nodes: Ints) -> tuple[Ints, Ints]:
-        """Each relation and node where nearly all nodes of that type have one, and its count."""
+    def places_taken(self, start: int, relation: int, end: int) -> set[tuple[int, int, int]]:
+        """The single places that a fact would fill, each as side, relation and node."""
+        return {
+            (side, relation, node)
+            for side, node in enumerate((start, end))
+            if relation * self._type_count + self._types[node] in self._singles[side].roles
+        }
+
+    def _find_singles(self, nodes: Ints) -> _Singles:
         size = self._graph.size
         holders, counts = np.unique(self._graph.relations * size + nodes, return_counts=True)
         roles = holders // size * self._type_count + self._types[holders % size]
         _, places, totals = np.unique(roles, return_inverse=True, return_counts=True)
         ones = np.bincount(places, counts == 1)
         single = ((totals >= _LEAST_HOLDERS) & (ones >= totals * _SINGLE_SHARE))[places]
-        return holders[single], counts[single]
+        return _Singles(set(roles[single].tolist()), holders[single])
 
     def _usage(self, keys: Ints) -> Ints:
         starts, relations, ends = self._graph.split(keys)

@@ -47,6 +47,11 @@ class Peers:
     peers: Ints
     shared: Floats
     """The weight of the traits that both have."""
+    bars: Floats
+    """The likeness that it takes to be a peer of this node."""
+
+    def part(self, pairs: slice) -> "Peers":
+        return Peers(self.nodes[pairs], self.peers[pairs], self.shared[pairs], self.bars[pairs])
 
 
 def likeness(shared: Floats, mass: Floats, other_mass: Floats) -> Floats:
@@ -60,16 +65,18 @@ def find_peers(traits: Traits) -> Peers:
     weighted = csr_array((traits.weights, places), shape=shape)
     members = csr_array((np.ones(len(traits.holders)), places), shape=shape).T.tocsr()
     costs = np.bincount(traits.holders, np.bincount(traits.groups)[traits.groups], shape[0])
+    bars = np.full(shape[0], _LEAST_LIKENESS)
     found = []
     for batch in batches(costs):
         overlap = (weighted[batch] @ members).tocoo()
         nodes, peers = overlap.row.astype(np.int64) + batch.start, overlap.col.astype(np.int64)
         alike = likeness(overlap.data, traits.masses[nodes], traits.masses[peers])
         kept = np.flatnonzero((alike >= _LEAST_LIKENESS) & (nodes != peers))
-        kept = kept[np.argsort(nodes[kept] - alike[kept], kind="stable")]
+        kept = kept[np.lexsort((peers[kept], nodes[kept] - alike[kept].round(6)))]
         ranks = np.arange(len(kept)) - np.searchsorted(nodes[kept], nodes[kept])
-        kept = kept[ranks < _PEERS]
-        found.append((nodes[kept], peers[kept], overlap.data[kept]))
+        runners_up, kept = kept[ranks == _PEERS], kept[ranks < _PEERS]
+        bars[nodes[runners_up]] = alike[runners_up]
+        found.append((nodes[kept], peers[kept], overlap.data[kept], bars[nodes[kept]]))
     return Peers(*map(np.concatenate, zip(*found, strict=True)))
 
 

@@ -12,7 +12,7 @@ from core.knowledge.gaps.numbered import Ints, NumberedGraph
 from core.knowledge.gaps.scoring import Scores, score_gaps
 from core.knowledge.snapshot import Edge, Snapshot
 
-LEAST_SCORE = 0.3
+LEAST_SCORE = 0.4
 
 
 @dataclass(frozen=True)
@@ -70,6 +70,7 @@ def _explained(
     excluded: set[tuple[str, str, str]],
 ) -> Iterator[Proposal]:
     witness = Witness(snapshot, graph, scores.peers)
+    taken: set[tuple[int, int, int]] = set()
     for place, start, relation, end in zip(places, *graph.split(scores.keys[places]), strict=True):
         fact = graph.ids[start], graph.relation_names[relation], graph.ids[end]
         if fact in excluded:
@@ -78,5 +79,9 @@ def _explained(
         if scores.chained[place]:
             chain = witness.of_chain(*fact, scores.closures[relation])
             yield Proposal(*fact, score, "transitive", *chain)
-        elif evidence := witness.of_peers(*fact):
+            continue
+        # Two proposals for a node's one place could not both be accepted.
+        wanted = scores.habits.places_taken(start, relation, end)
+        if not wanted & taken and (evidence := witness.of_peers(*fact)):
+            taken |= wanted
             yield Proposal(*fact, score, "similarity", *evidence)

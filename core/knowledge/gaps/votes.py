@@ -13,8 +13,10 @@ from core.knowledge.gaps.numbered import Flags, Floats, Ints, NumberedGraph, bat
 from core.knowledge.gaps.peers import Peers, Traits, likeness
 
 _SHARPNESS = (2, 8)
-_ROUNDING = 1e-9
-MEASURES = len(_SHARPNESS) + 1
+# Peers that are less alike than this cannot carry a vote, even with none against.
+_FAINT = 0.2
+_ROUNDING = 1e-6
+MEASURES = len(_SHARPNESS) + 2
 
 
 @dataclass(frozen=True)
@@ -23,14 +25,14 @@ class Votes:
     from_end: Flags
     """The peers are those of the fact's end, and not of its start."""
     measures: Floats
-    """For each sharpness the share of the peers in favour, then the likeness of the closest."""
+    """For each sharpness the share of peers in favour; how alike the closest is, and all are."""
 
 
 def count_votes(graph: NumberedGraph, traits: Traits, peers: Peers) -> Iterator[Votes]:
     held = traits.holders * len(traits.codes) + traits.numbers
     for batch in batches(np.bincount(peers.nodes, traits.degrees[peers.peers], graph.size)):
         pairs = slice(*np.searchsorted(peers.nodes, [batch.start, batch.stop]))
-        some = Peers(peers.nodes[pairs], peers.peers[pairs], peers.shared[pairs])
+        some = peers.part(pairs)
         if len(some.nodes):
             yield _count(graph, traits, some, held)
 
@@ -50,17 +52,26 @@ def _count(graph: NumberedGraph, traits: Traits, peers: Peers, held: Ints) -> Vo
     weights = traits.weights[entries]
     counted = stated & (traits.groups[own] == traits.groups[entries])
     shared = (peers.shared[pairs] - weights * counted).clip(min=0)
-    without = likeness(shared, mass[pairs] - weights * stated, peer_mass[pairs] - weights)
+    lost = weights * stated
+    without = likeness(shared, mass[pairs] - lost, peer_mass[pairs] - weights)
+    # A node that is a peer only thanks to this trait would not have been asked.
+    asked = likeness(shared, mass[pairs] - lost, peer_mass[pairs]) >= peers.bars[pairs] - _ROUNDING
+    without *= asked
     whole = likeness(peers.shared, mass, peer_mass)
 
     nodes, numbers = np.divmod(questions[firsts], len(traits.codes))
+    # Without the trait, the node is more like the peers that lack it.
+    union = (peers.shared / whole)[pairs[firsts]]
+    closer = union / (union - lost[firsts])
     measures = []
     for power in _SHARPNESS:
         everyone = np.bincount(peers.nodes, whole**power)[nodes]
         against = (everyone - np.add.reduceat((whole**power)[pairs], firsts)).clip(min=0)
+        against *= closer**power
         favour = np.add.reduceat(without**power, firsts)
-        measures.append(favour / (favour + against + 0.2**power))
+        measures.append(favour / (favour + against + _FAINT**power))
     closest = np.maximum.reduceat(without, firsts)
+    backing = np.tanh(np.add.reduceat(without, firsts))
 
     sides, others = np.divmod(traits.codes[numbers], graph.size)
     from_end = sides % 2 == 1
@@ -69,5 +80,5 @@ def _count(graph: NumberedGraph, traits: Traits, peers: Peers, held: Ints) -> Vo
     return Votes(
         graph.join(starts, sides // 2, ends)[kept],
         from_end[kept],
-        np.column_stack([*measures, closest])[kept].astype(np.float32),
+        np.column_stack([*measures, closest, backing])[kept].astype(np.float32),
     )
