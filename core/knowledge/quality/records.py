@@ -1,0 +1,138 @@
+"""The queries that read a table's rows, or a label's nodes, in one vocabulary.
+
+A query that counts reads at most `most` records. One that is given to a person reads them all.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+
+from core.analysis.schema_text import quoted, table_name
+from core.sources.schema import Dialect, Table
+
+
+class Records(ABC):
+    def __init__(self, table: Table, dialect: Dialect, most: int) -> None:
+        self.table = table
+        self.dialect = dialect
+        self.most = most
+        self.name = table_name(table, dialect)
+        self.size = 0
+        """How many are examined, once they have been counted."""
+        self.sampled = False
+
+    def value(self, column: str) -> str:
+        return f"n.{quoted(column, self.dialect)}"
+
+    def values(self, columns: Sequence[str]) -> list[str]:
+        return [self.value(column) for column in columns]
+
+    def all_there(self, columns: Sequence[str]) -> str:
+        return " AND ".join(f"{value} IS NOT NULL" for value in self.values(columns))
+
+    @abstractmethod
+    def counting(self) -> str:
+        """Gives `most` + 1 if there are more than `most`."""
+
+    @abstractmethod
+    def select(self, expressions: Sequence[str], condition: str = "") -> str: ...
+
+    @abstractmethod
+    def listing(self, condition: str = "") -> str: ...
+
+    @abstractmethod
+    def tally(self, columns: Sequence[str], start: int) -> str:
+        """Each value and how often it occurs, in order, from a position on."""
+
+    @abstractmethod
+    def repeats(self, columns: Sequence[str], condition: str, *, whole: bool = False) -> str:
+        """Each value that occurs more than once, and how often."""
+
+    @abstractmethod
+    def surplus(self, columns: Sequence[str], condition: str) -> str:
+        """How many records repeat an earlier one."""
+
+
+def _where(condition: str) -> str:
+    return f" WHERE {condition}" if condition else ""
+
+
+class Rows(Records):
+    @property
+    def examined(self) -> str:
+        if not self.sampled:
+            return f"{self.name} AS n"
+        columns = ", ".join(quoted(column.name, self.dialect) for column in self.table.columns)
+        return f"(SELECT {columns} FROM {self.name} LIMIT {self.most}) AS n"
+
+    def counting(self) -> str:
+        return f"SELECT COUNT(*) FROM (SELECT 1 AS one FROM {self.name} LIMIT {self.most + 1}) AS n"
+
+    def select(self, expressions: Sequence[str], condition: str = "") -> str:
+        return f"SELECT {', '.join(expressions)} FROM {self.examined}{_where(condition)}"
+
+    def listing(self, condition: str = "") -> str:
+        return f"SELECT n.* FROM {self.name} AS n{_where(condition)}"
+
+    def tally(self, columns: Sequence[str], start: int) -> str:
+        values = ", ".join(self.values(columns))
+        counts = self.select([values, "COUNT(*)"], self.all_there(columns))
+        return f"{counts} GROUP BY {values} ORDER BY {values} LIMIT {self.most} OFFSET {start}"
+
+    def repeats(self, columns: Sequence[str], condition: str, *, whole: bool = False) -> str:
+        values = ", ".join(self.values(columns))
+        rows = f"{self.name} AS n" if whole else self.examined
+        return (
+            f"SELECT {values}, COUNT(*) AS occurrences FROM {rows}{_where(condition)} "
+            f"GROUP BY {values} HAVING COUNT(*) > 1"
+        )
+
+    def surplus(self, columns: Sequence[str], condition: str) -> str:
+        groups = self.select(["COUNT(*) - 1 AS extra"], condition)
+        values = ", ".join(self.values(columns))
+        return f"SELECT SUM(extra) FROM ({groups} GROUP BY {values}) AS repeats"
+
+
+class Elements(Records):
+    """Nodes as `n`, or relationships as `n` from `a` to `b`."""
+
+    def match(self, *, whole: bool = False) -> str:
+        is_label = self.table.kind == "label"
+        match = f"MATCH (n:{self.name})" if is_label else f"MATCH (a)-[n:{self.name}]->(b)"
+        if whole or not self.sampled:
+            return match
+        return f"{match} WITH {self._variables} LIMIT {self.most} WITH {self._variables}"
+
+    @property
+    def _variables(self) -> str:
+        return "n" if self.table.kind == "label" else "a, n, b"
+
+    def counting(self) -> str:
+        return f"{self.match(whole=True)} WITH n LIMIT {self.most + 1} RETURN count(n)"
+
+    def select(self, expressions: Sequence[str], condition: str = "") -> str:
+        columns = ", ".join(f"{text} AS c{place}" for place, text in enumerate(expressions))
+        return f"{self.match()}{_where(condition)} RETURN {columns}"
+
+    def listing(self, condition: str = "") -> str:
+        return f"{self.match(whole=True)}{_where(condition)} RETURN {self._variables}"
+
+    def tally(self, columns: Sequence[str], start: int) -> str:
+        counts = self.select([*self.values(columns), "count(*)"], self.all_there(columns))
+        order = ", ".join(f"c{place}" for place in range(len(columns)))
+        return f"{counts} ORDER BY {order} SKIP {start}"
+
+    def repeats(self, columns: Sequence[str], condition: str, *, whole: bool = False) -> str:
+        names = ", ".join(f"value{place}" for place in range(1, len(columns) + 1))
+        return f"{self.groups(columns, condition, whole=whole)} RETURN {names}, occurrences"
+
+    def surplus(self, columns: Sequence[str], condition: str) -> str:
+        return f"{self.groups(columns, condition)} RETURN sum(occurrences - 1)"
+
+    def groups(self, columns: Sequence[str], condition: str, *, whole: bool = False) -> str:
+        """Nodes that agree in these properties, or relationships that do and share their ends."""
+        keys = [] if self.table.kind == "label" else ["a", "b"]
+        keys += [f"{value} AS value{place}" for place, value in enumerate(self.values(columns), 1)]
+        return (
+            f"{self.match(whole=whole)}{_where(condition)} "
+            f"WITH {', '.join(keys)}, count(*) AS occurrences WHERE occurrences > 1"
+        )
