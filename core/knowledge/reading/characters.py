@@ -7,9 +7,9 @@ from core.knowledge.reading.refusals import Unreadable
 
 _LINE_END = re.compile(r"\r{1,2}\n|\r")
 _SPACING = re.compile("[\x0b\x0c\x85\xa0\u2028\u2029\u202f]")
-# Controls, lone surrogates, direction overrides, and marks that split a word unseen.
+# A terminal's colours, controls, lone surrogates, overrides, and marks that split a word unseen.
 _UNSEEN = re.compile(
-    "[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\u200b\u202a-\u202e\u2060\u2066-\u2069"
+    "\x1b\\[[0-9;]*m|[\x00-\x08\x0e-\x1f\x7f-\x9f\xad\u200b\u202a-\u202e\u2060\u2066-\u2069"
     "\ud800-\udfff\ufeff\ufffe\uffff]"
 )
 _NEXT_STEP = 'Save it as UTF-8 text (in a spreadsheet, "CSV UTF-8"), or give it its right suffix.'

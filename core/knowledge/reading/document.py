@@ -18,6 +18,8 @@ _THREAD_BYTES = {
     **dict.fromkeys(formats.PLAIN | formats.TRIPLES, 250_000),
     **dict.fromkeys(formats.MARKDOWN | formats.HTML, 50_000),
 }
+# Tags and brackets that nest cost more than their bytes.
+_THREAD_BRACKETS = 1_000
 
 
 async def read_document(name: str, data: bytes, options: KnowledgeOptions) -> Reading:
@@ -39,7 +41,7 @@ async def _read(suffix: str, data: bytes, options: KnowledgeOptions) -> Reading:
         )
     try:
         async with asyncio.timeout(options.reading_seconds):
-            if len(data) <= _THREAD_BYTES.get(suffix, 0):
+            if _is_quick(suffix, data):
                 return await asyncio.to_thread(formats.parse, suffix, data, options)
             return await _read_in_child(suffix, data, options)
     except TimeoutError:
@@ -47,6 +49,13 @@ async def _read(suffix: str, data: bytes, options: KnowledgeOptions) -> Reading:
             f" took more than {options.reading_seconds:g} seconds to read. "
             "Split it, or raise knowledge.reading_seconds."
         ) from None
+
+
+def _is_quick(suffix: str, data: bytes) -> bool:
+    return len(data) <= _THREAD_BYTES.get(suffix, 0) and (
+        suffix not in formats.MARKDOWN | formats.HTML
+        or data.count(b"<") + data.count(b"[") <= _THREAD_BRACKETS
+    )
 
 
 async def _read_in_child(suffix: str, data: bytes, options: KnowledgeOptions) -> Reading:

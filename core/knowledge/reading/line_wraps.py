@@ -9,6 +9,7 @@ from core.knowledge.reading.characters import one_line, storable
 _LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
 _HYPHENS = {0x2010: "-", 0x2011: "-"}
 _SOFT_HYPHEN = re.compile("\xad[ \t]*\r?\n[ \t]*(?=\\w)")
+_DOT_LEADER = re.compile(r"\.(?: ?\.){4,}")
 _WORD = re.compile(r"\w+(?:-\w+)*")
 _BROKEN = re.compile(r"\b(\w+)-\n(\w+)")
 _SENTENCE_END = re.compile(r"[.!?:。！？][\"'”’)\]]?$")
@@ -30,7 +31,7 @@ def unwrap(pages: list[str]) -> Iterator[list[str]]:
 
 def _tidy(page: str) -> str:
     text = storable(_SOFT_HYPHEN.sub("", page).translate(_LIGATURES | _HYPHENS))
-    return "\n".join(map(one_line, text.split("\n")))
+    return "\n".join(map(one_line, _DOT_LEADER.sub(" … ", text).split("\n")))
 
 
 def _paragraphs(lines: list[str]) -> Iterator[str]:

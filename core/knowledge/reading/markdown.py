@@ -13,13 +13,16 @@ _FRONT_MATTER = re.compile(
     r"\s*?(---|\+\+\+)[ \t]*\n((?:#.*\n)*[\w\"' .-]+[:=].*\n(?:.*\n)*?)(?:\1|\.\.\.)[ \t]*(?=\n|\Z)"
 )
 _TAG = re.compile(r"</?([A-Za-z][\w-]*)[^<>]*>")
-_INLINE_TAGS = BLOCKS | frozenset(
+_INLINE_TAGS = frozenset(
     re.findall(
         r"\w+",
-        "a abbr b br code del em font i img ins kbd mark picture s small span strong sub sup tt u",
+        """a abbr b br code del details em font i img ins kbd li mark ol p picture s small span
+        strong sub summary sup tt u ul""",
     )
 )
-_BLOCK_TAGS = _INLINE_TAGS | {"script", "style", "source", "iframe", "video", "col", "colgroup"}
+_BLOCK_TAGS = (
+    BLOCKS | _INLINE_TAGS | {"script", "style", "source", "iframe", "video", "col", "colgroup"}
+)
 
 
 def read_markdown(text: str, limit: int) -> Reading:

@@ -11,7 +11,7 @@ _REACH = 250
 # Where to cut, best first. A full stop after an initial or a title such as Dr. ends nothing.
 _BREAKS = (
     re.compile(
-        r"(?<!\b[A-Z])(?<!\b[DMS][rst])(?<!\bMrs)[.!?…؟।][\"'”’)\]]*\s+(?=[^\sa-z])"
+        r"[.!?…؟।](?<!\b[A-Z]\.)(?<!\b[DMS][rst]\.)(?<!\bMrs\.)[\"'”’)\]]*\s+(?=[^\sa-z])"
         r"|[。！？][」』”）]*"
     ),
     re.compile(r"\n"),

@@ -153,29 +153,46 @@ def _holds_data(tag: Tag) -> bool:
         tag.name == "table"
         and tag.get("role") != "presentation"
         and not any(isinstance(n, Tag) and n.name in ("table", *HEADINGS) for n in tag.descendants)
-        and tag.find("tr") is not None
     )
 
 
 def _rows(table: Tag) -> list[Row]:
     rows: list[Row] = []
-    hanging: dict[tuple[int, int], Cell] = {}
-    for step in _walk(table):
-        if isinstance(step, str) or not step[1]:
-            continue
-        tag = step[0]
-        if tag.name == "caption":
-            rows.append([Cell(_text(tag))])
-        elif tag.name == "tr":
-            rows.append([])
-        elif tag.name in ("td", "th") and rows:
+    # By column: a cell that reaches down, and the number of its last row.
+    hanging: dict[int, tuple[Cell, int]] = {}
+    for number, boxes in enumerate(_boxes(table)):
+        row: Row = []
+        for tag, pieces in boxes:
+            while len(row) in hanging and hanging[len(row)][1] >= number:
+                row.append(hanging[len(row)][0])
             in_head = tag.parent and tag.parent.parent and tag.parent.parent.name == "thead"
-            cell = Cell(_text(tag), tag.name == "th" or bool(in_head))
-            row, number = rows[-1], len(rows)
-            while above := hanging.pop((number, len(row)), None):
-                row.append(above)
-            for _ in range(max(1, min(_number(tag, "colspan"), WIDEST_SPAN))):
-                for below in range(1, min(_number(tag, "rowspan"), WIDEST_SPAN)):
-                    hanging[number + below, len(row)] = cell
+            cell = Cell("".join(pieces), tag.name == "th" or bool(in_head))
+            last = number + _number(tag, "rowspan") - 1
+            for _ in range(max(1, min(_number(tag, "colspan"), WIDEST_SPAN - len(row)))):
+                if len(row) < WIDEST_SPAN:
+                    hanging[len(row)] = cell, last
                 row.append(cell)
+        rows.append(row)
+    return rows
+
+
+def _boxes(table: Tag) -> list[list[tuple[Tag, list[str]]]]:
+    """Each row's cells with their text. A caption, or stray text, comes first as a row."""
+    outside: list[str] = []
+    rows: list[list[tuple[Tag, list[str]]]] = [[(table, outside)], []]
+    pieces = outside
+    for step in _walk(table):
+        if isinstance(step, str):
+            pieces.append(step)
+            continue
+        tag, opens = step
+        if tag.name == "tr" and opens:
+            rows.append([])
+        elif tag.name in ("td", "th") and opens:
+            pieces = []
+            rows[-1].append((tag, pieces))
+        elif tag.name in ("td", "th"):
+            pieces = outside
+        elif tag.name in BLOCKS:
+            pieces.append(" ")
     return rows
