@@ -105,3 +105,15 @@ async def test_the_offered_cypher_creates_exactly_the_proposed_edge(source, addr
     finally:
         removal = "MATCH (:GapPerson {id: 3})-[r]->(b) WHERE b:GapBadge OR b.title = $odd DELETE r"
         await run_cypher(addresses[1], removal, odd=ODD_NAME)
+
+
+async def test_pages_that_shift_make_a_sample(source, monkeypatch):
+    query = source.query
+
+    async def shifted(text, visibility, parameters=None):
+        if parameters and parameters.get("skip"):
+            parameters = {**parameters, "skip": parameters["skip"] + 3}
+        return await query(text, visibility, parameters)
+
+    monkeypatch.setattr(source, "query", shifted)
+    assert (await read(source)).sampled

@@ -35,7 +35,7 @@ class Traits:
         self.firsts = np.cumsum(self.degrees) - self.degrees
         rarity = np.log1p(np.count_nonzero(self.degrees) / counts)
         self.weights = (rarity / rarity[self.numbers].mean())[self.numbers]
-        self.masses = np.bincount(self.holders, self.weights, graph.size)
+        self.masses: Floats = np.bincount(self.holders, self.weights, graph.size).astype(float)
         self.groups = _groups(self.numbers, counts)
 
 

@@ -1,7 +1,7 @@
 """A Cypher source as a snapshot, read through its guard and its access rules."""
 
 from collections import deque
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from core.cells import Cell, to_text
 from core.errors import AccessDenied
@@ -20,8 +20,14 @@ _DISTINCT_SHARE = 0.9
 @dataclass
 class _Cursor:
     link: Link
-    start: str = ""
-    end: str = ""
+    rows: int = 0
+    pages: int = 0
+    pairs: set[tuple[str, str]] = field(default_factory=set)
+
+    @property
+    def match(self) -> str:
+        start, end = quote(self.link.start), quote(self.link.end)
+        return f"MATCH (a:{start})-[:{quote(self.link.relationship)}]->(b:{end})"
 
 
 async def read_graph(
@@ -35,6 +41,7 @@ async def read_graph(
     reader = _Reader(source, schema, visibility)
     waiting = deque(_Cursor(link) for link in schema.links)
     refusals: list[AccessDenied] = []
+    skipped = False
     # The one edge too many tells that there are more.
     while waiting and (room := most_edges + 1 - len(reader.edges)) > 0:
         size = min(_PAGE, max(room // len(waiting), most_edges // 100, 1), room)
@@ -42,13 +49,16 @@ async def read_graph(
         try:
             if await reader.read_page(cursor, size):
                 waiting.append(cursor)
+            elif cursor.pages > 1:
+                skipped |= await reader.has_skipped(cursor)
         except AccessDenied as refusal:
             refusals.append(refusal)
     if refusals and not reader.edges:
         raise refusals[0]
     edges = list(reader.edges)[:most_edges]
     nodes = {node: reader.nodes[node] for edge in edges for node in (edge.start, edge.end)}
-    return Snapshot(nodes, edges, sampled=bool(refusals) or len(reader.edges) > most_edges)
+    sampled = skipped or bool(refusals) or len(reader.edges) > most_edges
+    return Snapshot(nodes, edges, sampled)
 
 
 class _Reader:
@@ -61,23 +71,31 @@ class _Reader:
         self.edges: dict[Edge, None] = {}
 
     async def read_page(self, cursor: _Cursor, size: int) -> bool:
-        """Whether there may be more. The order keeps a node's edges together in a sample."""
+        """Whether there may be more. Pages are not sorted: that would cost a whole scan each."""
         link = cursor.link
         shown = [*await self._shown("a", link.start), *await self._shown("b", link.end)]
         result = await self._source.query(
-            f"MATCH (a:{quote(link.start)})-[:{quote(link.relationship)}]->(b:{quote(link.end)}) "
-            "WHERE elementId(a) > $a OR (elementId(a) = $a AND elementId(b) > $b) "
-            f"RETURN elementId(a) AS a_id, elementId(b) AS b_id, {', '.join(shown)} "
-            f"ORDER BY a_id, b_id LIMIT {size}",
+            f"{cursor.match} WITH a, b SKIP $skip LIMIT $size "
+            f"RETURN elementId(a) AS a_id, elementId(b) AS b_id, {', '.join(shown)}",
             self._visibility,
-            {"a": cursor.start, "b": cursor.end},
+            {"skip": cursor.rows, "size": size},
         )
-        for start, end, start_name, start_key, end_name, end_key in result.rows:
-            cursor.start, cursor.end = str(start), str(end)
-            self._keep(cursor.start, link.start, start_name, start_key)
-            self._keep(cursor.end, link.end, end_name, end_key)
-            self.edges[Edge(cursor.start, link.relationship, cursor.end)] = None
+        for start_id, end_id, start_name, start_key, end_name, end_key in result.rows:
+            start, end = str(start_id), str(end_id)
+            cursor.pairs.add((start, end))
+            self._keep(start, link.start, start_name, start_key)
+            self._keep(end, link.end, end_name, end_key)
+            self.edges[Edge(start, link.relationship, end)] = None
+        cursor.rows += len(result.rows)
+        cursor.pages += 1
         return result.truncated or len(result.rows) == size
+
+    async def has_skipped(self, cursor: _Cursor) -> bool:
+        """A write between two pages can shift them, so that an edge is in neither."""
+        result = await self._source.query(
+            f"{cursor.match} WITH DISTINCT a, b RETURN count(*)", self._visibility
+        )
+        return result.rows != ((len(cursor.pairs),),)
 
     def _keep(self, node: str, label: str, name: Cell, key: Cell) -> None:
         # A node with several labels goes by the first in the alphabet.
