@@ -6,9 +6,13 @@ One long line would hold the parent's GIL for as long as it took to parse.
 import io
 import json
 from collections.abc import Iterator
+from dataclasses import fields
+from operator import attrgetter
 
 from core.knowledge.passages import Passage, Reading, Triple
 from core.knowledge.reading.refusals import Unreadable
+
+_TRIPLE_VALUES = attrgetter(*(field.name for field in fields(Triple)))
 
 
 def dump(outcome: Reading | Unreadable) -> Iterator[str]:
@@ -17,7 +21,7 @@ def dump(outcome: Reading | Unreadable) -> Iterator[str]:
         return
     yield json.dumps({"omissions": outcome.omissions})
     for passage in outcome.passages:
-        triples = [list(vars(triple).values()) for triple in passage.triples]
+        triples = list(map(_TRIPLE_VALUES, passage.triples))
         yield json.dumps([passage.text, passage.place, passage.heading, triples])
 
 
