@@ -16,6 +16,13 @@ class Adapter(Protocol):
     def outlet(self, request: Request) -> Outlet:
         """Built from the request alone, so that any process can deliver the reply."""
 
+    async def request_in(self, channel: str, user: str) -> Request:
+        """An unprompted request with no text, as if this person asked there now.
+
+        Who reads the channel, and the person's roles, are looked up anew. A `channel` equal to
+        `user` is their direct message. Raises `ChannelGone`, or `DeliveryError` for a passing fault.
+        """
+
     async def wait_until_lost(self) -> None:
         """Return once no more messages can arrive without a restart."""
 

@@ -3,12 +3,19 @@
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
+from functools import partial
 
 from bot.jobs import Jobs
 from bot.settings import Settings
 from bot.source_setup import build_sources, embedded_graph
 from core.assistant import Assistant
 from core.errors import SettingsError
+from core.graphs.address import BoltAddress
+from core.graphs.embedded import EmbeddedGraph
+from core.knowledge.base import Knowledge
+from core.knowledge.library import Library
+from core.knowledge.store.graph import KnowledgeGraph
+from core.knowledge.store.separation import check_apart
 from core.models.chat import ChatModel
 from core.models.embeddings import Embedder
 from core.models.embeddings_local import LocalEmbedder
@@ -39,7 +46,12 @@ async def open_app(settings: Settings) -> AsyncIterator[App]:
         for configured in sources.values():
             stack.push_async_callback(configured.source.close)
             stack.push_async_callback(configured.grounder.close)
+        knowledge = await _knowledge(settings, embedded, embedder)
+        stack.push_async_callback(knowledge.documents.close)
+        stack.push_async_callback(knowledge.records.close)
         services = Services(
+            knowledge=knowledge,
+            knowledge_options=settings.knowledge,
             sources=sources,
             store=store,
             model=_model(settings, stack),
@@ -50,7 +62,7 @@ async def open_app(settings: Settings) -> AsyncIterator[App]:
             redact=settings.redact,
         )
         assistant = Assistant(services)
-        jobs = Jobs(assistant, store)
+        jobs = Jobs(assistant, store, settings.limits.run_days * 24 * 3600)
         stack.push_async_callback(jobs.drain)
         yield App(services, assistant, jobs)
 
@@ -62,6 +74,27 @@ def make_home(settings: Settings) -> None:
         raise SettingsError(
             f"THREADQUERY_HOME ({settings.home}) cannot be used as a folder: {error.strerror}."
         ) from error
+
+
+async def _knowledge(
+    settings: Settings, embedded: EmbeddedGraph, embedder: Embedder | None
+) -> Knowledge:
+    if settings.knowledge_url is None:
+        documents, records = (
+            KnowledgeGraph.embedded(embedded, n) for n in ("knowledge", "records")
+        )
+        return Knowledge(Library(documents, embedder), Library(records, embedder))
+    address = BoltAddress.from_url(settings.knowledge_url)
+    graphs = {
+        name: BoltAddress.from_url(source.url)
+        for name, source in settings.sources.items()
+        if source.is_graph
+    }
+    await check_apart(address, graphs)
+    # Again before each ingest, since a server may have been down at the start.
+    graph = KnowledgeGraph.in_neo4j(address, partial(check_apart, address, graphs))
+    library = Library(graph, embedder)
+    return Knowledge(library, library)
 
 
 # Each of these imports takes a noticeable time, so it happens only where it is needed.

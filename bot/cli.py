@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from importlib.metadata import version
 from pathlib import Path
 
-from core.commands.catalog import COMMANDS
+from core.commands.catalog import COMMANDS, Option
 
 
 def main(arguments: Sequence[str] | None = None) -> None:
@@ -42,6 +42,8 @@ def build_parser() -> argparse.ArgumentParser:
                 metavar=command.argument.name.upper(),
                 help=command.argument.help,
             )
+        for option in command.options:
+            _add_option(shell, option)
         _add_conversation_options(shell)
         shell.add_argument("--json", action="store_true", help="print the result as JSON")
 
@@ -65,6 +67,16 @@ def build_parser() -> argparse.ArgumentParser:
     load.add_argument("folder", type=Path, metavar="DIR", help="the folder of its CSV files")
     load.add_argument("--into", metavar="URL", help="a Neo4j, instead of the embedded graph")
     return parser
+
+
+def _add_option(parser: argparse.ArgumentParser, option: Option) -> None:
+    flag, into = f"--{option.name}", f"option_{option.name}"
+    if option.takes_value:
+        shown = None if option.choices else option.name.upper()
+        choices = option.choices or None
+        parser.add_argument(flag, dest=into, choices=choices, metavar=shown, help=option.help)
+    else:
+        parser.add_argument(flag, dest=into, action="store_const", const="", help=option.help)
 
 
 def _add_conversation_options(parser: argparse.ArgumentParser) -> None:

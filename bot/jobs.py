@@ -1,6 +1,7 @@
 """The queue: take a request, run it, deliver the reply once."""
 
 import asyncio
+import json
 import logging
 from collections.abc import Callable
 from contextlib import suppress
@@ -9,9 +10,10 @@ from weakref import WeakValueDictionary
 
 from cachetools import LRUCache
 
+from bot.floor import Floor
 from bot.outlet import DeliveryError, Outlet
-from core.assistant import Assistant
-from core.reply import Reply
+from core.assistant import Answer, Assistant
+from core.reply import Notice, Reply
 from core.request import Request
 from memory.store import Store, StoreUnavailable, key
 
@@ -22,9 +24,14 @@ _SEEN_SECONDS = 48 * 3600
 
 
 class Jobs:
-    def __init__(self, assistant: Assistant, store: Store) -> None:
+    def __init__(
+        self, assistant: Assistant, store: Store, kept_seconds: float = _SEEN_SECONDS
+    ) -> None:
+        """`kept_seconds` is how long a reply can still be deleted."""
+        self._kept_seconds = kept_seconds
         self._assistant = assistant
         self._store = store
+        self.floor = Floor(store)
         self._outlets: dict[str, Callable[[Request], Outlet]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._threads: WeakValueDictionary[tuple[str, str], asyncio.Lock] = WeakValueDictionary()
@@ -41,6 +48,12 @@ class Jobs:
         task = asyncio.create_task(self._work(request))
         self._tasks.add(task)
         task.add_done_callback(self._finished)
+
+    async def completions(
+        self, request: Request, command: str, field: str, typed: str
+    ) -> list[tuple[str, str]]:
+        """Labels and values for a command's `source` or `argument`. Quick, and never raises."""
+        return await self._assistant.completions(request, command, field, typed)
 
     async def drain(self) -> None:
         while self._tasks:
@@ -60,8 +73,44 @@ class Jobs:
         async with turn:
             if opened := await opening:
                 request, relay = opened
-                answer = await self._assistant.answer(request, relay)
-                await relay.deliver(answer.reply)
+                answer = await self._assistant.answer(request, relay, relay.outlet.download)
+                if await self._stays_silent(request, answer):
+                    return
+                await relay.finish()
+                try:
+                    await self.deliver(relay.outlet, answer.reply)
+                except DeliveryError as error:
+                    logger.error("A reply was not delivered: %s", error)
+
+    async def deliver(self, outlet: Outlet, reply: Reply) -> None:
+        """Notes where the reply went, so that any process can delete it later."""
+        if reply.retracts:
+            reply = await self._retract(outlet, reply)
+        receipts = await outlet.deliver(reply)
+        if receipts and "delete" in reply.buttons:
+            with suppress(StoreUnavailable):
+                posted = key("posted", reply.run_id)
+                await self._store.put(posted, json.dumps(list(receipts)), self._kept_seconds)
+
+    async def _retract(self, outlet: Outlet, reply: Reply) -> Reply:
+        try:
+            if (receipts := await self._store.get(key("posted", reply.retracts))) is None:
+                raise DeliveryError("I have no note of where it was posted")
+            await outlet.retract(json.loads(receipts))
+        except (DeliveryError, StoreUnavailable) as error:
+            return replace(reply, parts=(Notice(f"I could not delete it: {error}", "error"),))
+        return reply
+
+    async def _stays_silent(self, request: Request, answer: Answer) -> bool:
+        """An overheard message may turn out to be people's own talk."""
+        if not (request.overheard and request.thread):
+            return False
+        is_holder = await self.floor.holder(request.thread) == request.user
+        if answer.run.intent == "chat" or (answer.run.outcome == "declined" and not is_holder):
+            await self.floor.close(request.thread)
+            return True
+        await self.floor.give(request.thread, request.user)
+        return False
 
     async def _open(self, request: Request) -> "tuple[Request, _Relay] | None":
         """None if another process, or this one before a restart, has taken the request."""
@@ -70,34 +119,36 @@ class Jobs:
             if await self._store.count(key("seen", request.id), _SEEN_SECONDS) > 1:
                 return None
         outlet = self._outlets[request.platform](request)
+        if request.press and request.press.action != "choice":
+            return request, _Relay(outlet, shows_steps=False)
         thread = request.thread or await outlet.open()
-        relay = _Relay(outlet)
+        relay = _Relay(outlet, shows_steps=not request.overheard)
         await relay.progress("Working on it")
+        if thread and not request.overheard:
+            await self.floor.give(thread, request.user)
         return replace(request, thread=thread), relay
 
 
 class _Relay:
     """Passes a run's news to an outlet in order, without making the run wait for the platform."""
 
-    def __init__(self, outlet: Outlet) -> None:
-        self._outlet = outlet
+    def __init__(self, outlet: Outlet, *, shows_steps: bool) -> None:
+        self.outlet = outlet
+        self._shows_steps = shows_steps
         self._waiting: str | Reply | None = None
         self._sending: asyncio.Task[None] | None = None
 
     async def progress(self, step: str) -> None:
-        self._pass_on(step)
+        if self._shows_steps:
+            self._pass_on(step)
 
     async def preview(self, reply: Reply) -> None:
         self._pass_on(reply)
 
-    async def deliver(self, reply: Reply) -> None:
+    async def finish(self) -> None:
         self._waiting = None
         if self._sending:
             await self._sending
-        try:
-            await self._outlet.deliver(reply)
-        except DeliveryError as error:
-            logger.error("A reply was not delivered: %s", error)
 
     def _pass_on(self, news: str | Reply) -> None:
         if self._sending is None or self._sending.done():
@@ -109,9 +160,9 @@ class _Relay:
         while news is not None:
             try:
                 if isinstance(news, str):
-                    await self._outlet.progress(news)
+                    await self.outlet.progress(news)
                 else:
-                    await self._outlet.preview(news)
+                    await self.outlet.preview(news)
             except Exception:
                 # Whatever became of the progress, the answer must still go out.
                 logger.exception("Progress could not be shown")

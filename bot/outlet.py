@@ -1,22 +1,39 @@
 """The way back from the queue to a platform."""
 
+from collections.abc import Sequence
 from typing import Protocol
 
 from core.reply import Listener, Reply
+from core.request import Attachment
 
 
 class DeliveryError(Exception):
     """The platform would not take a message, even in its plainest form."""
 
 
+class ChannelGone(DeliveryError):
+    """It is deleted or archived, or the bot may no longer post there. No retry will help."""
+
+
 class Outlet(Listener, Protocol):
     """Shows one run to the person who asked. Its methods fail only with `DeliveryError`.
 
-    The queue calls them one at a time: `open`, `progress` at least once, perhaps `preview`, and
-    `deliver` exactly once. Steps that pass while an earlier call is still under way are dropped.
+    The queue calls them one at a time: `open`, perhaps `progress` and `preview`, and `deliver` at
+    most once. Steps that pass while an earlier call is still under way are dropped. For a button
+    other than a choice, and for an unprompted request, `deliver` may be the only call.
     """
 
     async def open(self) -> str | None:
         """Start a thread for a request that has none, if this platform does so now, and name it."""
 
-    async def deliver(self, reply: Reply) -> None: ...
+    async def download(self, attachment: Attachment, most_bytes: int) -> bytes:
+        """Unlike the others, it fails with `BadInput`, which names the file and the cause."""
+
+    async def deliver(self, reply: Reply) -> Sequence[str]:
+        """Returns the outlet's own notes of the messages and files that it posted.
+
+        An unprompted reply goes to its channel or nowhere, and raises if it was not taken.
+        """
+
+    async def retract(self, receipts: Sequence[str]) -> None:
+        """Delete what any outlet of this platform has delivered. What is gone already is fine."""

@@ -4,6 +4,7 @@ import asyncio
 import json
 import logging
 import os
+import shlex
 import sys
 from argparse import Namespace
 from logging.handlers import RotatingFileHandler
@@ -72,12 +73,26 @@ async def _dispatch(options: Namespace, settings: Settings) -> int:
         terminal = Terminal(app.assistant, channel=options.channel, source=options.source)
         if options.command == "chat":
             return await terminal.chat(history=settings.home / "history")
-        answer = await terminal.ask(" ".join([f"/{options.command}", *options.words]))
+        answer = await terminal.ask(_message(options), _command_options(options))
         if options.json:
             print(json.dumps(summary(answer)))
         else:
             terminal.show(answer.reply)
         return 1 if answer.run.error else 0
+
+
+def _message(options: Namespace) -> str:
+    words = options.words
+    is_paths = options.command == "ingest" and len(words) > 1 and any(map(os.path.lexists, words))
+    return f"/{options.command} {shlex.join(words) if is_paths else ' '.join(words)}".strip()
+
+
+def _command_options(options: Namespace) -> dict[str, str]:
+    return {
+        name.removeprefix("option_"): value
+        for name, value in vars(options).items()
+        if name.startswith("option_") and value is not None
+    }
 
 
 async def _context_draft(app: App, source: str | None) -> str:

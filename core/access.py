@@ -100,7 +100,7 @@ class AccessRules(BaseModel):
                 "You are outside this workspace, so I can show you nothing. "
                 f'An admin can add [people."{request.user}"] {grant}.'
             )
-        if self._on_listed_server(request) or person or self.channel_rules(request):
+        if self.on_listed_server(request) or person or self.channel_rules(request):
             return
         if request.direct or not request.servers:
             raise AccessDenied(
@@ -118,7 +118,7 @@ class AccessRules(BaseModel):
             return Audience(Visibility(), Visibility())
         person = self._personal_rules(request)
         place = self._place_rules(request)
-        is_open = source not in self._restricted and self._on_listed_server(request)
+        is_open = source not in self._restricted and self.on_listed_server(request)
 
         channel = _granted(place, source)
         if channel is None and is_open and not request.shared_channel:
@@ -137,7 +137,7 @@ class AccessRules(BaseModel):
             return Audience(asker, asker)
         return Audience(asker, None if channel is None else asker & channel)
 
-    def _on_listed_server(self, request: Request) -> bool:
+    def on_listed_server(self, request: Request) -> bool:
         return request.servers is None or any(server in self.servers for server in request.servers)
 
     def _personal_rules(self, request: Request) -> list[Rule]:

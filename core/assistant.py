@@ -1,21 +1,26 @@
 """The one way in: admit a request, run its command, and record the run, whatever happens."""
 
+import asyncio
 import logging
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from core.call import Call
+from core.commands.completion import completions
 from core.commands.parsing import parse
 from core.errors import BadInput, ModelError, Refused, ThreadqueryError
 from core.reply import Listener, Notice, Part, Query, Reply
-from core.request import Request
+from core.request import Download, Request
 from core.services import Services
 from core.sources.result import Result
-from core.text import counted, printable
+from core.text import counted, printable, shorten
 from memory.records import Run
 from memory.store import StoreUnavailable, key
 
 logger = logging.getLogger(__name__)
+
+_INGESTED_CHARACTERS = 60
+_COMPLETION_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -31,11 +36,13 @@ class Assistant:
     def __init__(self, services: Services) -> None:
         self._services = services
 
-    async def answer(self, request: Request, listener: Listener | None = None) -> Answer:
+    async def answer(
+        self, request: Request, listener: Listener | None = None, files: Download | None = None
+    ) -> Answer:
         """Never raises: a failure is a reply too."""
         # A lone surrogate, as a shell makes of a stray byte, could be neither sent nor stored.
         request = replace(request, text=request.text.encode(errors="replace").decode())
-        call = Call(request, self._services, listener)
+        call = Call(request, self._services, listener, files)
         trace = call.trace
         try:
             parts = await self._run(call)
@@ -49,6 +56,9 @@ class Assistant:
         question = call.request.text.removeprefix("/ask ")[
             : self._services.limits.message_characters
         ]
+        if trace.intent == "ingest":
+            # A document that is removed must not live on here.
+            question = shorten(question, _INGESTED_CHARACTERS)
         kept = replace(request, text=question)
         try:
             listed_in = request.user if trace.private else request.channel
@@ -63,6 +73,15 @@ class Assistant:
             failure=trace.failure,
         )
 
+    async def completions(
+        self, request: Request, command: str, field: str, typed: str
+    ) -> list[tuple[str, str]]:
+        with suppress(ThreadqueryError, StoreUnavailable, TimeoutError):
+            self._services.access.admit(request)
+            async with asyncio.timeout(_COMPLETION_SECONDS):
+                return await completions(Call(request, self._services), command, field, typed)
+        return []
+
     async def _run(self, call: Call) -> tuple[Part, ...]:
         request, limits = call.request, self._services.limits
         await self._pace(request)
@@ -72,8 +91,9 @@ class Assistant:
                 f"That message is too long: it has {len(request.text):,} characters, and the "
                 f"limit is {limits.message_characters:,}. Send a shorter one."
             )
-        command, argument, source = parse(call)
-        call.request = replace(request, source=source or request.source)
+        command, argument, options = parse(call)
+        source = options.pop("source", request.source)
+        call.request = replace(request, source=source, options={**request.options, **options})
         call.trace.intent = command.name
         return await command.handler(call, argument)
 

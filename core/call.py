@@ -1,6 +1,6 @@
 """One request on its way through the core: everything that a command or a node may use."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import date, datetime
 from functools import cached_property
@@ -10,7 +10,7 @@ from core.catalog import Clearance
 from core.errors import AccessDenied, BadInput, ModelError, Refused
 from core.models.chat import NO_MODEL, Completion, Message, estimated_tokens
 from core.reply import Listener, Reply
-from core.request import Request
+from core.request import Attachment, Download, Request
 from core.services import Services
 from core.trace import Trace
 
@@ -20,7 +20,14 @@ class Call:
     request: Request
     services: Services
     listener: Listener | None = None
+    files: Download | None = None
     trace: Trace = field(default_factory=Trace)
+    converses: bool = True
+    """False for a question that is no turn of the conversation, such as one of a report's."""
+
+    @property
+    def options(self) -> Mapping[str, str]:
+        return self.request.options
 
     @cached_property
     def clearances(self) -> dict[str, Clearance]:
@@ -37,25 +44,26 @@ class Call:
 
     def candidates(self) -> list[Clearance]:
         """The source that the request names, or else all that the asker may use."""
-        named = self.request.source
-        place = "people" if self.request.direct or self.request.outside_user else "channels"
-        who = self.request.user if place == "people" else self.request.channel
-        table = f'[{place}."{who}"] in threadquery.toml'
-        if named is None:
-            if not self.clearances:
-                raise AccessDenied(
-                    f'No source is granted here. An admin can add sources = ["…"] under {table}.'
-                )
-            return list(self.clearances.values())
+        if self.request.source is not None:
+            return [self.clearance_for(self.request.source)]
+        if not self.clearances:
+            raise AccessDenied(f"No source is granted here. {self._how_to_grant('…')}")
+        return list(self.clearances.values())
+
+    def clearance_for(self, named: str) -> Clearance:
         name = self.source_called(named)
         if name is None:
             known = ", ".join(name for name, c in self.clearances.items() if c.room) or "none"
             raise BadInput(f"There is no source named {named}. The sources here: {known}.")
         if name not in self.clearances:
-            raise AccessDenied(
-                f'{name} is not granted here. An admin can add sources = ["{name}"] under {table}.'
-            )
-        return [self.clearances[name]]
+            raise AccessDenied(f"{name} is not granted here. {self._how_to_grant(name)}")
+        return self.clearances[name]
+
+    def _how_to_grant(self, source: str) -> str:
+        place = "people" if self.request.direct or self.request.outside_user else "channels"
+        who = self.request.user if place == "people" else self.request.channel
+        table = f'[{place}."{who}"] in threadquery.toml'
+        return f'An admin can add sources = ["{source}"] under {table}.'
 
     def source_called(self, name: str) -> str | None:
         sources = self.services.sources
@@ -95,14 +103,22 @@ class Call:
         if self.listener and not self.trace.private:
             await self.listener.preview(reply)
 
-    async def complete(self, messages: Sequence[Message]) -> Completion:
+    async def download(self, attachment: Attachment, most_bytes: int) -> bytes:
+        if self.files is None:
+            raise BadInput(f"{attachment.name} cannot be fetched from here. Paste its text.")
+        return await self.files(attachment, most_bytes)
+
+    async def complete(
+        self, messages: Sequence[Message], *, within_budget: bool = True
+    ) -> Completion:
         """Call the model, within the run's budget of tokens."""
         model, trace = self.services.model, self.trace
         if model is None:
             raise ModelError(NO_MODEL)
         budget = self.services.limits.run_tokens
         characters = sum(len(text) for _, text in messages)
-        if trace.input_tokens + trace.output_tokens + estimated_tokens(characters) > budget:
+        spent = trace.input_tokens + trace.output_tokens
+        if within_budget and spent + estimated_tokens(characters) > budget:
             raise Refused(
                 f"This question would go over its budget of {budget:,} tokens. "
                 "Ask something narrower, or have an admin raise limits.run_tokens."

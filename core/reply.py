@@ -4,11 +4,25 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from core.cells import Cell
+from core.request import Action
 
 
 @dataclass(frozen=True)
 class Text:
     text: str
+
+
+@dataclass(frozen=True)
+class Heading:
+    text: str
+
+
+@dataclass(frozen=True)
+class Quote:
+    """A document's own words."""
+
+    text: str
+    origin: str
 
 
 @dataclass(frozen=True)
@@ -45,7 +59,17 @@ class Choices:
     options: tuple[str, ...]
 
 
-Part = Text | Table | Query | Notice | Choices
+@dataclass(frozen=True)
+class File:
+    """A whole report, which is handed over as Markdown and as HTML."""
+
+    stem: str
+    """The files' name, in letters, digits and hyphens, with no suffix."""
+    title: str
+    parts: tuple["Part", ...]
+
+
+Part = Text | Heading | Quote | Table | Query | Notice | Choices | File
 
 
 @dataclass(frozen=True)
@@ -53,6 +77,13 @@ class Reply:
     parts: tuple[Part, ...]
     private: bool = False
     """For the asker alone: no part of it may appear in the channel."""
+    aside: bool = False
+    """It answers a button, and only whoever pressed it is to see it, in place and in passing."""
+    run_id: str = ""
+    """What its buttons refer to. Without one, its choices are not buttons."""
+    buttons: tuple[Action, ...] = ()
+    retracts: str = ""
+    """The run whose reply is to be deleted."""
 
 
 class Listener(Protocol):

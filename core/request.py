@@ -1,8 +1,35 @@
 """What an adapter hands to the core."""
 
-from collections.abc import Mapping
+from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
+from typing import Literal
 from uuid import uuid4
+
+
+@dataclass(frozen=True)
+class Attachment:
+    name: str
+    size: int
+    """In bytes, as the platform states it."""
+    location: str = field(repr=False)
+    """The adapter's own note of where to fetch it."""
+
+
+Download = Callable[[Attachment, int], Awaitable[bytes]]
+"""Fetches at most so many bytes, or raises `BadInput` with the file's name and the cause."""
+
+
+Action = Literal["steps", "chart", "csv", "good", "bad", "schedule", "delete", "choice"]
+
+
+@dataclass(frozen=True)
+class Press:
+    """A button under the reply of a run."""
+
+    action: Action
+    run_id: str
+    text: str = ""
+    """What was typed in its dialog or, for a choice, the option's number from 1."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,6 +45,15 @@ class Request:
     """Its rules apply too: a private thread has its own memory, but is no way around them."""
     source: str | None = None
     """A source that the asker named outside the text."""
+    options: Mapping[str, str] = field(default_factory=dict)
+    """A command's options, if they were given outside the text. A switch's value is empty."""
+    attachments: tuple[Attachment, ...] = ()
+    press: Press | None = None
+    """With it, `text` is empty."""
+    overheard: bool = False
+    """Said in a thread that the bot is part of, without a mention."""
+    unprompted: bool = False
+    """Nobody is waiting for it: its reply is a new message in the channel, with no progress."""
     id: str = field(default_factory=lambda: uuid4().hex)
     """The same for every delivery of one message, so that it is answered once."""
 

@@ -8,6 +8,8 @@ from zoneinfo import ZoneInfo
 
 from core.access import AccessRules
 from core.catalog import ConfiguredSource
+from core.knowledge.base import Knowledge
+from core.knowledge.options import KnowledgeOptions
 from core.limits import Limits
 from core.models.chat import ChatModel
 from core.models.config import ModelOptions
@@ -22,6 +24,8 @@ from memory.store import Store
 class Services:
     sources: Mapping[str, ConfiguredSource]
     store: Store
+    knowledge: Knowledge
+    knowledge_options: KnowledgeOptions = field(default_factory=KnowledgeOptions)
     model: ChatModel | None = None
     model_options: ModelOptions = field(default_factory=ModelOptions)
     access: AccessRules = field(default_factory=AccessRules)

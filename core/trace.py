@@ -6,6 +6,8 @@ import time
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
+from pydantic import JsonValue
+
 from core.cells import to_json
 from core.reply import Notice, Query
 from core.request import Request
@@ -74,6 +76,7 @@ class Trace:
     relevant: list[RelevantTable] = field(default_factory=list)
     attempts: list[Attempt] = field(default_factory=list)
     warnings: list[Caution] = field(default_factory=list)
+    quality: dict[str, JsonValue] = field(default_factory=dict)
     routed_by_model: bool = False
     model_calls: int = 0
     characters_sent: int = 0
@@ -96,6 +99,21 @@ class Trace:
         if self.error != str(error) and all(c.kind != "memory" for c in self.warnings):
             self.warn("memory", f"My memory is down: no earlier turns, and no record. {error}")
 
+    def absorb(self, part: "Trace") -> None:
+        """Take over the record of a question that this run asked. Its warnings stay with it."""
+        self.private |= part.private
+        self.scopes |= part.scopes
+        self.plan += part.plan
+        self.relevant += part.relevant
+        self.attempts += part.attempts
+        self.absorb_costs(part)
+
+    def absorb_costs(self, part: "Trace") -> None:
+        self.model_calls += part.model_calls
+        self.characters_sent += part.characters_sent
+        self.input_tokens += part.input_tokens
+        self.output_tokens += part.output_tokens
+
     @property
     def notices(self) -> tuple[Notice, ...]:
         return tuple(Notice(caution.message, "warning") for caution in self.warnings)
@@ -115,6 +133,7 @@ class Trace:
             relevant=tuple(self.relevant),
             queries=tuple(attempt.record() for attempt in self.attempts),
             warnings=tuple(self.warnings),
+            quality=self.quality,
             verified=any(a.query.verified and a.used for a in self.attempts),
             model_calls=self.model_calls,
             characters_sent=self.characters_sent,

@@ -88,6 +88,7 @@ class Run(Record):
     relevant: tuple[RelevantTable, ...]
     queries: tuple[QueryRecord, ...]
     warnings: tuple[Caution, ...]
+    quality: dict[str, JsonValue] = {}
     verified: bool
     model_calls: int
     characters_sent: int

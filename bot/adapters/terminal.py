@@ -4,6 +4,8 @@ import asyncio
 import io
 import signal
 import sys
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 
 from prompt_toolkit import PromptSession
@@ -42,8 +44,9 @@ class Terminal:
         self._channel = channel
         self._console = Console() if sys.stdout.isatty() else Console(width=_PIPE_WIDTH)
 
-    async def ask(self, text: str) -> Answer:
+    async def ask(self, text: str, options: Mapping[str, str] | None = None) -> Answer:
         request = operator_request(text, channel=self._channel, source=self._source)
+        request = replace(request, options=options or {})
         if not sys.stdout.isatty():
             return await self._assistant.answer(request)
         with Live(console=self._console, transient=True, refresh_per_second=10) as live:

@@ -5,10 +5,11 @@ from typing import assert_never
 
 from bot.render.captions import query_caption
 from core.cells import to_text
-from core.reply import Choices, Notice, Part, Query, Reply, Table, Text
+from core.reply import Choices, File, Heading, Notice, Part, Query, Quote, Reply, Table, Text
 from core.text import printable
 
 _SHOWN_ROWS = 100
+REPORT_ROWS = 1_000
 # An underscore inside a word is no markup, and names are full of them.
 _MARKUP = re.compile(
     r"[\\`*\[\]<|~]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|^[ \t]*[#>=+]|^[ \t]*-(?!\d)|:(?=//)",
@@ -17,13 +18,24 @@ _MARKUP = re.compile(
 
 
 def to_markdown(reply: Reply) -> str:
-    return "\n\n".join(map(_block, reply.parts))
+    return "\n\n".join(_block(part, _SHOWN_ROWS) for part in reply.parts)
 
 
-def _block(part: Part) -> str:
+def report_markdown(report: File) -> str:
+    blocks = [_block(part, REPORT_ROWS) for part in report.parts]
+    return "\n\n".join([f"# {_inline(report.title)}", *blocks]) + "\n"
+
+
+def _block(part: Part, rows: int) -> str:
     match part:
         case Text():
             return _escaped(part.text).replace("\n", "  \n")
+        case Heading():
+            return f"## {_inline(part.text)}"
+        case Quote():
+            return "> " + _escaped(f"{part.text}\n— {part.origin}").replace("\n", "  \n> ")
+        case File():
+            return _inline(f"The whole report: {part.stem}.md and {part.stem}.html")
         case Notice():
             return "> " + _escaped(part.text).replace("\n", "  \n> ")
         case Choices():
@@ -33,20 +45,20 @@ def _block(part: Part) -> str:
             code = f"{fence}{part.language}\n{printable(part.text)}\n{fence}"
             return f"{code}\n{_inline(query_caption(part))}"
         case Table():
-            return _table(part)
+            return _table(part, rows)
         case _:
             assert_never(part)
 
 
-def _table(table: Table) -> str:
+def _table(table: Table, rows: int) -> str:
     cells = [
         [_inline(column) for column in table.columns],
         ["---"] * len(table.columns),
-        *([_inline(to_text(cell)) for cell in row] for row in table.rows[:_SHOWN_ROWS]),
+        *([_inline(to_text(cell)) for cell in row] for row in table.rows[:rows]),
     ]
     lines = [f"| {' | '.join(row)} |" for row in cells]
-    if len(table.rows) > _SHOWN_ROWS:
-        lines.append(f"\nShowing {_SHOWN_ROWS} of {len(table.rows):,} rows.")
+    if len(table.rows) > rows:
+        lines.append(f"\nShowing {rows:,} of {len(table.rows):,} rows.")
     return "\n".join(lines)
 
 

@@ -12,7 +12,7 @@ def summary(answer: Answer) -> dict[str, object]:
         "intent": run.intent,
         "output": to_markdown(answer.reply),
         "plan": [step.model_dump() for step in run.plan],
-        "quality": {},
+        "quality": run.quality,
         "duration_ms": run.milliseconds,
         "error": run.error,
         "results": [

@@ -4,13 +4,14 @@ from typing import assert_never
 
 from rich import box
 from rich.console import Group, RenderableType
+from rich.padding import Padding
 from rich.syntax import Syntax
 from rich.table import Table as RichTable
 from rich.text import Text as RichText
 
 from bot.render.captions import query_caption
 from core.cells import is_number, to_text
-from core.reply import Choices, Notice, Part, Query, Table, Text
+from core.reply import Choices, File, Heading, Notice, Part, Query, Quote, Table, Text
 from core.text import printable
 
 _NOTICE_STYLES = {"info": "dim", "warning": "yellow", "error": "red"}
@@ -21,6 +22,12 @@ def draw(part: Part, *, width: int, rows: int, colour: bool) -> RenderableType:
     match part:
         case Text():
             return _text(part.text)
+        case Heading():
+            return _text(part.text, "bold")
+        case Quote():
+            return Group(_text(part.origin, "cyan"), Padding.indent(_text(part.text), 4))
+        case File():
+            return _text(f"The whole report: {part.title}", "dim")
         case Notice():
             return _text(part.text, _NOTICE_STYLES[part.level])
         case Choices():

@@ -17,6 +17,7 @@ from bot.settings.environment import Environment, check_spelling, read_variables
 from bot.settings.urls import password_in
 from core.access import AccessRules
 from core.errors import SettingsError
+from core.knowledge.options import KnowledgeOptions
 from core.limits import Limits
 from core.models.config import ModelEndpoint, ModelOptions
 from core.operator_files import read_text, validated
@@ -49,6 +50,8 @@ class Settings:
     model: ModelOptions
     embeddings: RemoteEmbeddings | Literal["local", "none"]
     redis_url: str | None = field(repr=False)
+    knowledge_url: str | None = field(repr=False)
+    knowledge: KnowledgeOptions
     slack: SlackSettings | None
     discord_token: SecretStr | None
     redact: Redactor
@@ -59,7 +62,7 @@ def load_settings(process: Mapping[str, str] = os.environ, folder: Path = Path()
     variables = read_variables(process, folder / ".env")
     urls: dict[str, str] = {
         name: str(with_variables(variables[name], variables, name))
-        for name in ("DATABASE_URL", "NEO4J_URI", "REDIS_URL")
+        for name in ("DATABASE_URL", "NEO4J_URI", "REDIS_URL", "KNOWLEDGE_URL")
         if name in variables
     }
     env = validated(Environment, variables | urls, "Bad setting")
@@ -91,6 +94,8 @@ def load_settings(process: Mapping[str, str] = os.environ, folder: Path = Path()
         model=config.model,
         embeddings=_embeddings(env),
         redis_url=env.redis_url,
+        knowledge_url=env.knowledge_url,
+        knowledge=config.knowledge,
         slack=_slack(env),
         discord_token=env.discord_token,
         redact=Redactor(_secrets(env, sources)),
@@ -180,7 +185,12 @@ def _slack(env: Environment) -> SlackSettings | None:
 
 
 def _secrets(env: Environment, sources: Mapping[str, SourceSettings]) -> set[str]:
-    urls = [env.redis_url, env.openai_base_url, *(source.url for source in sources.values())]
+    urls = [
+        env.redis_url,
+        env.knowledge_url,
+        env.openai_base_url,
+        *(source.url for source in sources.values()),
+    ]
     secrets = {value.get_secret_value() for _, value in env if isinstance(value, SecretStr)}
     # A password that is also its source's name cannot be masked without giving it away.
     return (secrets | {password_in(url) for url in urls if url}) - set(sources)

@@ -14,6 +14,7 @@ from bot.settings.urls import SQL_SCHEMES, url_with_scheme
 from core.access import AccessRules
 from core.errors import SettingsError
 from core.graphs.address import BOLT_SCHEMES
+from core.knowledge.options import KnowledgeOptions
 from core.limits import Limits
 from core.models.config import ModelOptions
 from core.operator_files import read_text, validated
@@ -31,11 +32,16 @@ class SourceSettings(BaseModel):
     functions: tuple[str, ...] = ()
     procedures: tuple[str, ...] = ()
 
+    @property
+    def is_graph(self) -> bool:
+        return self.url.partition("://")[0] in BOLT_SCHEMES
+
 
 class ConfigFile(AccessRules):
     sources: dict[Annotated[str, StringConstraints(pattern=r"^[\w-]+$")], SourceSettings] = {}
     limits: Limits = Limits()
     model: ModelOptions = ModelOptions()
+    knowledge: KnowledgeOptions = KnowledgeOptions()
     timezone: ZoneInfo = ZoneInfo("UTC")
 
 

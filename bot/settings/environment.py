@@ -55,6 +55,7 @@ class Environment(BaseModel):
     neo4j_database: str | None = None
 
     redis_url: Annotated[str, url_with_scheme("redis", "rediss", "unix")] | None = None
+    knowledge_url: Annotated[str, url_with_scheme(*BOLT_SCHEMES)] | None = None
     threadquery_home: Path | None = None
     threadquery_config: Path | None = None
 

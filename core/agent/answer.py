@@ -16,6 +16,8 @@ async def answer(state: State, runtime: Context) -> Update:
     await remember_query(call, state.question, last.attempt, last.draft.written)
 
     shown = [part for candidate in state.done for part in _parts(candidate)]
+    if state.background:
+        shown[-1:-1] = [Notice("The model was also given this:"), *state.background]
     plain = (Text(plain_sentence(query, last.clearance.source.dialect, result)), *shown)
     if not _deserves_summary(call, state):
         return {"parts": plain}

@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable
 from functools import cache
-from typing import Literal
 
 from langgraph.errors import GraphRecursionError
 from langgraph.graph import END, START, StateGraph
@@ -14,7 +13,13 @@ from core.agent.conversation import converse
 from core.agent.orchestrator import orchestrator
 from core.agent.running import guard, run
 from core.agent.settling import settle
+from core.agent.specialists.gap_finder import gap_finder
+from core.agent.specialists.ingestion import ingestion
+from core.agent.specialists.searcher import searcher
+from core.agent.specialists.synthesis import synthesis
+from core.agent.specialists.validator import validator
 from core.agent.state import State
+from core.agent.tasks import INTENTS
 from core.agent.writing import choose_schema, repair, write
 from core.call import Call
 from core.errors import QueryError, Refused, Unsupported
@@ -39,12 +44,18 @@ async def run_graph(call: Call, state: State) -> tuple[Part, ...]:
 def compiled_graph() -> CompiledStateGraph[State, Call, State, State]:
     graph = StateGraph(State, context_schema=Call)
     analyst = (choose_schema, write, guard, check_names, run, check_meaning, repair, settle, answer)
-    for node in (orchestrator, converse, *analyst):
+    specialists = (ingestion, searcher, validator, gap_finder, synthesis)
+    for node in (orchestrator, converse, *analyst, *specialists):
         graph.add_node(node)
     graph.add_edge(START, "orchestrator")
-    graph.add_conditional_edges("orchestrator", _after_orchestrator)
+    graph.add_conditional_edges(
+        "orchestrator", _after_orchestrator, ["converse", "guard", "choose_schema", *INTENTS]
+    )
+    graph.add_conditional_edges("ingestion", _next_task, ["validator", "searcher", END])
+    graph.add_conditional_edges("validator", _next_task, ["searcher", END])
+    graph.add_edge("gap_finder", "synthesis")
     graph.add_edge("choose_schema", "write")
-    graph.add_conditional_edges("write", _after_write)
+    graph.add_conditional_edges("write", _after_write, ["converse", "guard", "settle", *INTENTS])
     graph.add_conditional_edges("guard", _after_guard, {"passed": "check_names", **_SETBACKS})
     graph.add_conditional_edges(
         "check_names", _verdict, {"passed": "run", "mended": "guard", **_SETBACKS}
@@ -64,11 +75,19 @@ async def _verdict(state: State) -> str:
     return state.verdict
 
 
-async def _after_orchestrator(state: State) -> Literal["converse", "guard", "choose_schema"]:
+async def _next_task(state: State) -> str:
+    return state.assigned.specialist if state.tasks else END
+
+
+async def _after_orchestrator(state: State) -> str:
+    if state.tasks:
+        return state.assigned.specialist
     return "converse" if state.remark else "guard" if state.draft else "choose_schema"
 
 
-async def _after_write(state: State) -> Literal["converse", "guard", "settle"]:
+async def _after_write(state: State) -> str:
+    if state.tasks:
+        return state.assigned.specialist
     return "converse" if state.remark else "settle" if state.verdict == "failed" else "guard"
 
 

@@ -3,7 +3,9 @@
 from dataclasses import replace
 
 from core.agent.conversation import is_greeting, remark_in
+from core.agent.handing_over import hand_over, without_a_query
 from core.agent.state import Context, Draft, State, Update, draft_for
+from core.agent.tasks import Task, subject_of, task_in
 from core.analysis.clarifying import clarified
 from core.analysis.extraction import find_query
 from core.analysis.grounding.grounding import Grounding
@@ -14,6 +16,9 @@ from core.analysis.schema_text import DIALECT_NAMES
 from core.analysis.verified import find_verified
 from core.call import Call
 from core.catalog import Clearance
+from core.knowledge.arrivals import is_readable
+from core.knowledge.search.background import background_for
+from core.knowledge.spaces import readable_spaces
 from core.models.prompts import prompt
 from core.reply import Query
 from core.text import shorten
@@ -21,8 +26,10 @@ from core.text import shorten
 
 async def orchestrator(state: State, runtime: Context) -> Update:
     call = runtime.context
-    if is_greeting(state.question):
-        return {"remark": "small_talk"}
+    if state.tasks:
+        return hand_over(call, state.assigned, "its command")
+    if state.own_query is None and (update := await _by_its_form(call, state)):
+        return update
     call.trace.intent = "query" if state.own_query is None else "own query"
     candidates = call.candidates()
     turns = await recall(call)
@@ -31,6 +38,30 @@ async def orchestrator(state: State, runtime: Context) -> Update:
         call.request = replace(call.request, text=question)
     chosen = await _choose(call, state, candidates, last_source(turns))
     return {"turns": turns, "question": state.question, **chosen}
+
+
+async def _by_its_form(call: Call, state: State) -> Update | None:
+    question, files = state.question, call.request.attachments
+    if any(is_readable(file.name) for file in files):
+        return hand_over(call, Task("ingestion", question, True), "a file is attached")
+    if files:
+        call.trace.warn("not-ingested", f"I left out {files[0].name}: I do not read that kind.")
+    if is_greeting(question):
+        return {"remark": "small_talk"}
+    if not call.converses:
+        return None
+    has_source = bool(call.clearances or call.request.source)
+    if (subject := subject_of(question)) and await _has_something_to_search(call, subject):
+        return hand_over(call, Task("searcher", subject, True), "it asks what I know")
+    if not has_source and await call.services.knowledge.documents.documents(*readable_spaces(call)):
+        return hand_over(call, Task("searcher", question, True), "there are only documents here")
+    return None
+
+
+async def _has_something_to_search(call: Call, subject: str) -> bool:
+    """Otherwise "what do you know about Alder" is for the analyst, who may find that customer."""
+    can_ask = call.services.model and call.clearances
+    return not can_ask or bool(await background_for(call, subject, for_model=False))
 
 
 async def _choose(
@@ -65,26 +96,28 @@ async def _choose(
     if len(best) == 1:
         why = "the conversation is about it" if best[0].name == last else "its schema fits best"
         return _to_analyst(call, [Step(best[0], question)], why)
-    return await _ask_model(call, question, {c: groundings[c] for c in best}, last)
+    return await _ask_model(call, state, {c: groundings[c] for c in best}, last)
 
 
 async def _ask_model(
-    call: Call, question: str, groundings: dict[Clearance, Grounding], last: str | None
+    call: Call, state: State, groundings: dict[Clearance, Grounding], last: str | None
 ) -> Update:
+    question = state.question
     await call.progress("Choosing a source")
     sources = "\n".join(_summary(c, grounding, last) for c, grounding in groundings.items())
-    system = prompt("choose_source", sources=sources, steps=MOST_STEPS)
+    system = prompt(
+        "choose_source", sources=sources, steps=MOST_STEPS, specialists=prompt("specialists")
+    )
     completion = await call.complete([("system", system), ("user", question)])
     if text := find_query(completion.text):
         clearance = await source_for_query(list(groundings), text, last)
         update = _to_analyst(call, [Step(clearance, question)], "the model wrote a query for it")
         return {**update, "draft": draft_for(clearance, text, "model")}
     call.trace.routed_by_model = True
-    if remark := remark_in(completion.text):
-        return {"remark": remark}
-    if steps := steps_in(completion.text, question, list(groundings)):
+    declined = remark_in(completion.text) or task_in(completion.text, question)
+    if not declined and (steps := steps_in(completion.text, question, list(groundings))):
         return _to_analyst(call, steps, "the model chose it")
-    return {"remark": "no_query"}
+    return await without_a_query(call, state, completion.text) or {"remark": "no_query"}
 
 
 def _summary(clearance: Clearance, grounding: Grounding, last: str | None) -> str:

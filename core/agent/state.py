@@ -5,14 +5,16 @@ from typing import Literal, TypedDict
 
 from langgraph.runtime import Runtime
 
+from core.agent.tasks import Task
 from core.analysis.checks.inspection import Finding
 from core.analysis.clarifying import Clarification
 from core.analysis.planning import Step
 from core.call import Call
 from core.catalog import Clearance
 from core.errors import ThreadqueryError
+from core.knowledge.proposing import Gaps
 from core.models.chat import Message
-from core.reply import Part, Query
+from core.reply import Part, Query, Quote
 from core.sources.result import Result
 from core.trace import Attempt
 from memory.records import Turn
@@ -48,6 +50,11 @@ class Candidate:
 class State:
     question: str
     own_query: str | None = None
+    tasks: list[Task] = field(default_factory=list)
+    """For specialists other than the analyst, the one in hand first."""
+    gaps: list[Gaps] = field(default_factory=list)
+    background: tuple[Quote, ...] | None = None
+    """What the documents say about the question. None until they have been searched."""
     turns: list[Turn] = field(default_factory=list)
     remark: Remark | Clarification | None = None
     """Set when the reply is a few words, with no query."""
@@ -73,6 +80,10 @@ class State:
     parts: tuple[Part, ...] = ()
 
     @property
+    def assigned(self) -> Task:
+        return self.tasks[0]
+
+    @property
     def step(self) -> Step:
         return self.steps[0]
 
@@ -88,6 +99,9 @@ class State:
 
 class Update(TypedDict, total=False):
     question: str
+    tasks: list[Task]
+    gaps: list[Gaps]
+    background: tuple[Quote, ...]
     turns: list[Turn]
     remark: Remark | Clarification
     steps: list[Step]

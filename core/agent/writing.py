@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from core.agent.conversation import remark_in
+from core.agent.handing_over import without_a_query
 from core.agent.state import Context, State, Update, draft_for
 from core.analysis.clarifying import clarification_in
 from core.analysis.extraction import find_query, language_of_query, without_reasoning
@@ -12,6 +12,7 @@ from core.analysis.prompting import opening_messages
 from core.analysis.routing import source_for_query
 from core.call import Call
 from core.errors import ModelError, ModelOverran, Refused
+from core.knowledge.search.background import background_for
 from core.models.prompts import prompt
 from core.text import shorten
 
@@ -20,11 +21,21 @@ async def choose_schema(state: State, runtime: Context) -> Update:
     call = runtime.context
     await call.progress("Reading the schema")
     earlier = [candidate.result for candidate in state.done]
-    messages, private_words = await opening_messages(call, state.steps, state.turns, earlier)
+    background = state.background
+    if background is None:
+        background = await background_for(call, state.question)
+    messages, private_words = await opening_messages(
+        call, state.steps, state.turns, earlier, background
+    )
     # A follow-up to a private answer is private too.
     beyond_room = state.beyond_room or any(turn.private for turn in state.turns)
     call.trace.private |= beyond_room
-    return {"messages": messages, "private_words": private_words, "beyond_room": beyond_room}
+    return {
+        "background": background,
+        "messages": messages,
+        "private_words": private_words,
+        "beyond_room": beyond_room,
+    }
 
 
 async def write(state: State, runtime: Context) -> Update:
@@ -41,7 +52,9 @@ async def write(state: State, runtime: Context) -> Update:
         if state.repairs:
             call.trace.failed("analyst", "repair the query: the model wrote none")
             return {"verdict": "failed"}
-        return {"remark": clarification_in(reply) or remark_in(reply) or "no_query"}
+        if asked := clarification_in(reply):
+            return {"remark": asked}
+        return await without_a_query(call, state, reply) or {"remark": "no_query"}
     if language_of_query(text) != clearance.language and not state.repairs:
         clearance = await source_for_query(call.candidates(), text, clearance.name)
         call.draw_on(clearance)

@@ -22,6 +22,8 @@ _REMEMBERED_ROWS = 5
 
 async def recall(call: Call) -> list[Turn]:
     """The latest turns that the asker may still see, oldest first."""
+    if not call.converses:
+        return []
     request, conversations = call.request, call.services.conversations
     try:
         turns = await conversations.history(request.channel, request.thread)
@@ -100,6 +102,8 @@ async def _may_recall(call: Call, turn: Turn) -> bool:
 
 
 async def _remember(call: Call, turn: Turn) -> None:
+    if not call.converses:
+        return
     request = call.request
     # A private answer goes to the asker's direct messages, and so does the memory of it.
     place = (request.channel, request.thread)

@@ -13,13 +13,18 @@ from core.call import Call
 from core.catalog import Clearance
 from core.models.chat import Message
 from core.models.prompts import prompt
+from core.reply import Quote
 from core.sources.result import Result
 from core.text import counted
 from memory.records import RelevantTable, Turn
 
 
 async def opening_messages(
-    call: Call, steps: Sequence[Step], turns: list[Turn], earlier: Sequence[Result]
+    call: Call,
+    steps: Sequence[Step],
+    turns: list[Turn],
+    earlier: Sequence[Result],
+    background: Sequence[Quote],
 ) -> tuple[list[Message], frozenset[str]]:
     """For the first of `steps`; and the words in them that the channel may not see."""
     clearance, task = steps[0].clearance, steps[0].task
@@ -32,6 +37,7 @@ async def opening_messages(
         dialect=DIALECT_NAMES[grounding.schema.dialect],
         language=clearance.language,
         today=f"{call.today:%A, %Y-%m-%d}",
+        specialists=prompt("specialists"),
         style=prompt(f"style_{clearance.language}"),
     )
     if earlier:
@@ -41,6 +47,9 @@ async def opening_messages(
     # A small model heeds what stands next to the question, and a server caches what never changes.
     facts = [schema_text(grounding, options.schema_characters, values=options.share_rows)]
     facts += ["Verified examples:", *examples] if examples else []
+    if background:
+        passages = "\n".join(" ".join(quote.text.split()) for quote in background)
+        facts.append(prompt("from_documents", passages=passages))
     private_words = await _private_words(call, clearance, steps[0].task, facts[0])
     request = prompt("ask", schema="\n".join(facts), question=task)
     dialect = grounding.schema.dialect

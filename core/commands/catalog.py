@@ -20,6 +20,16 @@ class Argument:
     name: str
     help: str
     required: bool = False
+    completes: bool = False
+    """Values can be offered as it is typed."""
+
+
+@dataclass(frozen=True)
+class Option:
+    name: str
+    help: str
+    takes_value: bool = False
+    choices: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -29,6 +39,8 @@ class Command:
     handled_by: str
     argument: Argument | None = None
     takes_source: bool = False
+    options: tuple[Option, ...] = ()
+    takes_files: bool = False
 
     @property
     def handler(self) -> Handler:
@@ -41,6 +53,8 @@ class Command:
         argument = self.argument.name.upper()
         return f"{self.name} {argument if self.argument.required else f'[{argument}]'}"
 
+
+_SHARED = Option("shared", "The documents that every channel reads")
 
 COMMANDS = (
     Command(
@@ -62,7 +76,7 @@ COMMANDS = (
         "schema",
         "Show the tables, one table, or those that a question needs",
         "schema:schema",
-        Argument("topic", "A source, a table or a question"),
+        Argument("topic", "A source, a table or a question", completes=True),
         takes_source=True,
     ),
     Command("forget", "Forget this channel's conversation", "forget:forget"),
@@ -78,6 +92,53 @@ COMMANDS = (
         "verify:verify",
         Argument("what", "[RUN] [as WORDING] [```corrected query```], or list, remove ID, export"),
         takes_source=True,
+    ),
+    Command(
+        "ingest",
+        "Keep an attached file or pasted text, to be searched",
+        "specialists:ingest",
+        Argument("text", "The text to keep or, in a shell, a file or folder"),
+        options=(_SHARED, Option("name", "What to call it", takes_value=True)),
+        takes_files=True,
+    ),
+    Command(
+        "docs",
+        "List this channel's documents, or remove one",
+        "docs:docs",
+        Argument("what", "remove NAME, or reindex", completes=True),
+        options=(_SHARED,),
+    ),
+    Command(
+        "search",
+        "Search the documents, and records by description",
+        "specialists:search",
+        Argument("question", "What to look for", required=True),
+        takes_source=True,
+        options=(Option("strategy", "How to search", True, choices=("hybrid", "vector", "graph")),),
+    ),
+    Command(
+        "validate",
+        "Check the quality of the knowledge graph, or of a source",
+        "specialists:validate",
+        Argument("what", "documents, or a source and perhaps its tables", completes=True),
+        takes_source=True,
+        options=(_SHARED,),
+    ),
+    Command(
+        "gaps",
+        "Propose missing relations; admins accept, reject and undo them",
+        "gaps:gaps",
+        Argument("what", "A graph source or a name; or accept ID, reject ID, undo ID, decisions"),
+        takes_source=True,
+        options=(_SHARED,),
+    ),
+    Command(
+        "report",
+        "Write a report from the data and the documents",
+        "specialists:report",
+        Argument("topic", "What it is about", required=True),
+        takes_source=True,
+        options=(Option("keep", "Also ingest it, marked as generated"),),
     ),
     Command("help", "Show what I can do", "help:help_"),
 )

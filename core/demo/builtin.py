@@ -20,6 +20,7 @@ DEMO_DATABASE = "demo"
 NORTHWIND_DATABASE = "northwind"
 SHOP_CONTEXT = Path(__file__).with_name("shop.yaml")
 SHOP_GRAPH_CONTEXT = Path(__file__).with_name("shop_graph.yaml")
+NORTHWIND_CONTEXT = Path(__file__).with_name("northwind.yaml")
 
 
 def demo_database(folder: Path, today: date) -> Path:

@@ -16,7 +16,7 @@ from filelock import AsyncFileLock, FileLock, Timeout
 
 from core.errors import SourceUnavailable
 from core.graphs.address import BoltAddress
-from core.graphs.embedded_accounts import open_account
+from core.graphs.embedded_accounts import open_account, run_commands
 from core.graphs.embedded_folder import READER_GROUP, WRITER_GROUP, Endpoint, ServerFolder
 
 _START_SECONDS = 120
@@ -56,6 +56,16 @@ class EmbeddedGraph:
     async def writer(self, database: str) -> BoltAddress:
         """An account that can change this database, which is created if need be."""
         return await self._address(database, WRITER_GROUP)
+
+    async def define(self, database: str, *commands: str) -> None:
+        """Run the engine's own SQL, for the indexes that its Cypher cannot make."""
+        await self.writer(database)
+        try:
+            if (endpoint := self._folder.endpoint()) is None:
+                raise self._failure("has stopped")
+            await asyncio.to_thread(run_commands, endpoint, database, commands)
+        except (OSError, HTTPException) as error:
+            raise self._failure(f"cannot make an index ({error})") from error
 
     async def close(self) -> None:
         """Stop using the server. Its last user waits for it to stop."""

@@ -1,8 +1,9 @@
-"""Databases and accounts of the embedded server, made through its HTTP API: Bolt cannot."""
+"""Databases, accounts and indexes of the embedded server, made through its HTTP API: Bolt cannot."""
 
 import hmac
 import json
 from base64 import b64encode
+from collections.abc import Iterable
 from contextlib import closing
 from http import HTTPStatus
 from http.client import HTTPConnection, HTTPException
@@ -31,6 +32,11 @@ def open_account(endpoint: Endpoint, database: str, group: str) -> BoltAddress:
         database=database,
         engine="arcadedb",
     )
+
+
+def run_commands(endpoint: Endpoint, database: str, commands: Iterable[str]) -> None:
+    for command in commands:
+        _request(endpoint, "POST", f"command/{database}", {"language": "sql", "command": command})
 
 
 def _request(endpoint: Endpoint, method: str, path: str, body: object = None) -> Any:

@@ -12,7 +12,6 @@ class KnowledgeOptions(BaseModel):
     folder_files: PositiveInt = 1_000
     extracted_passages: NonNegativeInt = 200
 
-    records: PositiveInt = 10_000
     records_seconds: PositiveFloat = 3_600
 
     sample_rows: PositiveInt = 100_000

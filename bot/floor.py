@@ -1,0 +1,45 @@
+"""Who the bot is talking with in a thread, so that it keeps out of people's talk with each other."""
+
+import re
+from contextlib import suppress
+
+from memory.store import Store, StoreUnavailable, key
+
+_OPEN_SECONDS = 24 * 3600
+_CLOSED = ""
+_ACKNOWLEDGEMENT = re.compile(
+    r"(?:\W|:[\w+-]+:|\b(?:ok|okay|thanks|thank you|thx|ty|great|nice|cool|perfect|got it|lol|wow"
+    r"|interesting|hm+|so much|a lot)\b){0,40}",
+    re.IGNORECASE,
+)
+_CARRIES_ON = re.compile(r"/|(?:and|now|only|by|as a|what about|how about|show)\b", re.IGNORECASE)
+
+
+class Floor:
+    def __init__(self, store: Store) -> None:
+        self._store = store
+
+    async def give(self, thread: str, user: str) -> None:
+        with suppress(StoreUnavailable):
+            await self._store.put(key("floor", thread), user, _OPEN_SECONDS)
+
+    async def close(self, thread: str) -> None:
+        await self.give(thread, _CLOSED)
+
+    async def holder(self, thread: str) -> str | None:
+        with suppress(StoreUnavailable):
+            return await self._store.get(key("floor", thread)) or None
+        return None
+
+    async def is_for_bot(self, thread: str, user: str, text: str, *, to_others: bool) -> bool:
+        """Whether to take up a message with no mention. Once people talk, it takes a mention again.
+
+        `to_others` says that it mentions, or replies to, someone else.
+        """
+        holder, text = await self.holder(thread), text.strip()
+        if holder is None or (not to_others and _ACKNOWLEDGEMENT.fullmatch(text)):
+            return False
+        if not to_others and (user == holder or text.endswith("?") or _CARRIES_ON.match(text)):
+            return True
+        await self.close(thread)
+        return False

@@ -1,0 +1,90 @@
+"""Takes documents in, one by one: a file that is refused does not stop the others."""
+
+from dataclasses import replace
+
+from core.agent.state import Context, State, Update
+from core.agent.tasks import Task
+from core.call import Call
+from core.errors import BadInput, SourceUnavailable
+from core.knowledge.arrivals import arrivals
+from core.knowledge.ingestion import Arrival, Outcome, contents, ingest
+from core.knowledge.spaces import writable_space
+from core.reply import Part, Text
+from core.text import counted
+
+_NAMED_ONE_BY_ONE = 10
+
+
+async def ingestion(state: State, runtime: Context) -> Update:
+    call, task = runtime.context, state.assigned
+    space = writable_space(call)
+    incoming = await arrivals(call, _pasted(call, task))
+    library = call.services.knowledge.documents
+    await call.progress("Checking the knowledge graph")
+    await library.prepare()
+    call.trace.did("ingestion", "check the store's health")
+    outcomes, refusals = await _ingest_each(call, space, incoming)
+    if not outcomes:
+        raise BadInput("\n".join(refusals))
+    for refusal in refusals:
+        call.trace.warn("not-ingested", refusal)
+    for outcome in outcomes:
+        for caution in outcome.cautions:
+            call.trace.warn("left-out", caution)
+    update: Update = {"parts": _report(outcomes), "tasks": []}
+    if any(outcome.is_new for outcome in outcomes):
+        update["tasks"].append(Task("validator", ""))
+    if call.request.attachments and "?" in task.text:
+        update["tasks"].append(replace(task, specialist="searcher"))
+    return update
+
+
+def _pasted(call: Call, task: Task) -> str:
+    if call.request.attachments or not task.in_plain_words:
+        return task.text
+    # In "keep this: …" the text follows the request. Without that mark, nothing is guessed.
+    line, _, rest = task.text.partition("\n")
+    text = f"{line.partition(': ')[2]}\n{rest}".strip()
+    if not text:
+        raise BadInput(f"To have me keep a text, write {call.command('ingest')} in front of it.")
+    return text
+
+
+async def _ingest_each(
+    call: Call, space: str, incoming: list[Arrival]
+) -> tuple[list[Outcome], list[str]]:
+    held = {each.id: each for each in await call.services.knowledge.documents.documents(space)}
+    outcomes: list[Outcome] = []
+    refusals = []
+    for number, arrival in enumerate(incoming, start=1):
+        await call.progress(f"Reading file {number:,} of {len(incoming):,}")
+        try:
+            outcome = await ingest(call, space, arrival, list(held.values()))
+        except BadInput as error:
+            call.trace.failed("ingestion", f"read {arrival.name}")
+            refusals.append(str(error))
+            continue
+        except SourceUnavailable as error:
+            if not outcomes:
+                raise
+            left = counted(len(incoming) - number + 1, "file")
+            refusals.append(f"I stopped at {arrival.name}, with {left} to go. {error}")
+            break
+        held[outcome.document.id] = outcome.document
+        outcomes.append(outcome)
+        action = "chunk, index and link" if outcome.is_new else "skip the duplicate"
+        call.trace.did("ingestion", f"{action} {arrival.name}")
+    return outcomes, refusals
+
+
+def _report(outcomes: list[Outcome]) -> tuple[Part, ...]:
+    if len(outcomes) <= _NAMED_ONE_BY_ONE:
+        return (Text("\n".join(outcome.summary for outcome in outcomes)),)
+    new = [outcome.document for outcome in outcomes if outcome.is_new]
+    held = contents(
+        sum(d.passages for d in new), sum(d.entities for d in new), sum(d.facts for d in new)
+    )
+    unchanged = len(outcomes) - len(new)
+    lines = [f"Added or revised {counted(len(new), 'document')}: {held}."] if new else []
+    lines += [f"Already here: {counted(unchanged, 'document')}."] if unchanged else []
+    return (Text("\n".join(lines)),)

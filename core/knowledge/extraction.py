@@ -1,0 +1,115 @@
+"""Facts that a model reads in a passage. One whose names the passage does not hold is dropped."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+from core.analysis.extraction import without_reasoning
+from core.analysis.words import words
+from core.call import Call
+from core.errors import ModelError, ModelOverran
+from core.knowledge.passages import Passage, Triple
+from core.knowledge.spelling import entity_key, without_legal_form
+from core.models.chat import Message
+from core.models.prompts import prompt
+from core.text import counted, printable
+
+_LIST_MARK = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s+")
+_TYPED = re.compile(r"(.+?)\s*\[([\w -]{1,30})\]")
+_PRONOUNS = frozenset("he her him i it she that them they this us we which who you".split())  # noqa: SIM905
+_NAME_CHARACTERS = 80
+_RELATION_CHARACTERS = 50
+_FACTS_A_PASSAGE = 20
+
+
+@dataclass(frozen=True)
+class Extraction:
+    passages: Sequence[Passage]
+    examined: int
+    left_out: str = ""
+    """Why some or all passages were not read for facts."""
+
+
+def why_no_extraction(call: Call) -> str:
+    if call.services.model is None:
+        return "no model is set up"
+    if not call.services.model_options.share_rows:
+        return "model.share_rows is off"
+    return ""
+
+
+def passages_to_examine(call: Call, total: int) -> int:
+    most = call.services.knowledge_options.extracted_passages
+    return 0 if why_no_extraction(call) else min(total, most)
+
+
+async def extract(call: Call, passages: Sequence[Passage]) -> Extraction:
+    if any(passage.triples for passage in passages):
+        return Extraction(passages, len(passages))
+    if reason := why_no_extraction(call):
+        return Extraction(passages, 0, f"I left out entities and relations, because {reason}.")
+    due = passages_to_examine(call, len(passages))
+    done: list[Passage] = []
+    overran, stop = 0, "That is the limit (knowledge.extracted_passages)."
+    for passage in passages[:due]:
+        await call.progress(f"Reading passage {len(done) + 1:,} of {due:,} for facts")
+        try:
+            done.append(replace(passage, triples=await _ask(call, passage)))
+        except ModelOverran:
+            overran += 1
+            done.append(passage)
+        except ModelError as error:
+            stop = f"{error} Ingest it again to read the rest."
+            break
+    left_out = []
+    if len(done) < len(passages):
+        left_out.append(f"I read {len(done):,} of {counted(len(passages), 'passage')} for facts.")
+        left_out.append(stop)
+    if overran:
+        left_out.append(f"The model ran out of time on {counted(overran, 'passage')}.")
+    return Extraction([*done, *passages[len(done) :]], len(done) - overran, " ".join(left_out))
+
+
+async def _ask(call: Call, passage: Passage) -> tuple[Triple, ...]:
+    text = f"{passage.heading}\n{passage.text}".strip()
+    messages: list[Message] = [
+        ("system", prompt("extract_facts")),
+        ("user", prompt("extract_example_text")),
+        ("assistant", prompt("extract_example_facts")),
+        ("user", text),
+    ]
+    # The limit on passages is this work's budget.
+    completion = await call.complete(messages, within_budget=False)
+    lines = without_reasoning(completion.text).splitlines()
+    return triples_in(lines[:-1] if completion.cut_off else lines, text)
+
+
+def triples_in(lines: Sequence[str], text: str) -> tuple[Triple, ...]:
+    """Reads `Name [type] | relation | Name [type]`."""
+    held = f" {' '.join(words(text))} "
+    found: dict[tuple[str, str, str], Triple] = {}
+    for line in lines:
+        cells = _LIST_MARK.sub("", printable(line)).strip().strip("|").split("|")
+        if len(cells) != 3:
+            continue
+        (subject, subject_type), (other, other_type) = _typed(cells[0]), _typed(cells[2])
+        relation = cells[1].strip(' *`"')
+        key = (entity_key(subject), relation.casefold(), entity_key(other))
+        is_sound = words(relation) and len(relation) <= _RELATION_CHARACTERS and key[0] != key[2]
+        if is_sound and _is_held(subject, held) and _is_held(other, held):
+            found.setdefault(key, Triple(subject, relation, other, subject_type, other_type))
+    return tuple(found.values())[:_FACTS_A_PASSAGE]
+
+
+def _typed(cell: str) -> tuple[str, str]:
+    name = cell.strip(' *`"')
+    typed = _TYPED.fullmatch(name.rstrip("."))
+    return (typed[1].strip(' *`"'), typed[2]) if typed else (name, "")
+
+
+def _is_held(name: str, held: str) -> bool:
+    spelled = " ".join(words(without_legal_form(name)))
+    if not spelled or spelled in _PRONOUNS or len(name) > _NAME_CHARACTERS:
+        return False
+    # A script with no spaces has no word's edge to match.
+    return f" {spelled} " in held or (not spelled.isascii() and spelled in held)

@@ -1,0 +1,91 @@
+"""Taking in one document, and saying what became of it."""
+
+import hashlib
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+from datetime import datetime
+
+from core.call import Call
+from core.knowledge.extraction import extract, passages_to_examine
+from core.knowledge.library import Draft, document_id
+from core.knowledge.passages import Reading
+from core.knowledge.store.documents import Document, Kind
+from core.text import counted
+
+
+@dataclass(frozen=True)
+class Arrival:
+    name: str
+    read: Callable[[], Awaitable[Reading]]
+    """Raises `BadInput` with the name and the cause."""
+    kind: Kind = "document"
+
+
+@dataclass(frozen=True)
+class Outcome:
+    document: Document
+    is_new: bool
+    summary: str
+    cautions: tuple[str, ...] = ()
+
+
+async def ingest(call: Call, space: str, arrival: Arrival, held: list[Document]) -> Outcome:
+    """`held` are the documents in the space, which has been prepared."""
+    library, name = call.services.knowledge.documents, arrival.name
+    reading = await arrival.read()
+    digest = _digest(reading)
+    old = next((d for d in held if d.id == document_id(space, name)), None)
+    if old and old.digest == digest and not await _can_be_completed(call, old):
+        return Outcome(old, False, f"{name} is already here, unchanged.")
+    if not old and (twin := next((d for d in held if d.digest == digest), None)):
+        return Outcome(twin, False, f"{name} is already here, as {twin.name}.")
+
+    extraction = await extract(call, reading.passages) if arrival.kind == "document" else None
+    draft = Draft(
+        space=space,
+        name=name,
+        digest=digest,
+        by=call.request.user,
+        kind=arrival.kind,
+        passages=extraction.passages if extraction else reading.passages,
+        examined=extraction.examined if extraction else len(reading.passages),
+    )
+    if old and old.digest == digest and draft.examined < old.examined:
+        return Outcome(old, False, f"{name} is already here, unchanged.")
+    added = await library.add(draft, call.progress)
+    cautions = [f"{name}: {omission}" for omission in reading.omissions]
+    if extraction and extraction.left_out:
+        cautions.append(extraction.left_out)
+    if added.no_vectors:
+        cautions.append(f"I indexed by words, and not by meaning. {added.no_vectors}")
+    return Outcome(added.document, True, _summary(call, added.document, old), tuple(cautions))
+
+
+def contents(passages: int, entities: int, facts: int) -> str:
+    graph = f", {entities:,} {'entity' if entities == 1 else 'entities'}, {counted(facts, 'fact')}"
+    return counted(passages, "passage") + (graph if entities else "")
+
+
+def _digest(reading: Reading) -> str:
+    """Of the content, so that a file which was only saved again is the same."""
+    content = hashlib.sha256()
+    for passage in reading.passages:
+        content.update(repr((passage.heading, passage.text, passage.triples)).encode())
+    return content.hexdigest()
+
+
+async def _can_be_completed(call: Call, document: Document) -> bool:
+    """Whether it was taken in without a model that is here now."""
+    if document.examined < passages_to_examine(call, document.passages):
+        return True
+    return not document.model and await call.services.knowledge.documents.vectoriser.can_write()
+
+
+def _summary(call: Call, new: Document, old: Document | None) -> str:
+    held = contents(new.passages, new.entities, new.facts)
+    if old is None:
+        return f"Added {new.name}: {held}."
+    if old.digest == new.digest:
+        return f"Completed {new.name}: {held}."
+    when = datetime.fromtimestamp(old.at, call.timezone)
+    return f"Revised {new.name}: {held}. It replaces the version of {when:%Y-%m-%d %H:%M}."

@@ -1,0 +1,195 @@
+"""Keeping documents in a knowledge graph: add, revise, remove, embed again."""
+
+import asyncio
+import time
+from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from core.errors import ModelError, SourceUnavailable
+from core.knowledge.linking import linked
+from core.knowledge.passages import Passage
+from core.knowledge.spelling import digest, indexed, search_terms
+from core.knowledge.store import passages as stored
+from core.knowledge.store.documents import (
+    Document,
+    Kind,
+    all_documents,
+    documents_in,
+    mark_embedded,
+    publish,
+    withdraw,
+)
+from core.knowledge.store.graph import KnowledgeGraph
+from core.knowledge.store.revisions import RevisionWriter, batches, retire, retire_abandoned, sweep
+from core.knowledge.vectors import Vectoriser
+from core.models.embeddings import Embedder
+from core.text import fold
+
+Progress = Callable[[str], Awaitable[None]]
+
+_WRITTEN_TOGETHER = 100
+# A question needs the same embedding model, and waits for one batch at most.
+_EMBEDDED_TOGETHER = 8
+
+
+@dataclass(frozen=True, kw_only=True)
+class Draft:
+    space: str
+    name: str
+    digest: str
+    by: str
+    passages: Sequence[Passage]
+    kind: Kind = "document"
+    examined: int = 0
+    columns: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Added:
+    document: Document
+    no_vectors: str
+    """Why it has none, if so."""
+
+
+def document_id(space: str, name: str) -> str:
+    return digest(space, " ".join(fold(name).split()))
+
+
+class Library:
+    def __init__(self, graph: KnowledgeGraph, embedder: Embedder | None) -> None:
+        self.graph = graph
+        self.vectoriser = Vectoriser(graph, embedder)
+
+    async def documents(self, *spaces: str) -> list[Document]:
+        return await documents_in(self.graph, spaces)
+
+    async def prepare(self) -> None:
+        """Check that the store is fit for writing, and clear what an interruption left."""
+        await self.graph.prepare()
+        await retire_abandoned(self.graph)
+        await sweep(self.graph)
+
+    async def add(self, draft: Draft, progress: Progress) -> Added:
+        """It replaces the document of the same name. Until the last step, none of it is seen."""
+        key = document_id(draft.space, draft.name)
+        old = next((d for d in await self.documents(draft.space) if d.id == key), None)
+        writer = RevisionWriter(self.graph, draft.space, key)
+        try:
+            model, no_vectors = await self._write_passages(writer, draft, old, progress)
+            links = await asyncio.to_thread(linked, draft.space, draft.passages, writer.passage_id)
+            if links.facts:
+                await progress("Linking the facts")
+            await writer.add_entities(links.entities)
+            await writer.add_facts(links.facts)
+            document = Document(
+                id=key,
+                space=draft.space,
+                name=draft.name,
+                kind=draft.kind,
+                revision=writer.id,
+                digest=draft.digest,
+                by=draft.by,
+                at=time.time(),
+                passages=len(draft.passages),
+                entities=len(links.entities),
+                facts=len(links.facts),
+                examined=draft.examined,
+                model=model,
+                columns=list(draft.columns),
+            )
+            if not await publish(self.graph, document):
+                raise SourceUnavailable("It took so long that it was given up. Try again.")
+        except BaseException:
+            with suppress(SourceUnavailable):
+                await retire(self.graph, writer.id)
+            raise
+        if old:
+            await self._clear(old)
+        return Added(document, no_vectors)
+
+    async def remove(self, document: Document) -> None:
+        await withdraw(self.graph, document)
+        await self._clear(document)
+
+    async def reindex(self, progress: Progress) -> int:
+        """Give vectors to every document that has none of today's model. It can be resumed."""
+        await self.prepare()
+        model = await self.vectoriser.for_writing(start_anew=True)
+        due = [
+            document
+            for document in await all_documents(self.graph)
+            if document.model != model.name and document.kind != "records"
+        ]
+        for number, document in enumerate(due, start=1):
+            await progress(f"Embedding document {number:,} of {len(due):,}")
+            async for page in stored.pages(self.graph, document):
+                vectors = await self._embed([_searched(passage) for passage, _ in page], {})
+                ids = [passage.id for passage, _ in page]
+                await stored.set_vectors(self.graph, dict(zip(ids, vectors, strict=True)))
+            await mark_embedded(self.graph, document, model.name)
+        return len(due)
+
+    async def close(self) -> None:
+        await self.graph.close()
+
+    async def _clear(self, document: Document) -> None:
+        # It is out of sight already, and a later `prepare` clears whatever is left.
+        with suppress(SourceUnavailable):
+            await retire(self.graph, document.revision)
+            await sweep(self.graph)
+
+    async def _write_passages(
+        self, writer: RevisionWriter, draft: Draft, old: Document | None, progress: Progress
+    ) -> tuple[str, str]:
+        """The name of the model that embedded them all, or else why none did."""
+        await writer.touch()
+        try:
+            model, failure = (await self.vectoriser.for_writing()).name, ""
+        except ModelError as error:
+            model, failure = "", str(error)
+        known = await self._vectors_of(old) if old and model and old.model == model else {}
+        for numbers in batches(range(len(draft.passages)), _WRITTEN_TOGETHER):
+            await progress(f"Indexing passage {numbers[0] + 1:,} of {len(draft.passages):,}")
+            rows = await asyncio.to_thread(_rows, draft, numbers, writer)
+            try:
+                if model:
+                    texts = [_searched(draft.passages[number]) for number in numbers]
+                    for row, vector in zip(rows, await self._embed(texts, known), strict=True):
+                        row["vector"] = vector
+            except ModelError as error:
+                model, failure = "", str(error)
+            await writer.add_passages(rows)
+        return model, failure
+
+    async def _vectors_of(self, document: Document) -> dict[str, list[float]]:
+        return {
+            _searched(passage): vector
+            async for page in stored.pages(self.graph, document)
+            for passage, vector in page
+            if vector
+        }
+
+    async def _embed(self, texts: list[str], known: dict[str, list[float]]) -> list[list[float]]:
+        made: dict[str, list[float]] = {}
+        # A batch is padded to its longest text.
+        for batch in batches(sorted(set(texts) - known.keys(), key=len), _EMBEDDED_TOGETHER):
+            made |= zip(batch, (await self.vectoriser.embed(batch)).tolist(), strict=True)
+        return [made.get(text) or known[text] for text in texts]
+
+
+def _searched(passage: Passage | stored.StoredPassage) -> str:
+    return f"{passage.heading}\n{passage.text}".strip()
+
+
+def _rows(draft: Draft, numbers: list[int], writer: RevisionWriter) -> list[dict[str, object]]:
+    return [
+        {
+            "id": writer.passage_id(number),
+            "text": (passage := draft.passages[number]).text,
+            "place": passage.place,
+            "heading": passage.heading,
+            "terms": indexed(search_terms(_searched(passage)), draft.space),
+        }
+        for number in numbers
+    ]

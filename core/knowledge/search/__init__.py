@@ -1,0 +1,1 @@
+"""Finding passages, facts and records."""

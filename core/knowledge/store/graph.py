@@ -1,0 +1,110 @@
+"""One knowledge graph: its connection, its indexes, and what it says of itself."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from dataclasses import asdict, dataclass
+from typing import LiteralString
+
+from core.errors import SettingsError
+from core.graphs.address import BoltAddress
+from core.graphs.embedded import EmbeddedGraph
+from core.knowledge.store.connection import Connection
+from core.knowledge.store.engines import EmbeddedEngine, Engine, Neo4jEngine
+
+FORMAT = 1
+_KEYS: tuple[LiteralString, ...] = (
+    "CREATE CONSTRAINT store_id IF NOT EXISTS FOR (n:KnowledgeStore) REQUIRE n.id IS UNIQUE",
+    "CREATE CONSTRAINT document_id IF NOT EXISTS FOR (n:Document) REQUIRE n.id IS UNIQUE",
+    "CREATE CONSTRAINT revision_id IF NOT EXISTS FOR (n:Revision) REQUIRE n.id IS UNIQUE",
+    "CREATE CONSTRAINT passage_id IF NOT EXISTS FOR (n:Passage) REQUIRE n.id IS UNIQUE",
+    "CREATE CONSTRAINT entity_id IF NOT EXISTS FOR (n:Entity) REQUIRE n.id IS UNIQUE",
+    "CREATE INDEX document_space IF NOT EXISTS FOR (n:Document) ON (n.space)",
+    "CREATE INDEX entity_space IF NOT EXISTS FOR (n:Entity) ON (n.space)",
+    "CREATE INDEX passage_revision IF NOT EXISTS FOR (n:Passage) ON (n.revision)",
+)
+
+
+@dataclass(frozen=True)
+class VectorModel:
+    """The embedding model that the vector index was made for."""
+
+    name: str
+    dimensions: int
+    floor: float
+    """The cosine that it gives to unrelated texts."""
+
+
+class KnowledgeGraph:
+    def __init__(
+        self,
+        connection: Connection,
+        engine: Engine,
+        before_writing: Callable[[], Awaitable[None]] | None = None,
+    ) -> None:
+        self.connection = connection
+        self.engine = engine
+        self._before_writing = before_writing
+        self._preparing = asyncio.Lock()
+
+    @classmethod
+    def in_neo4j(
+        cls, address: BoltAddress, before_writing: Callable[[], Awaitable[None]] | None = None
+    ) -> "KnowledgeGraph":
+        async def locate() -> BoltAddress:
+            return address
+
+        connection = Connection(locate)
+        return cls(connection, Neo4jEngine(connection), before_writing)
+
+    @classmethod
+    def embedded(cls, graph: EmbeddedGraph, database: str) -> "KnowledgeGraph":
+        return cls(Connection(lambda: graph.writer(database)), EmbeddedEngine(graph, database))
+
+    async def is_set_up(self) -> bool:
+        if not self.engine.may_hold_data():
+            return False
+        rows = await self.connection.read("MATCH (s:KnowledgeStore) RETURN s.format")
+        if rows and rows[0][0] != FORMAT:
+            raise SettingsError(
+                f"The knowledge graph has format {rows[0][0]}, and this threadquery reads "
+                f"{FORMAT}. Upgrade threadquery."
+            )
+        return bool(rows)
+
+    async def prepare(self) -> None:
+        """Fails unless the store can be reached, is ours alone, and takes writes."""
+        async with self._preparing:
+            if self._before_writing:
+                await self._before_writing()
+            if not await self.is_set_up():
+                for statement in _KEYS:
+                    await self.connection.define(statement)
+                await self.engine.create_word_indexes()
+            await self.connection.write(
+                "MERGE (s:KnowledgeStore {id: 'store'}) SET s.format = $format", format=FORMAT
+            )
+
+    async def vector_model(self) -> VectorModel | None:
+        rows = await self.connection.read(
+            "MATCH (s:KnowledgeStore) WHERE s.name IS NOT NULL RETURN s.name, s.dimensions, s.floor"
+        )
+        return VectorModel(*rows[0]) if rows else None
+
+    async def start_vectors(self, model: VectorModel) -> None:
+        """Drop every vector, and make the index anew. An interruption leaves no model named."""
+        write = self.connection.write
+        await write("MATCH (s:KnowledgeStore) REMOVE s.name")
+        await write("MATCH (d:Document) SET d.model = ''")
+        await self.engine.drop_vector_index()
+        for (revision,) in await self.connection.read("MATCH (r:Revision) RETURN r.id"):
+            while await write(
+                """MATCH (p:Passage {revision: $revision}) WHERE p.vector IS NOT NULL
+                WITH p LIMIT 200 REMOVE p.vector RETURN p.id""",
+                revision=revision,
+            ):
+                pass
+        await self.engine.create_vector_index(model.dimensions)
+        await write("MATCH (s:KnowledgeStore) SET s += $model", model=asdict(model))
+
+    async def close(self) -> None:
+        await self.connection.close()

@@ -1,0 +1,151 @@
+"""Writing a revision where nobody can see it, and clearing away those that nobody will.
+
+Batches are small, because the embedded graph holds a write to the deadline of a question.
+"""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from typing import LiteralString, TypeVar
+from uuid import uuid4
+
+from core.knowledge.store.graph import KnowledgeGraph
+
+Item = TypeVar("Item")
+Row = Mapping[str, object]
+
+_PASSAGE_BATCH = 50
+_BATCH = 400
+# A writer that has been silent for this long was killed.
+_ABANDONED_SECONDS = 3600
+
+
+def batches(items: Sequence[Item], size: int) -> Iterator[list[Item]]:
+    for start in range(0, len(items), size):
+        yield list(items[start : start + size])
+
+
+class RevisionWriter:
+    def __init__(self, graph: KnowledgeGraph, space: str, document: str) -> None:
+        self.id = uuid4().hex[:20]
+        self._connection = graph.connection
+        self._space = space
+        self._document = document
+
+    def passage_id(self, number: int) -> str:
+        return f"{self.id}-{number}"
+
+    async def touch(self) -> None:
+        await self._connection.write(
+            "MERGE (r:Revision {id: $id}) SET r.document = $document, r.touched = $now",
+            id=self.id,
+            document=self._document,
+            now=time.time(),
+        )
+
+    async def add_passages(self, rows: Sequence[Row]) -> None:
+        """Rows of id, text, place, heading, terms and vector."""
+        await self._add(
+            """UNWIND $rows AS row MERGE (p:Passage {id: row.id})
+            SET p += row, p.revision = $revision, p.space = $space""",
+            rows,
+            _PASSAGE_BATCH,
+        )
+
+    async def add_entities(self, rows: Sequence[Row]) -> None:
+        """Rows of id, name, type, terms and passages. The spelling is kept with the revision."""
+        await self._add(
+            """MATCH (r:Revision {id: $revision}) UNWIND $rows AS row
+            MERGE (e:Entity {id: row.id})
+            ON CREATE SET e.space = $space, e.name = row.name, e.terms = row.terms
+            SET e.type = coalesce(e.type, row.type)
+            CREATE (e)-[:NAMED_IN {revision: $revision, name: row.name, type: row.type,
+                passages: row.passages}]->(r)""",
+            rows,
+            _BATCH,
+        )
+
+    async def add_facts(self, rows: Sequence[Row]) -> None:
+        """Rows of start, relation, end and passage."""
+        await self._add(
+            """UNWIND $rows AS row
+            MATCH (a:Entity {id: row.start}) MATCH (b:Entity {id: row.end})
+            CREATE (a)-[:RELATES {relation: row.relation, passage: row.passage,
+                revision: $revision}]->(b)""",
+            rows,
+            _BATCH,
+        )
+
+    async def _add(self, statement: LiteralString, rows: Sequence[Row], size: int) -> None:
+        await self.touch()
+        for batch in batches(rows, size):
+            await self._connection.write(statement, rows=batch, revision=self.id, space=self._space)
+
+
+async def retire(graph: KnowledgeGraph, revision: str) -> None:
+    """Unless its document points at it. From here on it cannot be published."""
+    await graph.connection.write(
+        """MATCH (r:Revision {id: $revision}) SET r.touched = 0 WITH r
+        OPTIONAL MATCH (d:Document {id: r.document})
+        WITH r, d WHERE d IS NULL OR d.revision <> r.id SET r.retired = true""",
+        revision=revision,
+    )
+
+
+async def retire_abandoned(graph: KnowledgeGraph) -> None:
+    read = graph.connection.read
+    quiet = await read(
+        "MATCH (r:Revision) WHERE r.touched < $before RETURN r.id",
+        before=time.time() - _ABANDONED_SECONDS,
+    )
+    shown = {revision for (revision,) in await read("MATCH (d:Document) RETURN d.revision")}
+    for (revision,) in quiet:
+        if revision not in shown:
+            await retire(graph, revision)
+
+
+async def sweep(graph: KnowledgeGraph) -> None:
+    """Delete the retired revisions, with their passages and facts, and entities left unnamed."""
+    connection = graph.connection
+    for (revision,) in await connection.read("MATCH (r:Revision) WHERE r.retired RETURN r.id"):
+        named = await connection.read(
+            "MATCH (:Revision {id: $revision})<-[:NAMED_IN]-(e:Entity) RETURN DISTINCT e.id",
+            revision=revision,
+        )
+        for ids in batches([entity for (entity,) in named], _BATCH // 4):
+            await _forget_entities(graph, revision, ids)
+        while await connection.write(
+            """MATCH (p:Passage {revision: $revision}) WITH p, p.id AS id LIMIT $size
+            DELETE p RETURN id""",
+            revision=revision,
+            size=_PASSAGE_BATCH,
+        ):
+            pass
+        await connection.write("MATCH (r:Revision {id: $id}) DETACH DELETE r", id=revision)
+
+
+async def _forget_entities(graph: KnowledgeGraph, revision: str, ids: list[str]) -> None:
+    """The link to the revision goes last, so that an interrupted sweep finds them again."""
+    write = graph.connection.write
+    while await write(
+        """UNWIND $ids AS id MATCH (:Entity {id: id})-[f:RELATES]->() WHERE f.revision = $revision
+        WITH f, id LIMIT $size DELETE f RETURN id""",
+        ids=ids,
+        revision=revision,
+        size=_BATCH,
+    ):
+        pass
+    # The first SET takes the entity's lock, so that a document which names it now is seen.
+    await write(
+        """UNWIND $ids AS id MATCH (e:Entity {id: id}) SET e.type = null WITH e
+        OPTIONAL MATCH (e)-[n:NAMED_IN]->() WHERE n.revision <> $revision
+        WITH e, min(n.name) AS name, max(n.type) AS type SET e.name = name, e.type = type
+        WITH e, name WHERE name IS NULL DETACH DELETE e""",
+        ids=ids,
+        revision=revision,
+    )
+    await write(
+        """UNWIND $ids AS id MATCH (:Entity {id: id})-[n:NAMED_IN]->()
+        WHERE n.revision = $revision DELETE n""",
+        ids=ids,
+        revision=revision,
+    )

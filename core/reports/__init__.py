@@ -1,0 +1,1 @@
+"""Written reports, health, watches, and the choice of a chart."""
