@@ -1,22 +1,27 @@
 """What makes a question unfit to be verified: it would be right today, here, and only then."""
 
 import re
+from datetime import date, timedelta
 
 from core.errors import BadInput
 
 _FOLLOW_UP = re.compile(
-    r"^(and|but|only|just|now|also|same|instead|(what|how) about)\b|\b(those|these|them|instead)\b",
+    r"^(and|but|only|just|now|also|same|instead|(what|how) about)\b|\b(those|these|them|instead)\b"
+    r"|^(wh\w+|how)( \w+){0,2} (is|are|was|were|do|does|did|has|have) (he|she|they|his|her|their)\b",
     re.IGNORECASE,
 )
 _RELATIVE_TIME = re.compile(
-    r"\b(today|yesterday|tomorrow|ago|ytd|to date"
-    r"|(this|last|past|next|previous|current) (\w+ )?(hour|day|week|month|quarter|year)s?)\b",
+    r"\b(today|tonight|yesterday|tomorrow|ago|[ymq]td|to date|so far|now|currently|recent(ly)?"
+    r"|overdue|upcoming|(this|last|past|next|previous|current|since) (\w+ ){0,2}"
+    r"(minute|hour|morning|afternoon|evening|night|\w*day|week(end)?|month|quarter|year"
+    r"|spring|summer|autumn|fall|winter|january|february|march|april|may|june|july|august"
+    r"|september|october|november|december)s?)\b",
     re.IGNORECASE,
 )
 _YEAR = re.compile(r"(?<![\w.])20\d\d(?!\d)")
 
 
-def check_fit_to_keep(question: str, query: str, command: str) -> None:
+def check_fit_to_keep(question: str, query: str, command: str, today: date) -> None:
     if question.startswith("/"):
         raise BadInput(f"Say which question that query answers: {command} as WORDING.")
     if "{" in question:
@@ -27,8 +32,12 @@ def check_fit_to_keep(question: str, query: str, command: str) -> None:
             f"Give it a wording that stands alone: {command} as WORDING."
         )
     relative = _RELATIVE_TIME.search(question)
-    if relative and set(_YEAR.findall(query)) - set(_YEAR.findall(question)):
+    # The model is told today's date, and writes it out for "late" or "active". Time zones differ.
+    days = [str(today + timedelta(days=shift)) for shift in (-1, 0, 1)]
+    dated = relative or any(day in query for day in days)
+    if dated and set(_YEAR.findall(query)) - set(_YEAR.findall(question)):
+        said = f"says “{relative[0]}”" if relative else "names no year"
         raise BadInput(
-            f"The question says “{relative[0]}”, but the query has a fixed date, so it would go "
+            f"The question {said}, but the query has a fixed date, so it would go "
             f"stale. Give one that starts from the current date: {command} ```query```."
         )

@@ -7,9 +7,13 @@ from functools import lru_cache
 from core.analysis.context_file import SLOT
 from core.text import fold
 
-# Signs that change a question's meaning are tokens; other punctuation is not.
-_TOKEN = re.compile(r"(?:(?<!\w)[-.])?\d+(?:[.,]\d+)*|[^\W\d_]+|!=|[<>=≤≥≠%$€£+#]")
-_FILLER = ("the", "an", "please")
+# Any sign may change the meaning, as in O- or ¥, except a sentence's punctuation and a word's hyphen.
+_TOKEN = re.compile(
+    r"(?:(?<!\w)[-.])?\d+(?:[.,]\d+)*|[^\W\d_]+|!=|(?<!\w)[-–]|[-–](?!\w)|(?<=\d)[-–](?=\d)"
+    r"""|[^\w\s.,;:!?¿¡…。、，？！'"`‘’“”„«»()\[\]—–-]"""
+)
+# A capital A, or one that nothing follows, is a grade or a class rather than an article.
+_FILLER = re.compile(r"(?:(?i:the|an|please)(?![^\W\d_])|a\s)")
 # Matching takes time that grows with a power of the length, and no wording is this long.
 _LONGEST_QUESTION = 400
 
@@ -39,8 +43,7 @@ def slot_texts(wording: str, question: str) -> dict[str, str] | None:
 
 
 def _tokens(text: str) -> Iterator[re.Match[str]]:
-    # A capital A is more often a grade or a class than an article.
-    return (t for t in _TOKEN.finditer(text) if t[0] != "a" and t[0].casefold() not in _FILLER)
+    return (token for token in _TOKEN.finditer(text) if not _FILLER.match(text, token.start()))
 
 
 @lru_cache(maxsize=10_000)

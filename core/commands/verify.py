@@ -51,7 +51,7 @@ async def _keep(call: Call, argument: str) -> tuple[Part, ...]:
         call.request = replace(call.request, source=call.request.source or record.source)
         dialect = call.candidates()[0].source.dialect
         text = text or with_literals(record.text, parameters_of(record), dialect)
-    check_fit_to_keep(question, text, call.command("verify"))
+    check_fit_to_keep(question, text, call.command("verify"), call.trace.at.date())
 
     # Running it shows the admin what they vouch for, with any warnings, under today's rules.
     _, *shown = await run_query(call, text)
