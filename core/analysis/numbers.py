@@ -14,11 +14,12 @@ NUMBER_WORDS = {word: value for value, word in enumerate(_SMALL.split())} | {
     word: 10 * value for value, word in enumerate(_TENS.split(), start=2)
 }
 _SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "billion": 10**9}
-_SUFFIXES = {"k": 10**3, "m": 10**6, "b": 10**9, "bn": 10**9}
+_SCALES |= {"trillion": 10**12, "mn": 10**6, "bn": 10**9}
+_SUFFIXES = {"k": 10**3, "m": 10**6, "b": 10**9}
 _WORDS = "|".join(sorted(NUMBER_WORDS, key=len, reverse=True))
 _NUMBER = re.compile(
     r"(?P<minus>(?<![\w-])[-−][$€£]?)?(?P<digits>\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?)"
-    rf"(?:(?P<suffix>bn|k|m|b)\b|\s(?P<scale>{'|'.join(_SCALES)})\b)?"
+    rf"(?:(?P<suffix>k|m|b)\b|[\s-]*(?P<scale>{'|'.join(_SCALES)})\b)?"
     rf"|\b(?P<words>(?:{_WORDS})(?:[- ](?:{_WORDS}))?|a(?= (?:{'|'.join(_SCALES)})))"
     rf"(?:\s(?P<word_scale>{'|'.join(_SCALES)}))?\b",
     re.IGNORECASE,

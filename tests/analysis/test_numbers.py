@@ -61,3 +61,37 @@ def test_a_sentence_rests_on_the_rows_that_it_names_and_was_shown(sentence, hold
     rows = ((7, "Oslo", 500), (8, "Lyon", 300), (9, "Rome", 100))
     result = Result(("store_id", "town", "sales"), rows)
     assert supported(sentence, "Sales since 2020", "… year >= 2020", result, shown=2) == holds
+
+
+@pytest.mark.parametrize(
+    ("sentence", "holds"),
+    [
+        ("Acme has 120, Bolt 80 and Cove 15.", True),
+        ("The top three are Acme (120), Bolt (80) and Cove (15).", True),
+        ("With 120 orders, Acme is the largest of the 3.", True),
+        ("Acme has 80 and Bolt has 120.", False),
+        ("Acme leads with 3 orders.", False),
+        ("Acme has 120% of the orders.", False),
+        ("Acme has 120 trillion orders.", False),
+        ("Acme sold 120 mn.", False),
+        ("Acme has thousands of orders.", False),
+        ("The first has three times as many as the last.", False),
+    ],
+)
+def test_a_number_of_the_rows_may_not_be_given_another_part(sentence, holds):
+    result = Result(("name", "orders"), (("Acme", 120), ("Bolt", 80), ("Cove", 15)))
+    assert supported(sentence, "Orders by account", "…", result, shown=3) == holds
+
+
+@pytest.mark.parametrize(
+    ("sentence", "query", "holds"),
+    [
+        ("In 2024 the share was 0.25.", "a / b … 2024", True),
+        ("The share was 0.25%.", "100.0 * a / b", True),
+        ("The share was 0.25%.", "a / b", False),
+        ("The share was 2024.", "a / b … 2024", False),
+    ],
+)
+def test_a_lone_figure_is_given_as_it_is(sentence, query, holds):
+    result = Result(("share",), ((0.25,),))
+    assert supported(sentence, "The share in 2024", query, result, shown=1) == holds
