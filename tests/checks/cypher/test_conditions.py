@@ -94,3 +94,8 @@ def test_takes_in_the_whole_day(library, kind, pattern, condition, count):
 )
 def test_a_day_on_which_this_answer_loses_nothing_is_not_cut_off(library, condition):
     assert library.findings(counting("(m:Member)-[b:BORROWED]->()", condition)) == []
+
+
+def test_a_day_that_the_question_leaves_out_is_not_put_in(library):
+    query = "MATCH (m:Member) WHERE m.joined <= '2024-01-31' RETURN count(m)"
+    assert library.findings(query, "How many joined before 31 January 2024?") == []

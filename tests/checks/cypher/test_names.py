@@ -165,3 +165,11 @@ def test_offers_no_hidden_name(northwind):
     [finding] = northwind.findings("MATCH (p:Product) RETURN p.price", visibility=hiding)
     assert finding.mend is None
     assert "unitPrice" not in finding.message
+
+
+def test_a_relation_that_the_question_asks_for_is_not_swapped_for_another(library):
+    query = "MATCH (m:Member)-[:{}]->(b:Branch) RETURN m.name"
+    assert "JOINED" in library.unmended(query.format("BANNED_FROM"), "Who is banned?").message
+    assert library.mended(query.format("BELONGS_TO"), "Who belongs where?") == query.format(
+        "JOINED"
+    )

@@ -7,6 +7,7 @@ from core.analysis.checks.cypher.graph import Graph
 from core.analysis.checks.cypher.literals import CLOCKS, Moment, moment_of
 from core.analysis.checks.cypher.outline import Comparison, Outline
 from core.analysis.checks.cypher.text import Edit, at
+from core.analysis.checks.day_words import asks_before
 from core.analysis.checks.inspection import Finding
 from core.sources.cypher.quoting import quote
 from core.sources.result import Result
@@ -18,6 +19,8 @@ async def days_cut_off(graph: Graph, result: Result) -> list[Finding]:
     for one in outline.comparisons:
         moment, stored = moment_of(one.value), graph.type_of(one.read)
         if moment is None or not moment.bare or one.operator not in ("<=", "="):
+            continue
+        if asks_before(graph.inspection.question, moment.day):
             continue
         held = f"n.{quote(one.read.key)}"
         if stored == "STRING" and not one.function and not moment.function:

@@ -6,10 +6,12 @@ from core.analysis.checks.cypher.outline import Hop
 from core.analysis.checks.cypher.spelling import variants
 from core.analysis.checks.cypher.text import Edit, at, insert
 from core.analysis.checks.inspection import Finding, Mend
+from core.analysis.words import is_ordinary, related_terms, stems, terms
 from core.sources.cypher import syntax
 from core.sources.cypher.quoting import quote
 
 _LINKS_SHOWN = 3
+_MERE_LINKS = "belongs part placed linked related associated"
 
 
 async def impossible_hops(graph: Graph) -> list[Finding]:
@@ -89,7 +91,7 @@ def _rerouted(graph: Graph, hop: Hop) -> Mend | None:
     if hop.pattern.labels.names and not types:
         return None
     route = _meant_route(graph.routes(min(left), min(right)), types)
-    if route is None:
+    if route is None or _asks_for_another_relation(graph, hop, route):
         return None
     # A second node of a label that the query has elsewhere would not be the same node.
     present = {name for entity in graph.outline.entities for name in entity.names}
@@ -101,6 +103,17 @@ def _rerouted(graph: Graph, hop: Hop) -> Mend | None:
     real = f"(:{quote(min(left))}){drawn(route)}(:{quote(min(right))})"
     change = f"Changed {_pattern(hop, left, right)}, which the graph does not have, to {real}."
     return graph.outline.text.mend(change, Edit(hop.tokens, drawn(route, arrows)))
+
+
+def _asks_for_another_relation(graph: Graph, hop: Hop, route: Route) -> bool:
+    """Who is banned from a branch is not who joined it, though the graph knows nothing else."""
+    names = [n for s in route for n in (s.link.relationship or "", s.link.start, s.link.end)]
+    real = {*stems(" ".join(names)), *stems(_MERE_LINKS)}
+    written = terms(" ".join(hop.relationship.names)).keys()
+    return any(
+        not (is_ordinary(term) or real & {term, *related_terms(term)})
+        for term in written & terms(graph.inspection.question).keys()
+    )
 
 
 def _meant_route(routes: list[Route], types: set[str]) -> Route | None:

@@ -47,17 +47,7 @@ class Case:
 
     async def rows(self, query: exp.Expr, within: Block | None = None) -> Rows | None:
         """Probe, with the WITH clauses that a block can see. None if there is no answer."""
-        clauses: list[exp.Expr] = []
-        node: exp.Expr | None = within.select if within else None
-        while node is not None:
-            if isinstance(node.parent, exp.With):
-                clauses[:0] = node.parent.expressions[: node.index]
-                node = node.parent.parent
-            elif clause := node.args.get("with_"):
-                clauses[:0] = clause.expressions
-            node = node.parent if node else None
-        query.set("with_", exp.With(expressions=[c.copy() for c in clauses]) if clauses else None)
-        result = await self.inspection.probe(self.sql(query))
+        result = await self.inspection.probe(self.sql(standing_alone(query, within)))
         return result.rows if result else None
 
     async def exists(self, block: Block, table: Table, condition: exp.Expr) -> bool | None:
@@ -72,6 +62,21 @@ class Case:
             return None
         before, after = (Counter(map(comparable, result.rows)) for result in (self.result, other))
         return [*(before - after), *(after - before)]
+
+
+def standing_alone(query: exp.Expr, within: Block | None) -> exp.Expr:
+    """The query, given the WITH clauses that a block can see."""
+    clauses: list[exp.Expr] = []
+    node: exp.Expr | None = within.select if within else None
+    while node is not None:
+        if isinstance(node.parent, exp.With):
+            clauses[:0] = node.parent.expressions[: node.index]
+            node = node.parent.parent
+        elif clause := node.args.get("with_"):
+            clauses[:0] = clause.expressions
+        node = node.parent if node else None
+    query.set("with_", exp.With(expressions=[c.copy() for c in clauses]) if clauses else None)
+    return query
 
 
 def comparable(row: tuple[Cell, ...]) -> tuple[str, ...]:

@@ -13,12 +13,14 @@ from core.analysis.checks.sql.meaning.date_parts import (
     years_as_dates,
 )
 from core.analysis.checks.sql.meaning.day_cut_off import days_cut_off
+from core.analysis.checks.sql.meaning.distant_fan_out import distant_fan_outs
 from core.analysis.checks.sql.meaning.fan_out import fan_outs
 from core.analysis.checks.sql.meaning.guessed_id import guessed_ids
 from core.analysis.checks.sql.meaning.hidden_tie import hidden_ties
 from core.analysis.checks.sql.meaning.merged_names import merged_names
-from core.analysis.checks.sql.meaning.missing_join import missing_joins
+from core.analysis.checks.sql.meaning.missing_join import missing_joins, uncorrelated_tests
 from core.analysis.checks.sql.meaning.null_logic import null_logic
+from core.analysis.checks.sql.meaning.picked_rows import extreme_ties, numbered_ties
 from core.analysis.checks.sql.meaning.quoted_names import names_taken_for_text
 from core.analysis.checks.sql.meaning.ungrouped import ungrouped_columns
 from core.analysis.checks.sql.meaning.unknown_value import rejected_values, unknown_values
@@ -44,6 +46,7 @@ _ROWS: list[Check] = [
     names_taken_for_text,
     wrong_joins,
     missing_joins,
+    uncorrelated_tests,
     null_logic,
     unknown_values,
     guessed_ids,
@@ -52,7 +55,16 @@ _ROWS: list[Check] = [
     periods_as_instants,
     days_cut_off,
 ]
-_SUMMARIES: list[Check] = [ungrouped_columns, fan_outs, merged_names, bare_ids, hidden_ties]
+_SUMMARIES: list[Check] = [
+    ungrouped_columns,
+    fan_outs,
+    distant_fan_outs,
+    merged_names,
+    bare_ids,
+    hidden_ties,
+    numbered_ties,
+    extreme_ties,
+]
 _BROKEN_JOINS = ("wrong-join", "missing-join")
 _MAX_FINDINGS = 8
 

@@ -1,10 +1,12 @@
 """A LIMIT that falls among rows which rank the same."""
 
+import re
 from collections.abc import AsyncIterator
 
 from sqlglot import exp
 
 from core.analysis.checks.inspection import Finding
+from core.analysis.checks.row_names import name_columns
 from core.analysis.checks.sql.case import Case, comparable
 from core.analysis.checks.sql.reading.blocks import Block
 from core.analysis.checks.sql.reading.joins import fixed_by
@@ -14,6 +16,9 @@ from core.text import shorten
 
 _LOOK_PAST = 500
 _VALUE_CHARACTERS = 60
+_SETTLES_TIES = re.compile(
+    r"\b(ties?|tied|tiebreak\w*|alphabetical\w*|then by|sort\w*|ordered by)\b"
+)
 
 
 async def hidden_ties(case: Case, block: Block) -> AsyncIterator[Finding]:
@@ -23,6 +28,9 @@ async def hidden_ties(case: Case, block: Block) -> AsyncIterator[Finding]:
     if not order or not limit or skipped is None:
         return
     terms = [block.spelled_out(term.this, alias_first=True) for term in order.expressions]
+    # A model adds a name or an id to make the order stable, which hides a tie just as well.
+    if case.question and not _SETTLES_TIES.search(case.question):
+        terms = _without_tie_breakers(block, terms)
     if not _could_tie(case, block, terms, limit):
         return
     query = block.select.copy()
@@ -43,6 +51,18 @@ async def hidden_ties(case: Case, block: Block) -> AsyncIterator[Finding]:
     kept = sum(skipped <= at < end for at in tied)
     message = f"{count} rows tie at {value}, and the limit keeps an arbitrary {kept} of them."
     yield Finding("hidden-tie", message)
+
+
+def _without_tie_breakers(block: Block, terms: list[exp.Expr]) -> list[exp.Expr]:
+    for at, term in enumerate(terms):
+        origin = block.origin(term)
+        if origin and (
+            block.keys.is_key(origin) or origin.column.name in name_columns(origin.table)
+        ):
+            # Of two events on one day, the later id is the later one.
+            by_time = at and (rank := block.origin(terms[0])) and rank.is_of("date", "time")
+            return terms if by_time else terms[:at] or terms
+    return terms
 
 
 def _could_tie(case: Case, block: Block, terms: list[exp.Expr], limit: int) -> bool:

@@ -12,7 +12,7 @@ from core.analysis.checks.sql.case import Case, comparable
 from core.analysis.checks.sql.reading.blocks import Block, Field, Relation
 from core.analysis.checks.sql.reading.joins import fixed_by
 from core.analysis.checks.sql.reading.keys import Origin
-from core.analysis.checks.sql.reading.nodes import bare, columns_in, function_name
+from core.analysis.checks.sql.reading.nodes import bare, columns_in, function_name, is_aggregate
 from core.cells import to_text
 from core.sources.schema import Table
 
@@ -69,13 +69,19 @@ def _named_rows(
     """The tables whose rows the terms tell apart by name alone."""
     used: dict[tuple[Relation, str], list[Origin]] = {}
     for column in (column for term in terms for column in columns_in(term)):
-        if (field := block.field(column)) and (origin := block.origin(field)):
-            used.setdefault((field.relation, origin.table.name), []).append(origin)
+        if field := block.field(column):
+            for origin in _origins(block, column):
+                used.setdefault((field.relation, origin.table.name), []).append(origin)
     for (relation, _), origins in used.items():
         table, columns = origins[0].table, {origin.column.name for origin in origins}
         names = columns & name_columns(table)
         keys = block.keys.unique(table)
         if not names or not keys or any(columns.issuperset(key) for key in keys):
+            continue
+        # A subquery may pass on a foreign key in the place of the key itself.
+        passed = [o for (owner, _), found in used.items() if owner is relation for o in found]
+        key = block.keys.origin(table.name, keys[0][0]) if len(keys[0]) == 1 else None
+        if key and any(o.table is not table and block.keys.related(key, o) for o in passed):
             continue
         if not all(_keeps_whole(term) for term in terms) or relation in fixed_by(block, (), terms):
             continue
@@ -89,6 +95,19 @@ def _named_rows(
         if listed and _ASKS_FOR_NO_REPEATS.search(case.question):
             continue
         yield relation, table, [column.name for column in table.columns if column.name in names]
+
+
+def _origins(block: Block, column: exp.Column) -> list[Origin]:
+    """Also those that a subquery has put together, as a first and a last name."""
+    if origin := block.origin(column):
+        return [origin]
+    field = block.field(column)
+    inner = field.relation.inner if field else None
+    item = (inner.outputs or {}).get(field.name) if field and inner else None
+    if not (inner and item and _keeps_whole(item)) or any(map(is_aggregate, item.walk())):
+        return []
+    parts = [] if item.find(exp.Window) else columns_in(item)
+    return [origin for part in parts for origin in _origins(inner, part)]
 
 
 def _keeps_whole(term: exp.Expr) -> bool:
@@ -112,7 +131,7 @@ async def _shared_names(
 
 
 def _is_among(lines: list[str], name: list[str]) -> bool:
-    return any(all(part in line for part in name) for line in lines)
+    return any(all(part.casefold() in line.casefold() for part in name) for line in lines)
 
 
 def _keep_apart(

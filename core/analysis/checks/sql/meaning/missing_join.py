@@ -11,7 +11,7 @@ from core.analysis.checks.sql.mending.joining import rejoin, table_names
 from core.analysis.checks.sql.mending.paths import paths
 from core.analysis.checks.sql.reading.blocks import Block, Relation
 from core.analysis.checks.sql.reading.joins import components, conditions, unique_keys
-from core.analysis.checks.sql.reading.nodes import function_name
+from core.analysis.checks.sql.reading.nodes import function_name, is_inside
 
 _ASKS_FOR_PAIRS = re.compile(r"\b(combinations?|pairs?|pairings?|cross)\b")
 
@@ -35,6 +35,22 @@ async def missing_joins(case: Case, block: Block) -> AsyncIterator[Finding]:
                 "so each row of one is paired with every row of the other."
             )
             yield Finding("missing-join", message, rejoin(case, block, one, other))
+
+
+async def uncorrelated_tests(case: Case, block: Block) -> AsyncIterator[Finding]:
+    """An EXISTS that never looks at the outer row keeps all rows or none."""
+    outer, test = block.outer, block.select.parent
+    if outer is None or not isinstance(test, exp.Exists):
+        return
+    within = [b for b in case.statement.blocks if is_inside(b.select, test)]
+    own = {relation for inner in within for relation in inner.relations}
+    columns = [(b, c) for b in within for c in b.columns if not c.is_star and b.text(c) is None]
+    if not all((field := b.field(column)) and field.relation in own for b, column in columns):
+        return
+    if paths(block.keys, table_names(outer.relations), table_names(block.relations)):
+        one, other = outer.relations[0], block.relations[0]
+        message = f"Nothing in EXISTS joins {other} to {one}, so it is the same for every row."
+        yield Finding("missing-join", message)
 
 
 def _ignores_repeats(block: Block) -> bool:

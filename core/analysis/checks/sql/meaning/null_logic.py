@@ -71,6 +71,9 @@ def _null_in_list(case: Case, test: exp.In) -> Finding | None:
 
 
 async def _null_in_subquery(case: Case, query: exp.Expr | None) -> Finding | None:
+    if query and isinstance(union := query.unnest(), exp.Union):
+        first = await _null_in_subquery(case, union.this)
+        return first or await _null_in_subquery(case, union.expression)
     inner = case.statement.block_of(query)
     if inner is None or len(inner.select.expressions) != 1:
         return None
@@ -89,6 +92,7 @@ async def _null_in_subquery(case: Case, query: exp.Expr | None) -> Finding | Non
     assert isinstance(copy, exp.Select)
     copy.where(exp.Not(this=_is_null(item)), copy=False)
     mend = draft.mend(f"Left the NULLs of {name} out of NOT IN.")
-    if await case.difference(mend) == []:
+    # Another branch of a UNION may hold a NULL too, and hide what this mend does.
+    if not isinstance(inner.select.parent, exp.Union) and await case.difference(mend) == []:
         return None
     return Finding("null-logic", f"{name} holds NULL, so NOT IN lets no row through.", mend)

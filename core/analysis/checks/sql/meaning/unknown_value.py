@@ -7,13 +7,14 @@ from dataclasses import dataclass
 from sqlglot import exp
 
 from core.analysis.checks.inspection import Finding, Mend
+from core.analysis.checks.row_names import name_columns, name_halves
 from core.analysis.checks.sql.case import Case
 from core.analysis.checks.sql.mending.relocation import relocate, stored_as
 from core.analysis.checks.sql.reading.blocks import Block
 from core.analysis.checks.sql.reading.keys import Origin
 from core.analysis.checks.sql.reading.nodes import bare, columns_in, function_name, sides
 from core.analysis.checks.sql.reading.variants import plain
-from core.analysis.words import stem, words
+from core.analysis.words import squash, stem, words
 from core.sources.schema import Table
 
 _CASE_FUNCTIONS = {"lower": str.lower, "upper": str.upper}
@@ -61,11 +62,17 @@ def _filters(block: Block) -> Iterator[_Filter]:
             pairs = sides(node)[:1]
         elif isinstance(node, exp.In):
             pairs = [(bare(node.this), item) for item in node.expressions]
+        # With more branches it is a lookup, as of all months, which no column need exhaust.
+        elif isinstance(node, exp.Case) and node.this and len(node.args["ifs"]) == 1:
+            pairs = [(bare(node.this), node.args["ifs"][0].this)]
         else:
             continue
         for subject, literal in pairs:
             text = block.text(literal)
             if text is None or _FIGURES.fullmatch(text) or not _is_plain(subject):
+                continue
+            # COALESCE may supply the very text that is looked for.
+            if any(plain(given.name) == plain(text) for given in subject.find_all(exp.Literal)):
                 continue
             columns = columns_in(subject)
             origin = block.origin(columns[0]) if columns else None
@@ -76,10 +83,11 @@ def _filters(block: Block) -> Iterator[_Filter]:
 
 
 def _is_plain(subject: exp.Expr) -> bool:
-    """A column, perhaps in one letter case or concatenated with others."""
+    """A column, perhaps trimmed, with a default, in one letter case or joined to others."""
     return all(
         isinstance(node, exp.Column | exp.Identifier | exp.Literal | exp.DPipe | exp.Paren)
-        or function_name(node) in ("concat", *_CASE_FUNCTIONS)
+        or isinstance(node, exp.Trim)
+        or function_name(node) in ("concat", "trim", "coalesce", "ifnull", *_CASE_FUNCTIONS)
         for node in subject.walk()
     )
 
@@ -124,7 +132,11 @@ async def _finding(case: Case, block: Block, found: _Filter) -> Finding:
     elif near:
         message += f" It has {', '.join(map(repr, near))}."
     spellings = await _respellings(case, block, found, list(near))
-    if len(spellings) == 1:
+    # Roberts is not the plural of Robert.
+    is_other_person = origin.column.name in name_halves(origin.table) and not any(
+        squash(spelling) == squash(found.core) for spelling in spellings
+    )
+    if len(spellings) == 1 and not is_other_person:
         mend = _respell(case, found, spellings[0])
     elif found.text.lower() == "null" and isinstance(found.comparison, exp.EQ):
         test = exp.Is(this=found.subject.copy(), expression=exp.Null())
@@ -141,6 +153,11 @@ def _belongs_here(case: Case, found: _Filter, near: list[str]) -> bool:
     text = " ".join(words(found.text))
     roles = "|".join(map(stem, words(found.origin.column.name)))
     said = re.search(rf"\b(?:{roles})\w* (?:of |is |named |called )?{text}\b", case.question)
+    if found.origin.column.name in name_columns(found.origin.table):
+        things = "|".join(map(stem, words(found.origin.table.bare_name)))
+        said = said or re.search(
+            rf"\b(?:{things})\w* (?:named|called|titled) {text}\b", case.question
+        )
     return bool(said) or any(plain(found.text) in plain(value) for value in near)
 
 
