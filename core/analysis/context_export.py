@@ -11,7 +11,7 @@ from filelock import FileLock
 from ruamel.yaml import YAML
 from ruamel.yaml.scalarstring import LiteralScalarString
 
-from core.analysis.context_file import read_context
+from core.analysis.context_file import is_json, read_context
 from core.analysis.wording import plain
 from core.errors import SettingsError
 from core.operator_files import read_text
@@ -36,17 +36,18 @@ def export_questions(path: Path, questions: Iterable[KeptQuestion]) -> None:
 
 
 def _rewritten(path: Path, questions: Iterable[KeptQuestion]) -> str:
-    yaml, text, is_json = YAML(), read_text(path), path.suffix.casefold() == ".json"
+    yaml, text = YAML(), read_text(path)
+    as_json = is_json(text) or (path.suffix.casefold() == ".json" and text.strip() in ("", "{}"))
     yaml.preserve_quotes, yaml.width = True, 1000
     yaml.indent(mapping=2, sequence=4, offset=2)
-    content = json.loads(text) if is_json else yaml.load(text)
+    content = json.loads(text.strip() or "{}") if as_json else yaml.load(text)
     # A file of comments alone has no node for them to hang on.
     comments = f"{text}\n" if content is None and text.strip() else ""
     content = content or {}
     entries = content["verified"] = content.get("verified") or []
     for kept in questions:
         _put(entries, kept)
-    if is_json:
+    if as_json:
         return json.dumps(content, indent=2, ensure_ascii=False) + "\n"
     written = io.StringIO()
     yaml.dump(content, written)

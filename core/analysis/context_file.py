@@ -36,7 +36,8 @@ class _Entry(BaseModel):
             content = {next(iter(cls.model_fields)): content}
         if not isinstance(content, dict):
             return content
-        return {name: value for name, value in content.items() if value not in ("", None)}
+        blank = {name for name in cls.model_fields if content.get(name) in ("", None)}
+        return {name: value for name, value in content.items() if name not in blank}
 
 
 class VerifiedQuestion(_Entry):
@@ -51,6 +52,9 @@ class VerifiedQuestion(_Entry):
             if sorted(SLOT.findall(wording)) != sorted(self.slots):
                 wanted = ", ".join(self.slots) or "none"
                 raise ValueError(f'"{wording}" must have each of its slots once ({wanted})')
+        for name in self.slots:
+            if not re.search(rf"[:$]{re.escape(name)}\b", self.query):
+                raise ValueError(f"the query must use its slot, as :{name} or in Cypher ${name}")
         return self
 
     @property
@@ -120,10 +124,13 @@ class _Loader(yaml.BaseLoader):
         # PyYAML would silently keep only the last of two entries with one name.
         mapping = super().construct_mapping(node, deep)
         seen = set()
-        for name, _ in node.value:
+        for name, value in node.value:
             if name.value in seen:
                 raise yaml.YAMLError(f"line {name.start_mark.line + 1} repeats {name.value}")
             seen.add(name.value)
+            # Programs that write YAML spell a blank so.
+            if value.value in ("null", "~") and not value.style:
+                mapping[name.value] = None
         return mapping
 
 
@@ -134,10 +141,14 @@ def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
     return dict(pairs)
 
 
+def is_json(text: str) -> bool:
+    """YAML refuses the tabs that JSON is often indented with, and misreads `//` comments."""
+    return bool(re.match(r'\s*\{\s*["/]', text))
+
+
 def read_context(path: Path) -> SourceContext:
     text = read_text(path)
-    # YAML refuses the tabs that JSON is often indented with.
-    language = "JSON" if re.match(r'\s*\{\s*"', text) else "YAML"
+    language = "JSON" if is_json(text) else "YAML"
     try:
         content = (
             json.loads(text, object_pairs_hook=_without_repeats)

@@ -103,6 +103,8 @@ async def test_a_verified_question_is_no_way_around_the_rules(start_with):
     ("context", "words"),
     [
         ("verified: [", "not valid YAML"),
+        ('{\n // ours\n "description":"A shop"}', "not valid JSON"),
+        ("verified: [{questions: ['a {n}'], slots: {n: text}, query: SELECT 1}]", "use its slot"),
         ("verifed: []", "verifed: there is no such setting"),
         ("verified: [{questions: ['top {n}'], query: SELECT 1}]", "each of its slots"),
         ("verified: [{questions: ['a {n}'], slots: {n: int}, query: x}]", "not int"),

@@ -115,6 +115,9 @@ async def test_an_example_never_shows_what_is_hidden(ask, start_shop, model):
             "# ours\ndescription: A shop\nverified:\n  - {questions: [no], query: SELECT 1}\n",
         ),
         ("shop.yaml", "# ours"),
+        ("shop.yaml", "# ours\ndefinitions: null\nverified: ~\n"),
+        ("shop.yaml", json.dumps({"description": "# ours"}, indent="\t")),
+        ("shop.json", "# ours\ndescription: A shop\n"),
         ("shop.json", json.dumps({"description": "# ours"}, indent="\t")),
     ],
 )
