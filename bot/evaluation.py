@@ -31,8 +31,9 @@ async def evaluate(app: App, settings: Settings, options: Namespace) -> int:
         return await _check_verified(app, options)
     cases = read_cases(options.file)
     sources = [_source_for(case, app, options.source) for case in cases]
-    # Another model, other settings or other questions make another evaluation.
-    setup = repr((cases, options.source, settings.endpoint, settings.model, settings.limits))
+    # Another model, other settings, context or questions make another evaluation.
+    contexts = {configured.source.name: configured.context for configured in sources}
+    setup = repr((cases, contexts, settings.endpoint, settings.model, settings.limits))
     saved = settings.home / f"eval-{hashlib.sha256(setup.encode()).hexdigest()[:16]}.jsonl"
     grades = [] if options.fresh else _resumed(saved)
 
