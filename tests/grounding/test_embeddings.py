@@ -1,4 +1,5 @@
 import asyncio
+import os
 import socket
 
 import pytest
@@ -49,7 +50,8 @@ async def test_the_local_model_knows_a_synonym(grounder, clinic, request):
         await made.prepare()
         found = await made.ground("how many vendors", ALL)
         if found.notices:
-            pytest.skip("needs the embedding model from huggingface.co")
+            stop = pytest.fail if os.environ.get("THREADQUERY_TEST_REQUIRE_ALL") else pytest.skip
+            stop("needs the embedding model from huggingface.co")
         assert list(found.tables) == ["supplier"]
 
         cancelled = asyncio.create_task(embedder.embed(["one", "two", "three"]))
