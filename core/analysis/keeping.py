@@ -7,7 +7,8 @@ from core.errors import BadInput
 
 _FOLLOW_UP = re.compile(
     r"^(and|but|only|just|now|also|same|instead|(what|how) about)\b|\b(those|these|them|instead)\b"
-    r"|^(wh\w+|how)( \w+){0,2} (is|are|was|were|do|does|did|has|have) (he|she|they|his|her|their)\b",
+    r"|^(wh\w+|how)( \w+){0,2} (is|are|was|were|do|does|did|has|have) "
+    r"(he|she|they|his|her|their)\b",
     re.IGNORECASE,
 )
 _RELATIVE_TIME = re.compile(

@@ -7,7 +7,7 @@ from functools import lru_cache
 from core.analysis.context_file import SLOT
 from core.text import fold
 
-# Any sign may change the meaning, as in O- or ¥, except a sentence's punctuation and a word's hyphen.
+# Any sign may change the meaning, as in O- or ¥, except punctuation and a word's hyphen.
 _TOKEN = re.compile(
     r"(?:(?<!\w)[-.])?\d+(?:[.,]\d+)*|[^\W\d_]+|!=|(?<!\w)[-–]|[-–](?!\w)|(?<=\d)[-–](?=\d)"
     r"""|[^\w\s.,;:!?¿¡…。、，？！'"`‘’“”„«»()\[\]—–-]"""

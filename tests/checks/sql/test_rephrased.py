@@ -46,7 +46,8 @@ TWINS = [
     (
         "null-logic",
         "SELECT name FROM wards WHERE id NOT IN "
-        "(SELECT ward_id FROM nurses WHERE id = 2 UNION SELECT ward_id FROM patients WHERE id = {})",
+        "(SELECT ward_id FROM nurses WHERE id = 2 "
+        "UNION SELECT ward_id FROM patients WHERE id = {})",
         "4",
         "3",
     ),

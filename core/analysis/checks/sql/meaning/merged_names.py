@@ -69,9 +69,9 @@ def _named_rows(
     """The tables whose rows the terms tell apart by name alone."""
     used: dict[tuple[Relation, str], list[Origin]] = {}
     for column in (column for term in terms for column in columns_in(term)):
-        if field := block.field(column):
-            for origin in _origins(block, column):
-                used.setdefault((field.relation, origin.table.name), []).append(origin)
+        field = block.field(column)
+        for relation, origin in ((field.relation, o) for o in _origins(block, column) if field):
+            used.setdefault((relation, origin.table.name), []).append(origin)
     for (relation, _), origins in used.items():
         table, columns = origins[0].table, {origin.column.name for origin in origins}
         names = columns & name_columns(table)

@@ -85,8 +85,9 @@ def _filters(block: Block) -> Iterator[_Filter]:
 def _is_plain(subject: exp.Expr) -> bool:
     """A column, perhaps trimmed, with a default, in one letter case or joined to others."""
     return all(
-        isinstance(node, exp.Column | exp.Identifier | exp.Literal | exp.DPipe | exp.Paren)
-        or isinstance(node, exp.Trim)
+        isinstance(
+            node, exp.Column | exp.Identifier | exp.Literal | exp.DPipe | exp.Paren | exp.Trim
+        )
         or function_name(node) in ("concat", "trim", "coalesce", "ifnull", *_CASE_FUNCTIONS)
         for node in subject.walk()
     )
