@@ -195,11 +195,24 @@ async def test_hidden_columns_are_neither_read_nor_named(source):
         assert (await source.query(defect.query, visibility)).rows
 
 
-async def test_a_large_table_is_sampled_and_a_sample_invents_nothing(source):
-    assessment = await assess(source, suffix="_twin", sample_rows=10)
-    assert "first 10 records of Cost Centre_twin" in assessment.sampled
-    assert (assessment.defects, assessment.skipped) == ((), ())
-    assert assessment.examined in ("2 tables, 20 rows", "1 label, 10 nodes, 10 relationships")
+async def test_a_sample_is_announced_and_counts_the_defects_that_lie_in_it(source):
+    assessment = await assess(source, sample_rows=20)
+    assert "first 20 records of Cost Centre" in assessment.sampled
+    assert assessment.examined in ("2 tables, 40 rows", "1 label, 20 nodes, 20 relationships")
+    assert assessment.skipped == ()
+    found = counts(assessment)
+    whole = {place: count for place, (count, _) in expected(source.dialect).items()}
+    assert 0 < sum(found.values()) < sum(whole.values())
+    assert all(count <= whole[place] for place, count in found.items())
+
+
+@pytest.mark.parametrize("planted", ["embedded"], indirect=True)
+async def test_checks_that_would_reach_a_hidden_label_are_skipped(source):
+    assessment = await assess(source, Visibility.hiding("QualityStray"))
+    assert "Stray" not in repr(assessment)
+    assert not {"orphans", "self-loops", "parallel-edges"} & set(assessment.scores)
+    assert "orphans of Cost Centre" in assessment.skipped[0]
+    assert ("missing-properties", "Cost Centre.city") in counts(assessment)
 
 
 @pytest.fixture

@@ -100,7 +100,9 @@ async def _tally(
 
 def _likely_duplicates(records: Records, columns: list[str], tally: dict[_Name, int]) -> Defect:
     names = sorted(tally)
-    groups = [[names[at] for at in group] for group in alike([Node(" ".join(n)) for n in names])]
+    # Turned round, a title is another title, but a name is the same name.
+    found = alike([Node(" ".join(n)) for n in names], ordered=columns[0].casefold() == "title")
+    groups = [[names[at] for at in group] for group in found]
     grouped = {name for group in groups for name in group}
     groups += [[name] for name in names if tally[name] > 1 and name not in grouped]
 

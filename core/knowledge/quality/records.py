@@ -57,18 +57,24 @@ def _where(condition: str) -> str:
 
 
 class Rows(Records):
-    @property
-    def examined(self) -> str:
+    def examined(self, uses: str) -> str:
+        """What follows FROM, for a query whose other parts are in `uses`."""
         if not self.sampled:
             return f"{self.name} AS n"
-        columns = ", ".join(quoted(column.name, self.dialect) for column in self.table.columns)
-        return f"(SELECT {columns} FROM {self.name} LIMIT {self.most}) AS n"
+        columns, order = [column.name for column in self.table.columns], ""
+        # The key's order gives each query the same sample, whichever index covers its columns.
+        if key := self.table.primary_key:
+            columns = [name for name in columns if name in key or self.value(name) in uses]
+            order = f" ORDER BY {', '.join(self.values(key))}"
+        values = ", ".join(self.values(columns))
+        return f"(SELECT {values} FROM {self.name} AS n{order} LIMIT {self.most}) AS n"
 
     def counting(self) -> str:
         return f"SELECT COUNT(*) FROM (SELECT 1 AS one FROM {self.name} LIMIT {self.most + 1}) AS n"
 
     def select(self, expressions: Sequence[str], condition: str = "") -> str:
-        return f"SELECT {', '.join(expressions)} FROM {self.examined}{_where(condition)}"
+        values, where = ", ".join(expressions), _where(condition)
+        return f"SELECT {values} FROM {self.examined(values + where)}{where}"
 
     def listing(self, condition: str = "") -> str:
         return f"SELECT n.* FROM {self.name} AS n{_where(condition)}"
@@ -80,15 +86,15 @@ class Rows(Records):
 
     def repeats(self, columns: Sequence[str], condition: str, *, whole: bool = False) -> str:
         values = ", ".join(self.values(columns))
-        rows = f"{self.name} AS n" if whole else self.examined
+        rows = f"{self.name} AS n" if whole else self.examined(values)
         return (
             f"SELECT {values}, COUNT(*) AS occurrences FROM {rows}{_where(condition)} "
             f"GROUP BY {values} HAVING COUNT(*) > 1"
         )
 
     def surplus(self, columns: Sequence[str], condition: str) -> str:
-        groups = self.select(["COUNT(*) - 1 AS extra"], condition)
         values = ", ".join(self.values(columns))
+        groups = f"SELECT COUNT(*) - 1 AS extra FROM {self.examined(values)}{_where(condition)}"
         return f"SELECT SUM(extra) FROM ({groups} GROUP BY {values}) AS repeats"
 
 

@@ -39,7 +39,7 @@ async def _broken(examination: Examination, rows: Rows, link: Link) -> Defect:
         f"LEFT JOIN {target} AS target ON {_matching(rows, link, 'target')} "
         f"WHERE {there} AND target.{quoted(link.end_columns[0], rows.dialect)} IS NULL"
     )
-    [count] = await examination.numbers(f"SELECT COUNT(*) FROM {rows.examined} {unmatched}")
+    [count] = await examination.numbers(f"SELECT COUNT(*) FROM {rows.examined(there)} {unmatched}")
     if not count:
         return clean("broken-references")
     [of] = await examination.numbers(rows.select(["COUNT(*)"], there))
@@ -47,7 +47,7 @@ async def _broken(examination: Examination, rows: Rows, link: Link) -> Defect:
         raise Unchecked("half or more of the values match nothing, so it may be no join at all")
     values = ", ".join(rows.values(link.start_columns))
     some = await examination.query(
-        f"SELECT DISTINCT {values} FROM {rows.examined} {unmatched} "
+        f"SELECT DISTINCT {values} FROM {rows.examined(there)} {unmatched} "
         f"ORDER BY {values} LIMIT {EXAMPLES}"
     )
     examples, query = tuple(map(shown, some.rows)), f"{rows.listing()} {unmatched}"

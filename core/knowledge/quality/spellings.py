@@ -25,10 +25,13 @@ _Words = tuple[str, ...]
 _Pairs = Iterator[tuple[int, int]]
 
 
-def alike(names: Sequence[Node], *, acronyms: bool = False) -> list[list[int]]:
+def alike(
+    names: Sequence[Node], *, acronyms: bool = False, ordered: bool = False
+) -> list[list[int]]:
     """Groups of two or more, as positions in `names`. Two different types keep names apart."""
     words = [_words(node.name) for node in names]
-    by_key = _gathered((_key(own), place) for place, own in enumerate(words) if own)
+    keys = words if ordered else map(_key, words)
+    by_key = _gathered((key, place) for place, key in enumerate(keys) if key)
     joined = _gathered((_run_together(own), place) for place, own in enumerate(words) if own)
     same = [*by_key.values(), *joined.values()]
     pairs = [pair for places in same if len(places) > 1 for pair in _chained(places, names)]
@@ -125,7 +128,7 @@ def _acronyms(names: Sequence[Node], words: list[_Words]) -> _Pairs:
     spelt_out = _gathered(
         (initials, place)
         for place, own in enumerate(words)
-        if len(own) in _ACRONYM_LETTERS and all(map(str.isalpha, own))
+        if len(own) in _ACRONYM_LETTERS and all(word.isalpha() and word[1:] for word in own)
         for initials in {
             "".join(word[0] for word in own),
             "".join(word[0] for word in own if word not in _LINKING),
