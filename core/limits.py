@@ -15,6 +15,8 @@ class Limits(BaseModel):
     connections: PositiveInt = 4
     rows: PositiveInt = 10_000
     result_bytes: PositiveInt = 8_000_000
+    export_rows: PositiveInt = 100_000
+    export_bytes: PositiveInt = 50_000_000
     cell_characters: PositiveInt = 10_000
     probe_seconds: PositiveFloat = 2
     schema_seconds: PositiveFloat = 300

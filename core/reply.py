@@ -5,6 +5,7 @@ from typing import Literal, Protocol
 
 from core.cells import Cell
 from core.request import Action
+from core.sources.overflow import Overflow
 
 
 @dataclass(frozen=True)
@@ -31,6 +32,12 @@ class Table:
 
     columns: tuple[str, ...]
     rows: tuple[tuple[Cell, ...], ...]
+    overflow: Overflow | None = None
+    """The rows that follow `rows`, on disk."""
+
+    @property
+    def row_count(self) -> int:
+        return len(self.rows) + len(self.overflow or ())
 
 
 @dataclass(frozen=True)

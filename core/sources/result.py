@@ -3,59 +3,127 @@
 import time
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from typing import Literal
 
-from core.cells import Cell, to_cell, to_text
+from core.cells import to_cell, to_text
 from core.limits import Limits
+from core.sources.overflow import Overflow, Row
+
+Cap = Literal["rows", "result_bytes", "export_rows", "export_bytes", "query_seconds", "disk"]
+
+_BATCH_ROWS = 500
+_BATCH_BYTES = 256_000
 
 
 @dataclass(frozen=True)
 class Result:
     columns: tuple[str, ...]
-    rows: tuple[tuple[Cell, ...], ...]
+    rows: tuple[Row, ...]
     seconds: float = 0.0
     truncated: bool = False
-    """The source had more rows than the caps on rows and bytes allow."""
+    """The source had more rows than are in `rows`."""
     shortened: bool = False
     """Some cell was cut to the cap on its size."""
+    overflow: Overflow | None = None
+    """The rows that follow `rows`, if they were asked for."""
+    cap: Cap | None = None
+    """What ended the reading before the source's last row."""
+
+    @property
+    def row_count(self) -> int:
+        return len(self.rows) + len(self.overflow or ())
+
+    @property
+    def cut_off(self) -> bool:
+        """The source had, or at a deadline may have had, more rows than `row_count`."""
+        return self.truncated and (self.overflow is None or self.cap is not None)
 
 
 class RowCollector:
     """Make one just before the query is sent: it also keeps the time."""
 
-    def __init__(self, limits: Limits) -> None:
+    def __init__(self, limits: Limits, *, overflow: bool = False) -> None:
         self._limits = limits
+        self._exporting = overflow
         self._started = time.perf_counter()
-        self._rows: list[tuple[Cell, ...]] = []
-        self._bytes = 0
-        self.truncated = False
-        self.shortened = False
+        self._rows: list[Row] = []
+        self._batch: list[Row] = []
+        self._overflow: Overflow | None = None
+        self._count = self._bytes = self._batch_bytes = 0
+        self._shortened = False
+        self.cap: Cap | None = None
+        self.overflowing = False
+        """Memory is full, and rows now go to disk."""
+
+    @property
+    def most_rows(self) -> int:
+        return max(self._limits.rows, self._limits.export_rows if self._exporting else 0)
 
     def add(self, values: Iterable[object]) -> bool:
         """Keep a row. False means that it did not fit, and that the caller must stop reading."""
-        if len(self._rows) < self._limits.rows:
-            row = tuple(self._fit(to_cell(value)) for value in values)
-            if self._bytes <= self._limits.result_bytes:
-                self._rows.append(row)
-                return True
-        self.truncated = True
-        return False
+        row, size, shortened = self._fit(values)
+        self._count += 1
+        self._bytes += size
+        limits = self._limits
+        if self._count <= limits.rows and self._bytes <= limits.result_bytes:
+            self._rows.append(row)
+        elif cap := self._cap_passed():
+            self.cap = cap
+            return False
+        else:
+            self.overflowing = True
+            self._batch.append(row)
+            self._batch_bytes += size
+            if len(self._batch) >= _BATCH_ROWS or self._batch_bytes >= _BATCH_BYTES:
+                self._write_batch()
+        self._shortened |= shortened
+        return self.cap is None
 
     def result(self, columns: Sequence[str]) -> Result:
+        """Blocking, if there is an overflow."""
+        if self._batch:
+            self._write_batch()
         return Result(
             columns=distinct_headers(columns),
             rows=tuple(self._rows),
             seconds=time.perf_counter() - self._started,
-            truncated=self.truncated,
-            shortened=self.shortened,
+            truncated=self.overflowing or self.cap is not None,
+            shortened=self._shortened,
+            overflow=self._overflow or None,
+            cap=self.cap,
         )
 
-    def _fit(self, cell: Cell) -> Cell:
-        text = to_text(cell)
-        if len(text) > self._limits.cell_characters:
-            self.shortened = True
-            cell = text = text[: self._limits.cell_characters] + "…"
-        self._bytes += len(text.encode(errors="replace"))
-        return cell
+    def _cap_passed(self) -> Cap | None:
+        """For a row that does not fit in memory."""
+        limits = self._limits
+        # Whatever reads only `rows` would take a result with none there for an empty one.
+        if not (self._exporting and self._rows):
+            return "rows" if self._count > limits.rows else "result_bytes"
+        if self._count > limits.export_rows:
+            return "export_rows"
+        return "export_bytes" if self._bytes > limits.export_bytes else None
+
+    def _write_batch(self) -> None:
+        batch, self._batch, self._batch_bytes = self._batch, [], 0
+        try:
+            self._overflow = self._overflow or Overflow()
+            self._overflow.extend(batch)
+        except OSError:
+            self.cap = "disk"
+
+    def _fit(self, values: Iterable[object]) -> tuple[Row, int, bool]:
+        """The row, its bytes as text, and whether a cell was shortened."""
+        most = self._limits.cell_characters
+        cells, size, shortened = [], 0, False
+        for value in values:
+            cell = to_cell(value)
+            text = to_text(cell)
+            if len(text) > most:
+                shortened = True
+                cell = text = text[:most] + "…"
+            size += len(text.encode(errors="replace"))
+            cells.append(cell)
+        return tuple(cells), size, shortened
 
 
 def distinct_headers(columns: Sequence[str]) -> tuple[str, ...]:

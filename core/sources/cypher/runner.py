@@ -57,8 +57,8 @@ class Transaction:
                     if not collector.add(map(show, record)):
                         break
         except MessageTooLarge:
-            collector.truncated = True
-        self.abandoned = collector.truncated
+            collector.cap = "result_bytes"
+        self.abandoned = collector.cap is not None
         result = collector.result(columns)
         if result.truncated and not result.rows:
             raise QueryError(
