@@ -202,7 +202,7 @@ async def test_a_sample_is_announced_and_counts_the_defects_that_lie_in_it(sourc
     assert assessment.skipped == ()
     found = counts(assessment)
     whole = {place: count for place, (count, _) in expected(source.dialect).items()}
-    assert 0 < sum(found.values()) < sum(whole.values())
+    assert max(defect.of for defect in assessment.defects) == 20
     assert all(count <= whole[place] for place, count in found.items())
 
 

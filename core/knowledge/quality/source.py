@@ -26,7 +26,7 @@ async def assess_source(
     tables: Collection[str] = (),
 ) -> Assessment:
     examination = Examination(source, schema, visibility, options)
-    reader = Elements if schema.dialect == "cypher" else Rows
+    reader: type[Records] = Elements if schema.dialect == "cypher" else Rows
     examined: list[Records] = []
     for table in _chosen(schema, tables, source.name):
         records = reader(table, schema.dialect, options.sample_rows)
