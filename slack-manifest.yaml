@@ -21,6 +21,7 @@ oauth_config:
       - im:history # hear direct messages
       - commands # /threadquery
       - chat:write # answer
+      - files:read # read attached documents
       - files:write # attach long results
       - im:write # send a private answer
       - channels:read # learn whether a public channel is shared with outsiders

@@ -6,7 +6,7 @@ from contextlib import AsyncExitStack
 
 import pytest
 
-from bot.adapters.slack import incoming
+from bot.adapters.slack import workspace
 from bot.adapters.slack.adapter import ANSWERING_DIRECTLY, SlackAdapter
 from bot.settings import load_settings
 from core.errors import SettingsError
@@ -15,6 +15,8 @@ from tests.support.slack_fake import MANIFEST
 
 
 class Inbox(list):
+    floor = None
+
     async def submit(self, request):
         self.append(request)
 
@@ -80,7 +82,7 @@ async def test_other_events_are_acknowledged_and_left_alone(slack, translate):
         slack.direct_message("hi", user="UBOT"),
         slack.direct_message("hi", subtype="message_changed"),
         slack.mention("hi", bot_id="BOTHER"),
-        slack.event("message", text="<@UBOT> hi", channel="CGENERAL", channel_type="channel"),
+        slack.event("message", text="hi", channel="CGENERAL", channel_type="channel"),
         slack.event("reaction_added"),
     ):
         assert await translate(payload) is None
@@ -154,7 +156,7 @@ async def test_a_slash_command_before_an_unknown_audience_moves_to_a_direct_mess
 
 
 async def test_a_slow_look_up_does_not_hold_back_the_acknowledgement(slack, translate, monkeypatch):
-    monkeypatch.setattr(incoming, "LOOKUP_SECONDS", 0.05)
+    monkeypatch.setattr(workspace, "LOOKUP_SECONDS", 0.05)
     slack.fail("conversations.info", 429)
     began = time.monotonic()
 

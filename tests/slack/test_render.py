@@ -5,7 +5,7 @@ from decimal import Decimal
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
-from bot.render.slack import render, render_question, render_status
+from bot.render.slack.messages import render, render_question, render_status
 from core.cells import to_text
 from core.reply import Choices, Notice, Query, Reply, Table, Text
 from core.text import printable
@@ -133,7 +133,7 @@ def test_any_reply_fits_and_loses_nothing(parts):
     bare = "".join(message.text.strip("`") for message in plainest(messages))
     bare = bare.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
     for part in parts:
-        if isinstance(part, Text | Query) and printable(part.text) not in attached:
+        if isinstance(part, Text | Query) and printable(part.text).encode() not in attached:
             assert letters(printable(part.text)) in letters("".join(shown))
             assert letters(printable(part.text)) in letters(bare)
         if isinstance(part, Table) and part not in attached:

@@ -10,8 +10,9 @@ from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncAck, AsyncApp
 
 from bot.adapters.slack.api import UNREACHABLE, CallFailed, calling_slack, retry_handlers
-from bot.adapters.slack.incoming import Workspace, command_request, event_request
+from bot.adapters.slack.incoming import command_request, event_request
 from bot.adapters.slack.outlet import SlackOutlet
+from bot.adapters.slack.workspace import Workspace
 from bot.jobs import Jobs
 from bot.outlet import Outlet
 from bot.settings import SlackSettings
@@ -105,7 +106,7 @@ class SlackAdapter:
             raise _cannot_start(failure, "SLACK_APP_TOKEN", wanted) from None
 
     async def _on_event(self, body: dict[str, Any]) -> None:
-        if request := await event_request(body, self._workspace):
+        if request := await event_request(body, self._workspace, self._jobs.floor):
             await self._jobs.submit(request)
 
     async def _on_command(self, ack: AsyncAck, command: dict[str, Any]) -> None:

@@ -7,6 +7,7 @@ from core.commands.catalog import COMMANDS
 # A mention, a channel, a broadcast or a link, with or without a label.
 _MARKUP = re.compile(r"<(?P<target>(?:[@#!]|[a-z][a-z0-9+.-]*:)[^<>|]*)(?:\|(?P<label>[^<>]*))?>")
 _QUERY_COMMAND = re.compile(r"/query\s", re.I)
+_QUERY_START = re.compile(r"\s*(?:select|with|match)\s", re.I)
 _FENCE = re.compile(r"```.*?```", re.S)
 _TYPOGRAPHY = re.compile(
     r"""'[^']*' | "[^"]*"          # typed straight, so what it holds is meant
@@ -15,6 +16,19 @@ _TYPOGRAPHY = re.compile(
     | (?P<space>\u00a0)""",
     re.S | re.X,
 )
+
+
+def mentioned(text: str) -> set[str]:
+    """The people, groups and broadcasts, such as `here`, that a message addresses."""
+    targets = (markup["target"] for markup in _MARKUP.finditer(text))
+    return {target[1:] for target in targets if target[0] in "@!"}
+
+
+def typed_text(text: str) -> str:
+    """From a dialog, which holds no markup, but may hold a query with curled quotes."""
+    return (
+        _TYPOGRAPHY.sub(_straight, text) if _QUERY_START.match(text) else _straighten_queries(text)
+    )
 
 
 def message_text(text: str, bot_user_id: str) -> str:

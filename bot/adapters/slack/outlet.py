@@ -6,14 +6,15 @@ from contextlib import suppress
 from slack_sdk.web.async_client import AsyncWebClient
 
 from bot.adapters.slack.api import CallFailed
-from bot.adapters.slack.incoming import thread_id
+from bot.adapters.slack.attachments import download
 from bot.adapters.slack.places import CommandResponse, Conversation, Ephemeral, Place
 from bot.adapters.slack.sending import send, show
+from bot.adapters.slack.workspace import thread_id
 from bot.outlet import DeliveryError
 from bot.render.captions import SENT_PRIVATELY
-from bot.render.slack import render, render_question, render_status
+from bot.render.slack.messages import render, render_question, render_status
 from core.reply import Notice, Reply, Text
-from core.request import Request
+from core.request import Attachment, Request
 from core.text import shorten
 
 # An app may edit 50 messages a minute in a workspace. Steps use at most 20, answers the rest.
@@ -57,6 +58,9 @@ class SlackOutlet:
         await self._stop_steps()
         await self._ensure_thread()
         await show(render(reply)[0], self._thread.show_status)
+
+    async def download(self, attachment: Attachment, most_bytes: int) -> bytes:
+        return await download(self._client, attachment, most_bytes)
 
     async def deliver(self, reply: Reply) -> None:
         await self._stop_steps()

@@ -8,7 +8,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.webhook.async_client import AsyncWebhookClient
 
 from bot.adapters.slack.api import CallFailed, calling_slack
-from bot.render.slack import File, Message
+from bot.render.slack.messages import File, Message
 
 _NO_FILES = "a message that only you can see cannot hold a file"
 

@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Callable, Sequence
 from bot.adapters.slack.api import CallFailed
 from bot.adapters.slack.places import Place
 from bot.outlet import DeliveryError
-from bot.render.slack import Message, render
+from bot.render.slack.messages import Message, render
 from core.reply import Notice, Reply
 
 logger = logging.getLogger(__name__)

@@ -1,0 +1,93 @@
+"""Files that people attach: what Slack says of them, and fetching one with the bot's token."""
+
+import asyncio
+import json
+from urllib.parse import urljoin, urlsplit
+
+import aiohttp
+from slack_sdk.web.async_client import AsyncWebClient
+
+from bot.adapters.slack.api import CallFailed, calling_slack
+from bot.adapters.slack.workspace import Payload, Workspace, in_time
+from core.errors import BadInput
+from core.request import Attachment
+
+_FILE_HOST = "https://files.slack.com/"
+_REDIRECTS = 3
+_TIMEOUT = aiohttp.ClientTimeout(total=300, sock_connect=30, sock_read=30)
+_NEEDED_FACTS = ("id", "size", "is_external", "file_access", "url_private_download", "url_private")
+_GONE = "it has been deleted from Slack. Attach it again."
+_NOT_ALLOWED = "Slack would not let me read it. Check that the app has the scope files:read."
+
+
+async def attachments(event: Payload, workspace: Workspace) -> tuple[Attachment, ...]:
+    async def described(file: Payload) -> Attachment:
+        if _is_stub(file):
+            file = await in_time(workspace.file(file["id"])) or file
+        facts = {name: file[name] for name in _NEEDED_FACTS if name in file}
+        name = file.get("name") or file.get("title") or f"Slack file {file['id']}"
+        return Attachment(name, file.get("size") or 0, json.dumps(facts))
+
+    return tuple(await asyncio.gather(*map(described, event.get("files") or ())))
+
+
+async def download(client: AsyncWebClient, attachment: Attachment, most_bytes: int) -> bytes:
+    try:
+        with calling_slack():
+            file = json.loads(attachment.location)
+            if _is_stub(file):
+                file = (await client.files_info(file=file["id"]))["file"]
+            return await _fetch(client, file, most_bytes)
+    except BadInput as cause:
+        raise BadInput(f"I could not fetch {attachment.name}: {cause}") from None
+    except CallFailed as failure:
+        known = {"missing_scope": _NOT_ALLOWED, "file_deleted": _GONE, "file_not_found": _GONE}
+        advice = known.get(failure.code, f"{failure.code}. Attach it again.")
+        raise BadInput(f"I could not fetch {attachment.name}: {advice}") from None
+
+
+def may_get_token(url: str, api_url: str) -> bool:
+    """Each prefix ends in a slash, so that no other host, port or user name can follow it."""
+    api = urlsplit(api_url)
+    configured = () if api_url == AsyncWebClient.BASE_URL else (f"{api.scheme}://{api.netloc}/",)
+    return url.startswith((_FILE_HOST, *configured))
+
+
+def _is_stub(file: Payload) -> bool:
+    """In Slack Connect, an event gives little more than a file's id."""
+    return file.get("file_access") == "check_file_info"
+
+
+async def _fetch(client: AsyncWebClient, file: Payload, most_bytes: int) -> bytes:
+    url = file.get("url_private_download") or file.get("url_private")
+    if file.get("is_external") or (url and not may_get_token(url, client.base_url)):
+        raise BadInput("it is a link to a file outside Slack. Download it, and attach the copy.")
+    if not url:
+        raise BadInput("Slack has deleted or hidden it. Attach it again.")
+
+    headers = {"Authorization": f"Bearer {client.token}"}
+    async with aiohttp.ClientSession(headers=headers, timeout=_TIMEOUT) as session:
+        for _ in range(_REDIRECTS + 1):
+            async with session.get(url, allow_redirects=False, proxy=client.proxy) as response:
+                if "Location" not in response.headers:
+                    return await _read(response, file.get("size"), most_bytes)
+                url = urljoin(url, response.headers["Location"])
+            # Slack sends a token that may not read the file on to the workspace's sign-in page.
+            if not may_get_token(url, client.base_url):
+                break
+    raise BadInput(_NOT_ALLOWED)
+
+
+async def _read(response: aiohttp.ClientResponse, size: int | None, most_bytes: int) -> bytes:
+    if response.status != 200:
+        known = {401: _NOT_ALLOWED, 403: _NOT_ALLOWED, 404: _GONE}
+        raise BadInput(known.get(response.status, f"Slack answered {response.status}. Try again."))
+    data = bytearray()
+    async for chunk in response.content.iter_any():
+        data += chunk
+        if len(data) > most_bytes:
+            raise BadInput(f"it is larger than the limit of {most_bytes:,} bytes. Split it.")
+    # The sign-in page can also come with a 200. Its length tells it from an attached page.
+    if response.content_type == "text/html" and len(data) != size:
+        raise BadInput(_NOT_ALLOWED)
+    return bytes(data)

@@ -1,0 +1,1 @@
+"""A reply as Slack blocks, within Slack's limits."""

@@ -1,0 +1,77 @@
+"""Plain text in the forms that Slack will not read as markup."""
+
+import re
+from collections.abc import Iterator
+from typing import Any
+
+from core.text import printable, shorten
+
+Block = dict[str, Any]
+
+# chat.update takes 4,000 bytes of text, counted after escaping.
+_FENCED_BYTES = 3_900
+_NOTIFICATION_CHARACTERS = 300
+# Where a zero-width space keeps a fence closed, a link unfetched and a broadcast silent.
+_ACTIVE = re.compile(r"(?<=`)|(?<=:)(?=//)|(?<=\bwww)(?=\.)|(?<=@)(?=here|channel|everyone)", re.I)
+
+
+def paragraph(text: str) -> Block:
+    return _rich_text("rich_text_section", text)
+
+
+def heading(text: str) -> Block:
+    """Bold text, since a header block holds 150 characters and reads `:name:` as an emoji."""
+    block = paragraph(text)
+    block["elements"][0]["elements"][0]["style"] = {"bold": True}
+    return block
+
+
+def quotation(text: str) -> Block:
+    return _rich_text("rich_text_quote", text)
+
+
+def code(text: str) -> Block:
+    return _rich_text("rich_text_preformatted", text)
+
+
+def footnote(text: str) -> Block:
+    return {"type": "context", "elements": [{"type": "plain_text", "text": text, "emoji": False}]}
+
+
+def notification(text: str) -> str:
+    """The `text` of a message with blocks, which notifications and screen readers use."""
+    return _inert(shorten(printable(text), _NOTIFICATION_CHARACTERS))
+
+
+def fenced(text: str) -> Iterator[str]:
+    """Texts for messages without blocks. mrkdwn has no escape for `*` or `_`, except a fence."""
+    for chunk in split(text, _FENCED_BYTES):
+        safe = _inert(chunk)
+        if len(safe.encode()) <= _FENCED_BYTES:
+            yield f"```\n{safe}\n```"
+        else:
+            for half in split(chunk, len(chunk) * 2 // 3):
+                yield from fenced(half)
+
+
+def split(text: str, length: int) -> Iterator[str]:
+    """Chunks of at most `length` characters, ending at a line or a word where one is near."""
+    while text:
+        end = len(text)
+        if end > length:
+            near = length // 2
+            end = text.rfind("\n", near, length) + 1 or text.rfind(" ", near, length) + 1 or length
+        chunk, text = text[:end].strip("\n"), text[end:]
+        # Slack rejects empty text.
+        if chunk.strip():
+            yield chunk
+
+
+def _rich_text(style: str, text: str) -> Block:
+    element = {"type": style, "elements": [{"type": "text", "text": text}]}
+    return {"type": "rich_text", "elements": [element]}
+
+
+def _inert(text: str) -> str:
+    defused = _ACTIVE.sub("\u200b", text)
+    return defused.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
