@@ -1,11 +1,13 @@
 """What the core hands back. All text is plain: a renderer must never read it as markup."""
 
 from dataclasses import dataclass
+from decimal import Decimal
 from typing import Literal, Protocol
 
 from core.cells import Cell
 from core.request import Action
 from core.sources.overflow import Overflow
+from core.text import counted, shorten
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,61 @@ class Table:
     @property
     def row_count(self) -> int:
         return len(self.rows) + len(self.overflow or ())
+
+
+@dataclass(frozen=True)
+class Series:
+    name: str
+    values: tuple[int | float | Decimal | None, ...]
+    """One for each category. None is a gap, and never a zero."""
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    kind: Literal["line", "bar", "grouped"]
+    category_label: str
+    value_label: str
+    categories: tuple[str, ...]
+    series: tuple[Series, ...]
+    note: str = ""
+    """What was left out."""
+    positions: tuple[float, ...] = ()
+    """Where each category lies in time. Empty if they are not times."""
+    series_label: str = ""
+    """The column that the series' names come from, if they come from one."""
+
+    @property
+    def description(self) -> str:
+        kind = "grouped bar" if self.kind == "grouped" else self.kind
+        what = f"{shorten(self.value_label, 80)} by {shorten(self.category_label, 80)}"
+        what += f" and {shorten(self.series_label, 80)}" if self.series_label else ""
+        ends = [shorten(name, 40) for name in self.categories[:1] + self.categories[-1:]]
+        span = f", from {' to '.join(ends)}" if self.positions else ""
+        return f"A {kind} chart of {what}{span}."
+
+
+@dataclass(frozen=True)
+class Edge:
+    start: int
+    end: int
+    """Both are indexes into the network's nodes, since two nodes may have one name."""
+    label: str = ""
+    directed: bool = True
+
+
+@dataclass(frozen=True)
+class Network:
+    title: str
+    nodes: tuple[str, ...]
+    edges: tuple[Edge, ...]
+    note: str = ""
+    """What was left out."""
+
+    @property
+    def description(self) -> str:
+        nodes, edges = counted(len(self.nodes), "node"), counted(len(self.edges), "link")
+        return f"A drawing of {nodes} and {edges}."
 
 
 @dataclass(frozen=True)
@@ -76,7 +133,7 @@ class File:
     parts: tuple["Part", ...]
 
 
-Part = Text | Heading | Quote | Table | Query | Notice | Choices | File
+Part = Text | Heading | Quote | Table | Chart | Network | Query | Notice | Choices | File
 
 
 @dataclass(frozen=True)

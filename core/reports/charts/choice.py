@@ -1,0 +1,136 @@
+"""Which columns make a chart's axes, and whether a chart would help at all."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Literal
+
+from core.column_roles import is_amount, unit_of
+from core.reply import Chart, Table
+from core.reports.charts.plotting import Plan, plotted
+from core.reports.charts.shape import Dimension, Measure, Shape, labels_of, shape_of
+
+# More than these make a listing of records.
+_MOST_DIMENSIONS = 2
+_MOST_MEASURES = 4
+_SAME_SCALE = 10
+# How much of a grid must be filled, and how many labels must differ for the rest to be namesakes.
+_FILLED = 0.4
+_MOSTLY = 0.75
+
+
+def chart_for(
+    table: Table, title: str, *, asked: bool = False, kind: Literal["line", "bar"] | None = None
+) -> Chart | None:
+    """With `asked`, a chart that leaves something out, and says so, is better than none."""
+    asked = asked or kind is not None
+    shape = shape_of(table)
+    if not shape.measures:
+        return None
+    if len(table.rows) == 1:
+        plan = _of_one_row(shape) if asked else None
+    else:
+        plan = _of_rows(shape, asked)
+    return plan and plotted(plan, title, asked=asked, kind=kind)
+
+
+def _of_one_row(shape: Shape) -> Plan | None:
+    alike, left_out = _on_one_axis(shape.measures)
+    if len(alike) == 1:
+        return None
+    names = Dimension("measure", _told_apart([measure.name for measure in alike], None))
+    return Plan(names, None, [Measure("value", [m.values[0] for m in alike])], left_out)
+
+
+def _of_rows(shape: Shape, asked: bool) -> Plan | None:
+    varying = [dimension for dimension in shape.dimensions if len(dimension.distinct) > 1]
+    ids = [dimension for dimension in shape.ids if len(dimension.distinct) > 1]
+    key = next((dimension for dimension in ids if dimension.is_unique), None)
+    measures = shape.measures
+    if not asked and (len(varying) > _MOST_DIMENSIONS or len(measures) > _MOST_MEASURES):
+        return None
+    if key and varying and all(dimension.time for dimension in varying) and not asked:
+        # Such as orders with their dates.
+        return None
+    if not varying and not ids and len(measures) > 1:
+        # Such as a count for each number of stars.
+        first, *measures = measures
+        if not asked and (is_amount(first.name) or unit_of(measures[0].name) != "count"):
+            return None
+        varying = [Dimension(first.name, labels_of(first.name, first.values))]
+
+    if grid := _grid(varying if len(varying) > 1 else [*varying, *ids]):
+        lead = _leading(measures)
+        return Plan(*grid, [lead], [m.name for m in measures if m is not lead])
+    axis = _axis(varying or ids, key, asked)
+    if axis is None or (len(ids) > 1 and not varying and not asked):
+        return None
+    return Plan(axis, None, *_on_one_axis(measures))
+
+
+def _grid(dimensions: Sequence[Dimension]) -> tuple[Dimension, Dimension] | None:
+    """The axis and the legend, if each row is one cell of a grid of two dimensions."""
+    if len(dimensions) < _MOST_DIMENSIONS:
+        return None
+    one, other, *rest = dimensions
+    rows = len(one.labels)
+    if (
+        one.is_unique
+        or other.is_unique
+        or len({*zip(one.labels, other.labels, strict=True)}) < rows
+    ):
+        return None
+    if rows < _FILLED * len(one.distinct) * len(other.distinct):
+        return None
+    # A third that varies by itself, as the best seller of each cell does, would be lost.
+    if not all(_follows(third, one) or _follows(third, other) for third in rest):
+        return None
+    axis, legend = sorted((one, other), key=lambda d: (not d.time, -len(d.distinct)))
+    return axis, legend
+
+
+def _follows(dimension: Dimension, leader: Dimension) -> bool:
+    return len({*zip(dimension.labels, leader.labels, strict=True)}) == len(leader.distinct)
+
+
+def _axis(dimensions: Sequence[Dimension], key: Dimension | None, asked: bool) -> Dimension | None:
+    """A label for each row that no other row has."""
+    if not dimensions:
+        return None
+    unique = [dimension for dimension in dimensions if dimension.is_unique]
+    if unique and (len(unique) == 1 or unique[0].time or unique[1].time):
+        return unique[0]
+    for named in dimensions if not unique else ():
+        namesakes = len(named.distinct) >= _MOSTLY * len(named.labels) - 1
+        if not named.time and (key or named.is_person) and (namesakes or (asked and key)):
+            if len(dimensions) == 1 or named.is_person:
+                return Dimension(named.name, _told_apart(named.labels, key))
+    both = (unique or dimensions)[:_MOST_DIMENSIONS]
+    labels = [" · ".join(parts) for parts in zip(*(d.labels for d in both), strict=True)]
+    joined = Dimension(" and ".join(dimension.name for dimension in both), labels)
+    return joined if joined.is_unique else key if asked else None
+
+
+def _told_apart(labels: Sequence[str], key: Dimension | None) -> list[str]:
+    totals, seen = Counter(labels), Counter[str]()
+    apart = []
+    for index, label in enumerate(labels):
+        seen[label] += 1
+        mark = f"{key.name} {key.labels[index]}" if key else f"{seen[label]} of {totals[label]}"
+        apart.append(label if totals[label] == 1 else f"{label} ({mark})")
+    return apart
+
+
+def _leading(measures: Sequence[Measure]) -> Measure:
+    """The one that the rows are ranked by, or else the first."""
+    return max(measures, key=lambda measure: (measure.is_sorted, is_amount(measure.name)))
+
+
+def _on_one_axis(measures: Sequence[Measure]) -> tuple[list[Measure], list[str]]:
+    """Those that can share an axis with the leading one, and the names of the others."""
+    lead = _leading(measures)
+
+    def fits(measure: Measure) -> bool:
+        small, large = sorted((measure.size, lead.size))
+        return unit_of(measure.name) == unit_of(lead.name) and large <= small * _SAME_SCALE
+
+    return [m for m in measures if fits(m)], [m.name for m in measures if not fits(m)]
