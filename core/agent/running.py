@@ -38,7 +38,7 @@ async def run(state: State, runtime: Context) -> Update:
     attempt = call.trace.attempts[-1]
     try:
         result = await clearance.source.query(
-            query.text, clearance.asker, dict(query.parameters) or None
+            query.text, clearance.asker, dict(query.parameters) or None, overflow=True
         )
     except ThreadqueryError as error:
         update = _failed(call, state, "run the query", error)
@@ -47,8 +47,8 @@ async def run(state: State, runtime: Context) -> Update:
             update["hint"] = "The database rejected it."
         return update
     attempt.result = result
-    attempt.query = replace(query, row_count=len(result.rows), seconds=result.seconds)
-    call.trace.did("analyst", f"run the query: {counted(len(result.rows), 'row')}")
+    attempt.query = replace(query, row_count=result.row_count, seconds=result.seconds)
+    call.trace.did("analyst", f"run the query: {counted(result.row_count, 'row')}")
     candidate = Candidate(clearance, state.drafted, attempt, result, state.findings)
     return {"verdict": "passed", "candidate": candidate}
 

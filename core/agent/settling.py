@@ -4,6 +4,8 @@ from core.agent.state import Candidate, Context, State, Update
 from core.analysis.planning import check_passable
 from core.call import Call
 from core.errors import QueryError, ThreadqueryError, Unsupported
+from core.limits import Limits
+from core.sources.result import Result
 from core.text import counted
 
 
@@ -58,12 +60,16 @@ def _warn(call: Call, state: State, candidate: Candidate) -> None:
             trace.warn(finding.kind, f"{finding.message} The model then changed that filter.")
     if state.done and not state.parts and "step" not in candidate.draft.written:
         trace.warn("unused-step", "This query does not use the rows of the step before it.")
-    if result.truncated:
-        cap = "rows" if len(result.rows) == limits.rows else "result_bytes"
-        trace.warn(
-            "truncated",
-            f"The result is cut off after {counted(len(result.rows), 'row')} (limits.{cap}). "
-            "Narrow the question to see the rest.",
-        )
+    if result.cut_off:
+        trace.warn("truncated", _cut_off(result, limits))
     if result.shortened:
         trace.warn("shortened", f"Long values are cut to {limits.cell_characters:,} characters.")
+
+
+def _cut_off(result: Result, limits: Limits) -> str:
+    cut = f"The result is cut off after {counted(result.row_count, 'row')}"
+    if result.cap == "disk":
+        return f"{cut}: I could not write more to disk. An admin can check the temporary folder."
+    if result.cap == "query_seconds":
+        cut += f", when its {limits.query_seconds:g} s were up"
+    return f"{cut} (limits.{result.cap or 'rows'}). Narrow the question to see the rest."

@@ -79,6 +79,9 @@ class RowCollector:
         self._shortened |= shortened
         return self.cap is None
 
+    def time_out(self) -> None:
+        self.cap = self.cap or "query_seconds"
+
     def result(self, columns: Sequence[str]) -> Result:
         """Blocking, if there is an overflow."""
         if self._batch:
@@ -99,9 +102,11 @@ class RowCollector:
         # Whatever reads only `rows` would take a result with none there for an empty one.
         if not (self._exporting and self._rows):
             return "rows" if self._count > limits.rows else "result_bytes"
-        if self._count > limits.export_rows:
-            return "export_rows"
-        return "export_bytes" if self._bytes > limits.export_bytes else None
+        if self._count > self.most_rows:
+            return "export_rows" if limits.export_rows >= limits.rows else "rows"
+        if self._bytes > max(limits.result_bytes, limits.export_bytes):
+            return "export_bytes" if limits.export_bytes >= limits.result_bytes else "result_bytes"
+        return None
 
     def _write_batch(self) -> None:
         batch, self._batch, self._batch_bytes = self._batch, [], 0

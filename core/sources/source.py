@@ -62,8 +62,17 @@ class Source(Protocol):
         """Apply the guard and the access rules without running the query."""
 
     async def query(
-        self, text: str, visibility: Visibility, parameters: Mapping[str, Cell] | None = None
+        self,
+        text: str,
+        visibility: Visibility,
+        parameters: Mapping[str, Cell] | None = None,
+        *,
+        overflow: bool = False,
     ) -> Result:
-        """Vet and run a query. Parameters are written `:name` in SQL and `$name` in Cypher."""
+        """Vet and run a query. Parameters are written `:name` in SQL and `$name` in Cypher.
+
+        With `overflow`, the rows that do not fit in memory go to disk, up to the export's caps.
+        Once they do, the deadline cuts the result off and is no longer an error.
+        """
 
     async def close(self) -> None: ...

@@ -123,9 +123,9 @@ async def test_the_model_and_the_asker_are_told_of_rows_not_shown(start, model, 
 
 
 async def test_the_row_cap_is_stated(start, shop_url):
-    ask = await start("[limits]\nrows = 2", DATABASE_URL=shop_url)
+    ask = await start("[limits]\nrows = 1\nexport_rows = 2", DATABASE_URL=shop_url)
     answer = await ask("/query SELECT name FROM customer")
-    assert "cut off after 2 rows" in text_of(answer)
+    assert "cut off after 2 rows (limits.export_rows)" in text_of(answer)
     assert summary(answer)["results"][0]["truncated"] is True
 
 

@@ -20,6 +20,12 @@ def timed_out(source: str, seconds: float) -> QueryTimeout:
     )
 
 
+def is_timeout(error: BaseException) -> bool:
+    """By our deadline or by the server's."""
+    code = error.code if isinstance(error, Neo4jError) else None
+    return isinstance(error, TimeoutError) or "TransactionTimedOut" in (code or "")
+
+
 def not_opened(error: BaseException, source: str) -> SourceUnavailable:
     """For a failure to begin a transaction, when no statement can be at fault yet."""
     return unavailable(error, f"The source {source}") or SourceUnavailable(
@@ -40,7 +46,7 @@ def translate(error: BaseException, source: str, seconds: float) -> ThreadqueryE
     if not isinstance(error, Neo4jError):
         return broken_off
     code = error.code or ""
-    if "TransactionTimedOut" in code:
+    if is_timeout(error):
         return timed_out(source, seconds)
     if code.endswith(("Statement.AccessMode", "Security.Forbidden")):
         return Refused(

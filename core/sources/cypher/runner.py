@@ -11,7 +11,7 @@ from core.errors import QueryError, Refused, SourceUnavailable
 from core.graphs.address import BoltAddress
 from core.graphs.driver import DRIVER_ERRORS, open_driver
 from core.limits import Limits
-from core.sources.cypher.failures import not_opened, timed_out, translate
+from core.sources.cypher.failures import is_timeout, not_opened, timed_out, translate
 from core.sources.cypher.message_cap import MessageTooLarge, capped_messages
 from core.sources.result import Result, RowCollector
 
@@ -34,16 +34,22 @@ class Transaction:
         self._inner = inner
         self._source = source
         self._limits = limits
+        self._deadline = asyncio.get_running_loop().time() + limits.query_seconds
 
     async def rows(self, statement: str) -> list[list[Any]]:
         """All rows of one of our own statements."""
         return await (await self._inner.run(statement)).values()
 
     async def collect(
-        self, statement: str, parameters: Mapping[str, object], show: Callable[[object], object]
+        self,
+        statement: str,
+        parameters: Mapping[str, object],
+        show: Callable[[object], object],
+        *,
+        overflow: bool = False,
     ) -> Result:
         """The rows of anyone's statement, within the caps, with `show` applied to each value."""
-        collector = RowCollector(self._limits)
+        collector = RowCollector(self._limits, overflow=overflow)
         # The embedded graph calls every statement a write. There the account cannot write.
         if self.engine == "neo4j":
             await self.require_read(statement, parameters)
@@ -53,11 +59,19 @@ class Transaction:
             with capped_messages(self._inner, cap):
                 records = await self._inner.run(statement, dict(parameters))
                 columns += records.keys()
-                async for record in records:
-                    if not collector.add(map(show, record)):
-                        break
+                async with asyncio.timeout(None) as deadline:
+                    async for record in records:
+                        if not collector.add(map(show, record)):
+                            break
+                        # Ahead of the runner's deadline, which would lose the rows.
+                        if collector.overflowing and deadline.when() is None:
+                            deadline.reschedule(self._deadline)
         except MessageTooLarge:
             collector.cap = "result_bytes"
+        except DRIVER_ERRORS as error:
+            if not (collector.overflowing and is_timeout(error)):
+                raise
+            collector.time_out()
         self.abandoned = collector.cap is not None
         result = collector.result(columns)
         if result.truncated and not result.rows:

@@ -82,7 +82,12 @@ class CypherSource:
         return Vetted(statement.text, await self._runner.run(find_withheld))
 
     async def query(
-        self, text: str, visibility: Visibility, parameters: Mapping[str, Cell] | None = None
+        self,
+        text: str,
+        visibility: Visibility,
+        parameters: Mapping[str, Cell] | None = None,
+        *,
+        overflow: bool = False,
     ) -> Result:
         statement = self._guard.admit(text)
         values = {name: to_parameter(cell) for name, cell in (parameters or {}).items()}
@@ -97,7 +102,7 @@ class CypherSource:
                     "Give the aggregate a name in a WITH, and take the property from that."
                 )
             show = partial(readable, visibility=audience)
-            return await transaction.collect(statement.text, values, show)
+            return await transaction.collect(statement.text, values, show, overflow=overflow)
 
         result = await self._runner.run(check_and_run)
         # The embedded graph names no columns when it has no rows.

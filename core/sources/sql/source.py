@@ -61,12 +61,17 @@ class SqlSource:
             )
 
     async def query(
-        self, text: str, visibility: Visibility, parameters: Mapping[str, Cell] | None = None
+        self,
+        text: str,
+        visibility: Visibility,
+        parameters: Mapping[str, Cell] | None = None,
+        *,
+        overflow: bool = False,
     ) -> Result:
-        result = await self._run(text, visibility, parameters or {})
+        result = await self._run(text, visibility, parameters or {}, overflow)
         if self._shows_new_secret(text, result):
             self._snapshot = None
-            result = await self._run(text, visibility, parameters or {})
+            result = await self._run(text, visibility, parameters or {}, overflow)
         return result
 
     async def close(self) -> None:
@@ -75,10 +80,10 @@ class SqlSource:
         await self._pool.close()
 
     async def _run(
-        self, text: str, visibility: Visibility, parameters: Mapping[str, Cell]
+        self, text: str, visibility: Visibility, parameters: Mapping[str, Cell], overflow: bool
     ) -> Result:
         vetted = await self.vet(text, visibility, parameters)
-        return await self._pool.query(bind(vetted.statement, parameters, self._rules))
+        return await self._pool.query(bind(vetted.statement, parameters, self._rules), overflow)
 
     def _shows_new_secret(self, text: str, result: Result) -> bool:
         """Whether a star brought in a secret column that is younger than the snapshot."""

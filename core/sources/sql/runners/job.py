@@ -2,7 +2,7 @@
 
 import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -24,6 +24,8 @@ class Job:
     """The most that the server need send."""
     row_bytes: int
     """A larger row is not taken in at all, since a driver holds a whole row in memory."""
+    columns: list[str] = field(default_factory=list)
+    """Set by the runner no later than the first row, so that rows outlive a deadline."""
     cancelled: bool = False
     stopped: bool = False
     """By a cancel or by the watchdog."""
@@ -33,6 +35,11 @@ class Job:
     @property
     def overdue(self) -> bool:
         return self.stopped or time.monotonic() - self._started >= self.seconds
+
+    def take(self, rows: Iterable[Sequence[object]]) -> bool:
+        """Keep rows until no more are wanted, which gives False."""
+        # Past the deadline, an interrupted function can return a value as if it had finished.
+        return all(not self.overdue and self.keep(row) for row in rows)
 
     def cancel(self) -> None:
         """Safe from any thread, and before the job has started."""
@@ -68,7 +75,7 @@ class Job:
 class Runner(Protocol):
     """Blocking. It trusts no statement, although the guard has passed each one."""
 
-    def run(self, job: Job) -> list[str]:
-        """Hand the rows to the job, and return the column names."""
+    def run(self, job: Job) -> None:
+        """Hand the column names and the rows to the job."""
 
     def close(self) -> None: ...

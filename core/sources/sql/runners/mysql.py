@@ -58,14 +58,14 @@ class MysqlRunner(ServerRunner[MysqlConnection]):
             )
             cursor.execute("START TRANSACTION READ ONLY")
 
-    def _read(self, connection: MysqlConnection, job: Job) -> list[str]:
+    def _read(self, connection: MysqlConnection, job: Job) -> None:
         cursor = connection.cursor(SSCursor)
         try:
             cursor.execute(job.statement.text, dict(job.statement.values) or None)
-            columns = [column[0] for column in cursor.description or ()]
-            if not all(map(job.keep, cursor)):
+            job.columns = [column[0] for column in cursor.description or ()]
+            if not job.take(cursor):
                 self._interrupt(connection)
-                return columns
+                return
         except HugeRow:
             self._interrupt(connection)
             raise
@@ -76,7 +76,6 @@ class MysqlRunner(ServerRunner[MysqlConnection]):
             connection.abandon_result()
         if cursor.warning_count:
             _heed_warnings(connection, job.statement.text)
-        return columns
 
     def _cancel(self, connection: MysqlConnection) -> None:
         with MysqlConnection(connection.options) as second, second.cursor() as cursor:

@@ -2,11 +2,12 @@
 
 import asyncio
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from importlib import import_module
 from typing import Any
 
+from core.errors import QueryTimeout
 from core.limits import Limits
 from core.sources.result import Result, RowCollector
 from core.sources.sql.address import Address
@@ -29,16 +30,25 @@ class Pool:
         self._slots = asyncio.Semaphore(limits.connections)
         # Its own threads, so that a stalled source cannot use up those of the others.
         self._threads = ThreadPoolExecutor(limits.connections, thread_name_prefix="sql")
-        self._running: dict[asyncio.Future[list[str]], Job] = {}
+        self._running: dict[asyncio.Future[None], Job] = {}
         self._runner: Runner | None = None
         self._opening = threading.Lock()
 
-    async def query(self, statement: Statement) -> Result:
+    async def query(self, statement: Statement, overflow: bool = False) -> Result:
         await self._take_slot()
-        limits, rows = self._limits, RowCollector(self._limits)
+        rows = RowCollector(self._limits, overflow=overflow)
         # One row more than the cap tells a full result from a cut one.
-        columns = await self._run(statement, rows.add, limits.query_seconds, limits.rows + 1)
-        return rows.result(columns)
+        most = rows.most_rows + 1
+        job = Job(statement, rows.add, self._limits.query_seconds, most, self._row_bytes)
+        try:
+            await self._run(job)
+        except QueryTimeout:
+            if not rows.overflowing:
+                raise
+            rows.time_out()
+        if rows.overflowing:
+            return await asyncio.to_thread(rows.result, job.columns)
+        return rows.result(job.columns)
 
     async def fetch(self, text: str) -> list[Any]:
         """All rows of one of the fixed catalog queries, as the driver gives them."""
@@ -50,7 +60,7 @@ class Pool:
 
         await self._take_slot()
         seconds = max(self._limits.query_seconds, _CATALOG_SECONDS)
-        await self._run(Statement(text), keep, seconds, _CATALOG_ROWS)
+        await self._run(Job(Statement(text), keep, seconds, _CATALOG_ROWS, self._row_bytes))
         return rows
 
     async def close(self) -> None:
@@ -68,14 +78,7 @@ class Pool:
         except TimeoutError:
             raise self._failures.busy() from None
 
-    async def _run(
-        self,
-        statement: Statement,
-        keep: Callable[[Sequence[object]], bool],
-        seconds: float,
-        rows: int,
-    ) -> list[str]:
-        job = Job(statement, keep, seconds, rows, self._row_bytes)
+    async def _run(self, job: Job) -> None:
         work = asyncio.get_running_loop().run_in_executor(self._threads, self._work, job)
         self._running[work] = job
         # The slot is held until the thread is done, even if nobody waits for it any more.
@@ -85,18 +88,18 @@ class Pool:
         except asyncio.CancelledError:
             job.cancel()
             raise
-        return work.result()
+        work.result()
 
-    def _release(self, work: asyncio.Future[list[str]]) -> None:
+    def _release(self, work: asyncio.Future[None]) -> None:
         del self._running[work]
         self._slots.release()
         # Asking marks the failure of a cancelled job as seen, so that asyncio does not log it.
         work.exception()
 
-    def _work(self, job: Job) -> list[str]:
+    def _work(self, job: Job) -> None:
         with self._opening:
             if self._runner is None:
                 # Each driver is slow to import, and most installations use only one.
                 module = import_module(f"{__package__}.{self._address.rules.name}")
                 self._runner = module.open_runner(self._address.url, self._limits, self._failures)
-        return self._runner.run(job)
+        self._runner.run(job)

@@ -2,6 +2,7 @@
 
 import math
 from contextlib import closing
+from itertools import chain, islice
 from typing import Any
 
 import psycopg
@@ -77,7 +78,7 @@ class PostgresRunner(ServerRunner[Connection]):
     def _begin(self, connection: Connection, job: Job) -> None:
         connection.execute(_BEGIN.format(milliseconds=math.ceil(job.seconds * 1000)))
 
-    def _read(self, connection: Connection, job: Job) -> list[str]:
+    def _read(self, connection: Connection, job: Job) -> None:
         text = _CAPPED.format(
             text=job.statement.text, rows=job.rows, row_bytes=job.row_bytes, huge=_HUGE
         )
@@ -86,11 +87,12 @@ class PostgresRunner(ServerRunner[Connection]):
         values = list(job.statement.values.values()) or None
         rows: Any = cursor.stream(text, values)
         with closing(rows):
-            if not all(map(job.keep, rows)):
+            first = list(islice(rows, 1))
+            shape = cursor.pgresult or _describe_last(connection)
+            job.columns = [(shape.fname(i) or b"").decode() for i in range(shape.nfields)]
+            if not job.take(chain(first, rows)):
                 # Hanging up spares reading the rows that are already on their way.
                 self._interrupt(connection)
-            shape = cursor.pgresult or _describe_last(connection)
-            return [(shape.fname(i) or b"").decode() for i in range(shape.nfields)]
 
     def _cancel(self, connection: Connection) -> None:
         connection.cancel_safe(timeout=CONNECT_SECONDS)

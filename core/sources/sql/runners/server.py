@@ -37,18 +37,17 @@ class ServerRunner(ABC, Generic[Connection]):
             raise failures.bad_options() from None
         event.listen(self._engine, "do_connect", lambda *given: self._connect(given[-1]))
 
-    def run(self, job: Job) -> list[str]:
+    def run(self, job: Job) -> None:
         pooled = self._begun(job)
         connection: Any = pooled.driver_connection
         reusable = False
         try:
             with job.watched(partial(self._interrupt, connection), job.seconds):
                 try:
-                    columns = self._read(connection, job)
+                    self._read(connection, job)
                     # An interrupted function can return a value as if it had finished.
                     if job.overdue:
                         raise self._failures.timeout(job)
-                    return columns
                 except self.driver_error as error:
                     if job.overdue:
                         raise self._failures.timeout(job) from None
@@ -114,8 +113,8 @@ class ServerRunner(ABC, Generic[Connection]):
         """Pin the session's modes and deadline, and open a read-only transaction."""
 
     @abstractmethod
-    def _read(self, connection: Connection, job: Job) -> list[str]:
-        """Give the column names. If rows are left unread, stop the statement or hang up."""
+    def _read(self, connection: Connection, job: Job) -> None:
+        """Fill the job. If rows are left unread, stop the statement or hang up."""
 
     @abstractmethod
     def _cancel(self, connection: Connection) -> None: ...

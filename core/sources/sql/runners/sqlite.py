@@ -29,7 +29,7 @@ class SqliteRunner:
         self._failures = failures
         self._idle: LifoQueue[Worker] = LifoQueue()
 
-    def run(self, job: Job) -> list[str]:
+    def run(self, job: Job) -> None:
         worker = self._take()
         reply = None
         try:
@@ -46,7 +46,6 @@ class SqliteRunner:
             raise self._failures.lost()
         if reply[0] == "error":
             raise self._explain(reply[1], reply[2], job)
-        return list(reply[1])
 
     def close(self) -> None:
         while not self._idle.empty():
@@ -78,9 +77,11 @@ class SqliteRunner:
             (self._path.as_uri(), job.statement.text, values, job.seconds, job.row_bytes),
         )
         while (reply := receive(worker.stdout))[0] == "rows":
-            send(worker.stdin, all(map(job.keep, reply[1])))
+            job.columns = reply[1]
+            send(worker.stdin, job.take(reply[2]))
         if reply[0] == "done":
-            all(map(job.keep, reply[2]))
+            job.columns = reply[1]
+            job.take(reply[2])
         return reply
 
     def _explain(self, code: int, message: str, job: Job) -> ThreadqueryError:

@@ -1,7 +1,7 @@
 """The process that SQLite runs in: nothing but a kill stops it inside one slow function call.
 
 It is started as a script and imports only the standard library, so that it starts quickly.
-For each request it sends ("rows", batch) and awaits a yes or a no, until it ends with
+For each request it sends ("rows", columns, batch) and awaits a yes or a no, until it ends with
 ("done", columns, batch) or ("error", code, message).
 """
 
@@ -70,6 +70,7 @@ def _answer(
     # Opened for each query, so that no lock lingers and a replaced file is noticed.
     with closing(_open(uri, seconds, row_bytes)) as connection:
         cursor = connection.execute(text, values)
+        columns = [column[0] for column in cursor.description or ()]
         batch, size = [], 0
         for row in cursor:
             row_size = sum(len(cell) if isinstance(cell, str | bytes) else 8 for cell in row)
@@ -78,11 +79,11 @@ def _answer(
             batch.append(row)
             size += row_size + 64
             if size > _BATCH_BYTES:
-                send(sys.stdout.buffer, ("rows", batch))
+                send(sys.stdout.buffer, ("rows", columns, batch))
                 batch, size = [], 0
                 if not receive(sys.stdin.buffer):
                     break
-        return "done", [column[0] for column in cursor.description or ()], batch
+        return "done", columns, batch
 
 
 def _serve() -> None:
