@@ -7,7 +7,8 @@ from itertools import zip_longest
 
 import wcwidth
 
-from core.cells import Cell, is_number, to_text
+from core.cells import Cell, is_number
+from core.formatting import for_people
 from core.reply import Table
 from core.text import printable
 
@@ -41,7 +42,7 @@ def grid(table: Table, *, width: int, max_characters: int) -> Grid:
     rows = _rows_within_reach(table, width, max_characters)
     numeric = [_holds_numbers(column) for column in zip(*table.rows[: len(rows)], strict=True)]
     numeric = numeric or [False] * len(names)
-    widths = _column_widths([names, *rows], numeric, width, may_wrap=len(table.rows) != 1)
+    widths = _column_widths([names, *rows], numeric, width, may_wrap=table.row_count != 1)
     if widths is not None:
         rule = _GAP.join("-" * each for each in widths)
         header = _row(names, widths, numeric)
@@ -51,12 +52,13 @@ def grid(table: Table, *, width: int, max_characters: int) -> Grid:
             # Without a gap, the second line of a row would pass for a row of its own.
             for row in body[1:]:
                 row.lines.insert(0, "")
-        columns = _fill(header, body, len(table.rows), max_characters)
+        columns = _fill(header, body, table.row_count, max_characters)
         if columns.shown_rows or not rows:
             return columns
     if not rows:
-        return _fill(_wrap(", ".join(names), width, max_characters), [], 0, max_characters)
-    return _records(names, rows, len(table.rows), width, max_characters)
+        header = _wrap(", ".join(names), width, max_characters)
+        return _fill(header, [], table.row_count, max_characters)
+    return _records(names, rows, table.row_count, width, max_characters)
 
 
 def break_fences(text: str) -> str:
@@ -64,16 +66,17 @@ def break_fences(text: str) -> str:
     return _FENCE.sub(lambda run: "\u200b".join(run[0]), text)
 
 
-def _one_line(cell: Cell) -> str:
-    return break_fences(_LINE_BREAK.sub("↵", printable(to_text(cell))).replace("\t", " "))
+def _one_line(text: str) -> str:
+    return break_fences(_LINE_BREAK.sub("↵", printable(text)).replace("\t", " "))
 
 
 def _rows_within_reach(table: Table, width: int, max_characters: int) -> list[list[str]]:
     """Rows that could never be shown must cost no time, and must not widen the columns."""
     rows: list[list[str]] = []
     least_characters = 0
-    for row in table.rows:
-        rows.append([_one_line(cell) for cell in row])
+    most_rows = max_characters // (len(table.columns) + 1) + 1
+    for row in for_people(table.columns, table.rows[:most_rows]):
+        rows.append([_one_line(text) for text in row])
         least_characters += sum(min(len(text), width) + 1 for text in rows[-1])
         if least_characters > max_characters:
             break

@@ -167,7 +167,7 @@ async def test_a_private_reply_never_fills_a_public_response_that_is_still_think
 async def test_hostile_text_does_nothing_in_progress_preview_or_answer():
     hostile = "@everyone <@1> <@&2> [a](https://example.com) discord.gg/x ``` \x1b[2J"
     table = Table((hostile,), ((hostile,), ("plain",)))
-    reply = Reply((Text(hostile), table, Query(hostile, "sql", hostile)))
+    reply = Reply((Text(hostile), table, Query(hostile, "sql", hostile, row_count=2)))
     jobs = ScriptedJobs(reply)
     async with discord_server(jobs) as server:
         await server.alice.send(server.channel, f"{server.mention} Notes?")

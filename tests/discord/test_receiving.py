@@ -44,7 +44,9 @@ async def test_the_slash_commands_mirror_the_catalog(jobs):
     assert [each["name"] for each in synced] == [command.name for command in COMMANDS]
     for definition, command in zip(synced, COMMANDS, strict=True):
         expected = [(command.argument.name, command.argument.required)] if command.argument else []
+        expected += [("file", False)] * command.takes_files
         expected += [("source", False)] * command.takes_source
+        expected += [(option.name, False) for option in command.options]
         assert [(each["name"], each["required"]) for each in definition["options"]] == expected
         assert (definition["contexts"], definition["integration_types"]) == ([0, 1], [0])
 
@@ -79,7 +81,10 @@ async def test_a_private_thread_is_a_channel_of_its_own(jobs):
         private = await parent.create_thread(name="hr", type=discord.ChannelType.private_thread)
         await private.add_user(discord.Object(server.alice.id))
         await server.alice.send(server.thread, f"{server.mention} Salaries?")
-        assert (jobs.requests[0].channel, jobs.requests[0].thread) == (named(private), None)
+        assert (jobs.requests[0].channel, jobs.requests[0].thread) == (
+            named(private),
+            str(private.id),
+        )
         assert jobs.requests[0].parent_channel == named(parent)
         assert server.said(server.thread) == ["The answer."]
 

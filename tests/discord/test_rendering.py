@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from bot.render.discord import FILE_BYTES, MAX_MESSAGES, render, render_preview
-from bot.render.discord_text import escape
+from bot.render.discord import MAX_MESSAGES, render, render_preview
+from bot.render.discord.pages import FILE_BYTES
+from bot.render.discord.text import escape
 from core.reply import Choices, Notice, Query, Reply, Table, Text
 from tests.support.discord_limits import assert_inert
 

@@ -1,5 +1,3 @@
-from decimal import Decimal
-
 import wcwidth
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -13,12 +11,12 @@ def lines(columns, *rows, width=40, max_characters=1000):
 
 
 def test_numbers_are_right_aligned_and_text_left():
-    assert lines(("name", "total"), ("Al", Decimal("0.30")), ("Beatrix", None), ("Cy", 1200)) == [
+    assert lines(("name", "total"), ("Al", 3), ("Beatrix", None), ("Cy", 1200)) == [
         "name     total",
         "-------  -----",
-        "Al        0.30",
-        "Beatrix   NULL",
-        "Cy        1200",
+        "Al           3",
+        "Beatrix      ∅",
+        "Cy       1,200",
     ]
 
 
@@ -33,13 +31,13 @@ def test_newlines_fences_and_escapes_stay_inside_their_cell():
 
 
 def test_text_wraps_in_its_column_and_numbers_never_do():
-    assert lines(("title", "n"), ("The long way home", 1234567), ("Up", 2), width=18) == [
-        "title            n",
-        "---------  -------",
-        "The long   1234567",
+    assert lines(("title", "n"), ("The long way home", 1234567), ("Up", 2), width=20) == [
+        "title              n",
+        "---------  ---------",
+        "The long   1,234,567",
         "way home",
         "",
-        "Up               2",
+        "Up                 2",
     ]
 
 

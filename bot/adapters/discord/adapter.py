@@ -5,7 +5,7 @@ import logging
 
 import discord
 
-from bot.adapters.discord.addresses import PLATFORM
+from bot.adapters.discord.addresses import PLATFORM, snowflake_of
 from bot.adapters.discord.client import DiscordClient
 from bot.adapters.discord.failures import CALL_FAILURES, describe
 from bot.adapters.discord.outlet import DiscordOutlet
@@ -42,6 +42,9 @@ class DiscordAdapter:
 
     def outlet(self, request: Request) -> Outlet:
         return DiscordOutlet(self.client, request)
+
+    async def request_in(self, channel: str, user: str) -> Request:
+        return await self.client.audiences.unprompted(snowflake_of(channel), snowflake_of(user))
 
     async def wait_until_lost(self) -> None:
         if self._gateway is not None:
@@ -89,6 +92,8 @@ def _explain(error: BaseException) -> ThreadqueryError:
     closed_with = error.code if isinstance(error, discord.ConnectionClosed) else None
     if isinstance(error, discord.LoginFailure) or closed_with == _AUTHENTICATION_FAILED:
         return SettingsError(_REJECTED_TOKEN)
+    if isinstance(error, discord.PrivilegedIntentsRequired):
+        return ThreadqueryError("Message Content Intent was switched off. Restart to do without.")
     cause = f"close code {closed_with}" if closed_with else describe(error)
     return ThreadqueryError(
         f"The connection to Discord failed ({cause}). Check the network and discordstatus.com."

@@ -1,30 +1,35 @@
 """Discord's events, turned into requests."""
 
+import asyncio
 import logging
 import re
+from contextlib import suppress
 from dataclasses import replace
 
 import discord
 from discord import app_commands
 
-from bot.adapters.discord.addresses import ReplyAddress, platform_id
+from bot.adapters.discord.addresses import platform_id
+from bot.adapters.discord.audience import Audiences, with_token
+from bot.adapters.discord.buttons import ReplyButton, submitted_press
+from bot.adapters.discord.downloads import attachments_of
 from bot.adapters.discord.failures import CALL_FAILURES, describe
-from bot.adapters.discord.memberships import Membership, Memberships
 from bot.adapters.discord.outlet import DiscordOutlet
-from bot.adapters.discord.places import Place, direct_place, server_place
-from bot.adapters.discord.slash_commands import slash_command
+from bot.adapters.discord.slash_commands import Invocation, slash_command
 from bot.jobs import Jobs
 from bot.outlet import DeliveryError
-from bot.render.discord_text import escape
+from bot.render.discord.text import escape
 from core.commands.catalog import COMMANDS
 from core.reply import Notice, Reply
-from core.request import Request
+from core.request import Press, Request
 from core.text import printable, shorten
 
 logger = logging.getLogger(__name__)
 
 # Escaping can double a text, and the echo must fit in one message.
 _ECHO_CHARACTERS = 900
+# Discord waits three seconds for suggestions, and they cannot be deferred.
+_SUGGESTION_SECONDS = 2.5
 UNREADABLE = (
     "Discord hides this message's text from me. Mention me, rather than my role, or use /ask."
 )
@@ -33,14 +38,15 @@ STOPPING = "I am shutting down or restarting. Ask again in a minute."
 
 class DiscordClient(discord.Client):
     def __init__(self, jobs: Jobs) -> None:
+        self._asked_for = discord.Intents(guilds=True, guild_messages=True, dm_messages=True)
         super().__init__(
-            intents=discord.Intents(guilds=True, guild_messages=True, dm_messages=True),
+            intents=self._asked_for,
             allowed_mentions=discord.AllowedMentions.none(),
             max_messages=None,
         )
         self.receiving = True
+        self.audiences = Audiences(self)
         self._jobs = jobs
-        self._memberships = Memberships(self)
         self.tree = app_commands.CommandTree(
             self,
             # Group chats and other people's direct messages have readers whom no rule can name.
@@ -48,68 +54,86 @@ class DiscordClient(discord.Client):
             allowed_installs=app_commands.AppInstallationType(guild=True),
         )
         for command in COMMANDS:
-            self.tree.add_command(slash_command(command, self._on_command))
+            self.tree.add_command(slash_command(command, self._on_command, self._on_typing))
 
     async def setup_hook(self) -> None:
+        # discord.py holds on to this object, and reads it when it connects. Asking for an intent
+        # that is not enabled would close the gateway.
+        flags = self.application_flags
+        enabled = flags.gateway_message_content or flags.gateway_message_content_limited
+        self._asked_for.message_content = enabled
+        if not enabled:
+            logger.info("Message Content Intent is off, so a follow-up on Discord needs a mention")
+        self.add_dynamic_items(ReplyButton)
         await self.tree.sync()
 
     async def on_message(self, message: discord.Message) -> None:
         if message.author.bot or message.is_system():
             return
-        direct = isinstance(message.channel, discord.DMChannel)
         own_ids = self._own_ids(message.guild)
-        mentioned = {each.id for each in message.mentions} | {
-            role.id for role in message.role_mentions
-        }
-        if not direct and own_ids.isdisjoint(mentioned):
-            return
         own_mention = f"<@[!&]?(?:{'|'.join(map(str, own_ids))})>"
         text = re.sub(own_mention, "", message.content).strip()
-        if direct:
-            place = direct_place(message.channel.id, message.author.id)
-            membership = await self._memberships.of(message.author.id)
-        else:
-            starter_id = message.id if message.content else None
-            place = await server_place(
-                self, message.channel.id, message.channel, starter_id=starter_id, question=text
-            )
-            membership = _in_server(message.author)
-        address = ReplyAddress(place.post_in, message.author.id)
-        request = _request(message.id, text, place, membership, address)
-        if direct or message.content:
-            await self._submit(request)
-        else:
+        if not isinstance(message.channel, discord.DMChannel) and not own_ids & _mentioned(message):
+            await self._overhear(message, text)
+        elif message.content or message.attachments:
+            attachments = attachments_of(message.attachments)
+            thread_name = text or " ".join(each.name for each in attachments)
+            request = await self.audiences.of_message(message, thread_name)
+            await self._submit(replace(request, text=text, attachments=attachments))
+        elif any(role.id in own_ids for role in message.role_mentions):
             # Without the privileged intent, a mention of the bot's role arrives with no text.
-            await self._turn_away(request, UNREADABLE)
+            await self._turn_away(await self.audiences.of_message(message, None), UNREADABLE)
 
-    async def _on_command(
-        self, interaction: discord.Interaction, text: str, source: str | None
-    ) -> None:
+    async def on_interaction(self, interaction: discord.Interaction) -> None:
+        if press := submitted_press(interaction):
+            await self.on_press(interaction, press)
+
+    async def on_press(self, interaction: discord.Interaction, press: Press) -> None:
+        # This shows nothing, and leaves each follow-up free to be ephemeral or public.
+        await interaction.response.defer()
+        request = await self.audiences.of_interaction(interaction)
+        await self._submit(replace(with_token(request, interaction), press=press))
+
+    async def _overhear(self, message: discord.Message, text: str) -> None:
+        # A thread that is missing from the cache is no GuildChannel either.
+        if not text or isinstance(message.channel, discord.abc.GuildChannel):
+            return
+        addressed = _mentioned(message)
+        if message.reference and isinstance(message.reference.resolved, discord.Message):
+            addressed.add(message.reference.resolved.author.id)
+        others = addressed - self._own_ids(message.guild) - {message.author.id}
+        if await self._jobs.floor.is_for_bot(
+            str(message.channel.id),
+            platform_id(message.author.id),
+            text,
+            to_others=bool(others) or message.mention_everyone,
+        ):
+            request = await self.audiences.of_message(message, None)
+            await self._submit(replace(request, text=text, overheard=True))
+
+    async def _on_command(self, interaction: discord.Interaction, invocation: Invocation) -> None:
         # Discord allows three seconds for this, so nothing may come before it.
         await interaction.response.defer(thinking=True)
-        echo_id = await _echo(interaction, text)
-        channel_id, user = interaction.channel_id, interaction.user
-        assert channel_id is not None, "a slash command is always typed in a channel"
-        if interaction.guild_id is None:
-            place = direct_place(channel_id, user.id)
-            membership = await self._memberships.of(user.id)
-        else:
-            question = text.removeprefix("/ask ")
-            place = await server_place(
-                self, channel_id, interaction.channel, starter_id=echo_id, question=question
-            )
-            membership = _in_server(user)
-        address = ReplyAddress(place.post_in, user.id)
+        names = (each.name for each in invocation.attachments)
+        question = " ".join((invocation.text.removeprefix("/ask "), *names))
+        echo_id = await _echo(interaction, question, f"/{invocation.command}")
+        request = await self.audiences.of_interaction(interaction, echo_id, question)
         # While the response still says "thinking", a follow-up replaces it, and in public even
         # if it was sent as ephemeral. So the token is passed on only once the echo stands.
         if echo_id is not None:
-            address = replace(
-                address,
-                application_id=interaction.application_id,
-                interaction_token=interaction.token,
-            )
-        request = _request(interaction.id, text, place, membership, address)
-        await self._submit(replace(request, source=source))
+            request = with_token(request, interaction)
+        await self._submit(_filled_in(request, invocation))
+
+    async def _on_typing(
+        self, interaction: discord.Interaction, invocation: Invocation, field: str, typed: str
+    ) -> list[tuple[str, str]]:
+        with suppress(TimeoutError):
+            async with asyncio.timeout(_SUGGESTION_SECONDS):
+                request = _filled_in(await self.audiences.of_interaction(interaction), invocation)
+                if field == "source":
+                    request = replace(request, source=None)
+                return await self._jobs.completions(request, invocation.command, field, typed)
+        return []
 
     def _own_ids(self, guild: discord.Guild | None) -> set[int]:
         """The bot, and the role of the same name that Discord offers beside it after an @."""
@@ -124,16 +148,17 @@ class DiscordClient(discord.Client):
             await self._turn_away(request, STOPPING)
 
     async def _turn_away(self, request: Request, reason: str) -> None:
+        reply = Reply((Notice(reason),), aside=request.press is not None)
         try:
-            await DiscordOutlet(self, request).deliver(Reply((Notice(reason),)))
+            await DiscordOutlet(self, request).deliver(reply)
         except DeliveryError as error:
             logger.error("A notice was not delivered: %s", error)
 
 
-async def _echo(interaction: discord.Interaction, text: str) -> int | None:
+async def _echo(interaction: discord.Interaction, question: str, command: str) -> int | None:
     """Show the question, which Discord hides behind a click. Returns the message's id."""
     # AutoMod may object to the question, but the response must not be left "thinking".
-    for shown in (text.removeprefix("/ask "), text.partition(" ")[0]):
+    for shown in (question, command):
         content = f"> {escape(shorten(printable(shown), _ECHO_CHARACTERS))}"
         try:
             return (await interaction.edit_original_response(content=content)).id
@@ -142,21 +167,15 @@ async def _echo(interaction: discord.Interaction, text: str) -> int | None:
     return None
 
 
-def _in_server(author: discord.User | discord.Member) -> Membership:
-    return Membership.of([author] if isinstance(author, discord.Member) else [])
+def _mentioned(message: discord.Message) -> set[int]:
+    return {each.id for each in message.mentions} | {role.id for role in message.role_mentions}
 
 
-def _request(
-    event_id: int, text: str, place: Place, membership: Membership, address: ReplyAddress
-) -> Request:
-    return Request(
-        id=platform_id(event_id),
-        text=text,
-        channel=place.channel,
-        thread=place.thread,
-        parent_channel=place.parent_channel,
-        user=platform_id(address.user_id),
-        roles=membership.roles,
-        servers=membership.servers,
-        reply_to=address.to_strings(),
+def _filled_in(request: Request, invocation: Invocation) -> Request:
+    return replace(
+        request,
+        text=invocation.text,
+        source=invocation.source,
+        options=invocation.options,
+        attachments=invocation.attachments,
     )

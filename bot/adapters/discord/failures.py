@@ -3,8 +3,23 @@
 import aiohttp
 import discord
 
+from bot.outlet import ChannelGone, DeliveryError
+
 # discord.py passes the network's errors on as they are. A timeout is an OSError.
 CALL_FAILURES = (discord.HTTPException, aiohttp.ClientError, OSError)
+
+_LASTING_CAUSES = {
+    10003: "the channel is deleted",
+    10004: "I am no longer on the server",
+    10013: "the account is deleted",
+    50001: "I have no access to the channel",
+    50007: "direct messages are closed",
+    50008: "the channel takes no messages",
+    50013: "I may not post in the channel",
+    50083: "the thread is archived",
+    50278: "we share no server",
+    160005: "the thread is locked",
+}
 
 
 def may_pass(error: Exception) -> bool:
@@ -17,3 +32,10 @@ def describe(error: BaseException) -> str:
     if isinstance(error, discord.HTTPException):
         return f"HTTP {error.status}, code {error.code}"
     return type(error).__name__
+
+
+def delivery_error(error: Exception) -> DeliveryError:
+    """A message that is refused for its content, as by AutoMod, says nothing of the next one."""
+    if isinstance(error, discord.HTTPException) and error.code in _LASTING_CAUSES:
+        return ChannelGone(f"On Discord, {_LASTING_CAUSES[error.code]}.")
+    return DeliveryError(f"A call to Discord failed ({describe(error)}).")

@@ -48,7 +48,32 @@ class Memberships:
         lookup = self._recent.get(user_id)
         if lookup is None:
             lookup = self._recent[user_id] = asyncio.create_task(self._look_up(user_id))
-        return await lookup
+        # Whoever gives up waiting must not cancel it for the others.
+        return await asyncio.shield(lookup)
+
+    async def everywhere_now(self, user_id: int) -> Membership:
+        """Unlike `of`, it needs no gateway, keeps nothing and lets a failure through."""
+        if self._client.is_ready():
+            guilds = sorted(self._client.guilds, key=_joined)[:MAX_SERVERS]
+        else:
+            guilds = [guild async for guild in self._client.fetch_guilds(limit=MAX_SERVERS)]
+        found = [await self._member_now(guild.id, user_id) for guild in guilds]
+        return Membership.of(member for member in found if member is not None)
+
+    async def in_server_now(self, server_id: int, user_id: int) -> Membership:
+        """Someone who has left has no roles, but the channel is still on its server."""
+        member = await self._member_now(server_id, user_id)
+        return Membership.of([member]) if member else Membership((platform_id(server_id),), ())
+
+    async def _member_now(self, server_id: int, user_id: int) -> discord.Member | None:
+        guild = self._client.get_guild(server_id)
+        # A member's roles are read from its server, and one that is not loaded has none.
+        if guild is None or guild.unavailable:
+            guild = await self._client.fetch_guild(server_id, with_counts=False)
+        try:
+            return await guild.fetch_member(user_id)
+        except discord.NotFound:
+            return None
 
     async def _look_up(self, user_id: int) -> Membership:
         await self._client.wait_until_ready()

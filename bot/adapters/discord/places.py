@@ -40,8 +40,8 @@ async def server_place(
     channel_id: int,
     known_channel: object,
     *,
-    starter_id: int | None,
-    question: str,
+    starter_id: int | None = None,
+    question: str = "",
 ) -> Place:
     """Opens a thread on the message `starter_id` where that can be done."""
     channel = known_channel
@@ -51,7 +51,9 @@ async def server_place(
         parent = platform_id(channel.parent_id)
         # A private thread counts as a channel of its own: the parent's readers may not read it.
         if channel.is_private():
-            return Place(platform_id(channel_id), None, channel_id, parent_channel=parent)
+            return Place(
+                platform_id(channel_id), str(channel_id), channel_id, parent_channel=parent
+            )
         return Place(parent, str(channel_id), channel_id)
     # Only text and announcement channels have threads on messages. Both are a TextChannel.
     if (

@@ -4,21 +4,32 @@ import asyncio
 import hashlib
 import io
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Protocol, cast
 
 import discord
+from discord.utils import MISSING
 
+from bot.adapters.discord.buttons import view_of
 from bot.adapters.discord.failures import CALL_FAILURES, may_pass
-from bot.render.discord import Attachment
-
-Posted = discord.PartialMessage | discord.WebhookMessage
+from bot.adapters.discord.receipts import Receipt, interaction_webhook
+from bot.render.discord.pages import Page
 
 _NONCE_CHARACTERS = 25
 _RETRY_SECONDS = (0.5, 2)
 
 
+@dataclass(frozen=True)
+class Posted:
+    message: discord.PartialMessage | discord.WebhookMessage
+    receipt: Receipt
+
+    async def edit(self, page: Page) -> "Posted":
+        await self.message.edit(content=page.content, attachments=_files(page), view=_view(page))
+        return self
+
+
 class Route(Protocol):
-    async def send(self, content: str, file: Attachment | None, key: str) -> Posted:
+    async def send(self, page: Page, key: str) -> Posted:
         """Where Discord allows it, a repeat of `key` returns the first message, not a copy."""
 
 
@@ -27,16 +38,20 @@ class ToChannel:
     client: discord.Client
     channel_id: int
 
-    async def send(self, content: str, file: Attachment | None, key: str) -> Posted:
+    async def send(self, page: Page, key: str) -> Posted:
         nonce = hashlib.sha256(f"{self.channel_id}/{key}".encode()).hexdigest()[:_NONCE_CHARACTERS]
         channel = self.client.get_partial_messageable(self.channel_id)
 
         async def attempt() -> Posted:
             message = await channel.send(
-                content, files=uploads(file), nonce=nonce, suppress_embeds=True
+                page.content,
+                files=_files(page),
+                view=_view(page),
+                nonce=nonce,
+                suppress_embeds=True,
             )
             # Editing a full Message turns its link previews back on. A partial one keeps its flags.
-            return channel.get_partial_message(message.id)
+            return Posted(channel.get_partial_message(message.id), Receipt(message.id, channel.id))
 
         # discord.py gives up at once on a 503 or a lost connection. The nonce makes a retry safe.
         for seconds in _RETRY_SECONDS:
@@ -54,9 +69,9 @@ class ToPerson:
     client: discord.Client
     user_id: int
 
-    async def send(self, content: str, file: Attachment | None, key: str) -> Posted:
+    async def send(self, page: Page, key: str) -> Posted:
         channel = await self.client.create_dm(discord.Object(self.user_id))
-        return await ToChannel(self.client, channel.id).send(content, file, key)
+        return await ToChannel(self.client, channel.id).send(page, key)
 
 
 @dataclass(frozen=True)
@@ -68,15 +83,28 @@ class AsFollowUp:
     token: str
     ephemeral: bool
 
-    async def send(self, content: str, file: Attachment | None, key: str) -> Posted:
-        webhook = discord.Webhook.partial(self.application_id, self.token, client=self.client)
-        # A partial webhook is taken for a channel's, which may not send ephemeral messages.
-        webhook.type = discord.WebhookType.application
-        return await webhook.send(
-            content, files=uploads(file), ephemeral=self.ephemeral, suppress_embeds=True, wait=True
+    async def send(self, page: Page, key: str) -> Posted:
+        message = await interaction_webhook(self.client, self.application_id, self.token).send(
+            page.content,
+            files=_files(page),
+            view=_view(page),
+            ephemeral=self.ephemeral,
+            suppress_embeds=True,
+            wait=True,
         )
+        channel_id = None if self.ephemeral else message.channel.id
+        return Posted(message, Receipt(message.id, channel_id, self.application_id, self.token))
 
 
-def uploads(file: Attachment | None) -> list[discord.File]:
-    """Made anew for each call, since sending uses a `discord.File` up."""
-    return [discord.File(io.BytesIO(file.data), file.name)] if file else []
+def _view(page: Page) -> discord.ui.View:
+    return view_of(page.buttons) if page.buttons else MISSING
+
+
+def _files(page: Page) -> list[discord.File]:
+    """Made anew for each call, since sending uses a `discord.File` up. They are streamed."""
+    for upload in page.files:
+        upload.file.seek(0)
+    return [
+        discord.File(cast(io.BufferedIOBase, each.file), each.name, description=each.description)
+        for each in page.files
+    ]
