@@ -70,14 +70,22 @@ async def _dispatch(options: Namespace, settings: Settings) -> int:
         if options.command == "context":
             print(await _context_draft(app, options.source), end="")
             return 0
-        terminal = Terminal(app.assistant, channel=options.channel, source=options.source)
+        terminal = Terminal(
+            app.assistant,
+            channel=options.channel,
+            source=options.source,
+            folder=settings.home / "files",
+        )
         if options.command == "chat":
             return await terminal.chat(history=settings.home / "history")
         answer = await terminal.ask(_message(options), _command_options(options))
         if options.json:
-            print(json.dumps(summary(answer)))
+            saved = await terminal.save(answer)
+            print(json.dumps(summary(answer, saved.paths)))
+            if saved.failure:
+                print(f"threadquery: {printable(saved.failure)}", file=sys.stderr)
         else:
-            terminal.show(answer.reply)
+            await terminal.deliver(answer)
         return 1 if answer.run.error else 0
 
 

@@ -13,11 +13,14 @@ from prompt_toolkit.history import FileHistory
 from rich.console import Console, Group
 from rich.live import Live
 from rich.spinner import Spinner
+from rich.text import Text as RichText
 
+from bot.render.saving import Saved, save_files
 from bot.render.terminal import draw
 from core.assistant import Answer, Assistant
 from core.reply import Notice, Reply
 from core.request import Request
+from core.text import printable
 
 OPERATOR = "terminal:operator"
 _EXITS = ("exit", "quit", "/exit", "/quit")
@@ -38,8 +41,11 @@ def operator_request(
 
 
 class Terminal:
-    def __init__(self, assistant: Assistant, *, channel: str | None, source: str | None) -> None:
+    def __init__(
+        self, assistant: Assistant, *, channel: str | None, source: str | None, folder: Path
+    ) -> None:
         self._assistant = assistant
+        self._folder = folder
         self._source = source
         self._channel = channel
         self._console = Console() if sys.stdout.isatty() else Console(width=_PIPE_WIDTH)
@@ -53,6 +59,21 @@ class Terminal:
             status = _Status(live)
             await status.progress("Working on it")
             return await self._assistant.answer(request, status)
+
+    async def save(self, answer: Answer) -> Saved:
+        """The reports and pictures that a terminal cannot show."""
+        return await asyncio.to_thread(save_files, answer.reply, answer.run.id, self._folder)
+
+    async def deliver(self, answer: Answer) -> None:
+        self.show(answer.reply)
+        saved = await self.save(answer)
+        if saved.paths or saved.failure:
+            self._console.print()
+        for path in saved.paths:
+            # Unwrapped, so that it can be copied or clicked.
+            self._console.print(RichText(printable(f"Saved {path}")), soft_wrap=True)
+        if saved.failure:
+            self.show(Reply((Notice(saved.failure, "error"),)))
 
     def show(self, reply: Reply) -> None:
         console = self._console
@@ -109,7 +130,7 @@ class Terminal:
             turn.result()
 
     async def _turn(self, line: str) -> None:
-        self.show((await self.ask(line)).reply)
+        await self.deliver(await self.ask(line))
         self._console.print()
 
 

@@ -1,10 +1,27 @@
 """Wording that every surface shares."""
 
 from core.cells import to_text
-from core.reply import Query
+from core.formatting import column_for_people
+from core.reply import Chart, Network, Query
 from core.text import counted
 
 SENT_PRIVATELY = "I sent you the answer privately, because it holds more than this channel may see."
+
+
+def picture_caption(picture: Chart | Network) -> str:
+    """What stands for a picture where there are none."""
+    title = picture.title.strip()
+    title += "." if title and title[-1] not in ".?!" else ""
+    return " ".join(filter(None, [title, picture.description, picture.note]))
+
+
+def chart_values(chart: Chart) -> list[list[str]]:
+    """Each series' values for people. Series that come from one column are formatted as one."""
+    if not chart.series_label:
+        return [column_for_people(series.name, series.values) for series in chart.series]
+    cells = [value for series in chart.series for value in series.values]
+    shown = iter(column_for_people(chart.value_label, cells))
+    return [[next(shown) for _ in series.values] for series in chart.series]
 
 
 def query_caption(query: Query) -> str:

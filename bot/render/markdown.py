@@ -3,16 +3,30 @@
 import re
 from typing import assert_never
 
-from bot.render.captions import query_caption
-from core.cells import to_text
-from core.reply import Choices, File, Heading, Notice, Part, Query, Quote, Reply, Table, Text
+from bot.render.captions import picture_caption, query_caption
+from core.formatting import for_people
+from core.reply import (
+    Chart,
+    Choices,
+    File,
+    Heading,
+    Network,
+    Notice,
+    Part,
+    Query,
+    Quote,
+    Reply,
+    Table,
+    Text,
+)
 from core.text import printable
 
 _SHOWN_ROWS = 100
 REPORT_ROWS = 1_000
 # An underscore inside a word is no markup, and names are full of them.
 _MARKUP = re.compile(
-    r"[\\`*\[\]<|~]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|^[ \t]*[#>=+]|^[ \t]*-(?!\d)|:(?=//)",
+    r"[\\`*\[\]<|~]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|^[ \t]*[#>=+]|^[ \t]*-(?!\d)|:(?=//)"
+    r"|^[ \t]*\d+[.)](?=\s|$)",
     re.MULTILINE,
 )
 
@@ -35,7 +49,7 @@ def _block(part: Part, rows: int) -> str:
         case Quote():
             return "> " + _escaped(f"{part.text}\n— {part.origin}").replace("\n", "  \n> ")
         case File():
-            return _inline(f"The whole report: {part.stem}.md and {part.stem}.html")
+            return _inline(f"The whole report: {part.title}")
         case Notice():
             return "> " + _escaped(part.text).replace("\n", "  \n> ")
         case Choices():
@@ -46,6 +60,8 @@ def _block(part: Part, rows: int) -> str:
             return f"{code}\n{_inline(query_caption(part))}"
         case Table():
             return _table(part, rows)
+        case Chart() | Network():
+            return _inline(picture_caption(part))
         case _:
             assert_never(part)
 
@@ -54,7 +70,7 @@ def _table(table: Table, rows: int) -> str:
     cells = [
         [_inline(column) for column in table.columns],
         ["---"] * len(table.columns),
-        *([_inline(to_text(cell)) for cell in row] for row in table.rows[:rows]),
+        *([_inline(cell) for cell in row] for row in for_people(table.columns, table.rows[:rows])),
     ]
     lines = [f"| {' | '.join(row)} |" for row in cells]
     if len(table.rows) > rows:

@@ -1,18 +1,35 @@
 """A report as a Markdown file, and as one HTML file that loads nothing from elsewhere."""
 
+from base64 import b64encode
+from collections.abc import Sequence
 from html import escape
 from importlib.resources import files
 from string import Template
 from typing import assert_never
 
-from bot.render.captions import query_caption
+from bot.render.captions import picture_caption, query_caption
+from bot.render.charts import to_png
 from bot.render.markdown import REPORT_ROWS, report_markdown
-from core.cells import Cell, is_number, to_text
-from core.reply import Choices, File, Heading, Notice, Part, Query, Quote, Table, Text
+from core.cells import is_number
+from core.formatting import for_people
+from core.reply import (
+    Chart,
+    Choices,
+    File,
+    Heading,
+    Network,
+    Notice,
+    Part,
+    Query,
+    Quote,
+    Table,
+    Text,
+)
 from core.text import printable
 
 
 def report_files(report: File) -> dict[str, bytes]:
+    """Draws the report's pictures, so call it in a thread."""
     return {
         f"{report.stem}.md": report_markdown(report).encode(),
         f"{report.stem}.html": report_html(report).encode(),
@@ -42,6 +59,9 @@ def _element(part: Part) -> str:
             return f"<details>{caption}<pre>{_text(part.text)}</pre></details>"
         case Table():
             return _table(part)
+        case Chart() | Network():
+            source = f"data:image/png;base64,{b64encode(to_png(part)).decode()}"
+            return f'<img src="{source}" alt="{_text(picture_caption(part))}">'
         case File():
             return "\n".join(map(_element, part.parts))
         case _:
@@ -55,13 +75,14 @@ def _table(table: Table) -> str:
         for index in range(len(table.columns))
     ]
 
-    def line(tag: str, cells: tuple[Cell, ...]) -> str:
-        styled = zip(styles, map(to_text, cells), strict=True)
+    def line(tag: str, cells: Sequence[str]) -> str:
+        styled = zip(styles, cells, strict=True)
         return (
             f"<tr>{''.join(f'<{tag}{style}>{_text(cell)}</{tag}>' for style, cell in styled)}</tr>"
         )
 
-    body = "\n".join([line("th", table.columns), *(line("td", row) for row in rows)])
+    shown = for_people(table.columns, rows)
+    body = "\n".join([line("th", table.columns), *(line("td", row) for row in shown)])
     more = f'<p class="info">Showing {len(rows):,} of {len(table.rows):,} rows.</p>'
     return f'<div class="rows"><table>{body}</table></div>{more * (len(rows) < len(table.rows))}'
 

@@ -1,11 +1,14 @@
 """An answer as `--json` prints it."""
 
+from collections.abc import Sequence
+from pathlib import Path
+
 from bot.render.markdown import to_markdown
 from core.assistant import Answer
 from core.cells import to_json
 
 
-def summary(answer: Answer) -> dict[str, object]:
+def summary(answer: Answer, files: Sequence[Path] = ()) -> dict[str, object]:
     run = answer.run
     return {
         "run_id": run.id,
@@ -28,4 +31,5 @@ def summary(answer: Answer) -> dict[str, object]:
         "warnings": [caution.model_dump() for caution in run.warnings],
         "model_calls": run.model_calls,
         "verified": run.verified,
+        "files": [str(path) for path in files],
     }

@@ -1,21 +1,39 @@
 """A reply as rich draws it. Strings go in as `Text`, so that none is read as rich's markup."""
 
+from collections.abc import Sequence
 from typing import assert_never
 
 from rich import box
+from rich.bar import Bar
 from rich.console import Group, RenderableType
 from rich.padding import Padding
 from rich.syntax import Syntax
 from rich.table import Table as RichTable
 from rich.text import Text as RichText
 
-from bot.render.captions import query_caption
-from core.cells import is_number, to_text
-from core.reply import Choices, File, Heading, Notice, Part, Query, Quote, Table, Text
-from core.text import printable
+from bot.render.captions import chart_values, picture_caption, query_caption
+from core.cells import Cell, is_number
+from core.formatting import for_people
+from core.reply import (
+    Chart,
+    Choices,
+    File,
+    Heading,
+    Network,
+    Notice,
+    Part,
+    Query,
+    Quote,
+    Table,
+    Text,
+)
+from core.text import printable, shorten
 
 _NOTICE_STYLES = {"info": "dim", "warning": "yellow", "error": "red"}
 _NARROWEST_COLUMN = 12
+_MOST_BARS = 48
+_LONGEST_BAR = 40
+_SERIES_STYLES = ("blue", "yellow", "green", "magenta", "cyan", "red", "white")
 
 
 def draw(part: Part, *, width: int, rows: int, colour: bool) -> RenderableType:
@@ -43,30 +61,68 @@ def draw(part: Part, *, width: int, rows: int, colour: bool) -> RenderableType:
                 return drawn
             more = f"Showing {rows:,} of {len(part.rows):,} rows. Piped or with --json, all print."
             return Group(drawn, _text(more, "dim"))
+        case Chart() if len(part.categories) * len(part.series) <= _MOST_BARS:
+            note = [_text(part.note, "dim")] if part.note else []
+            return Group(_text(part.title, "bold"), _bars(part, width), *note)
+        case Chart() | Network():
+            return _text(picture_caption(part), "dim")
         case _:
             assert_never(part)
 
 
 def _table(table: Table, width: int) -> RenderableType:
-    if len(table.columns) * _NARROWEST_COLUMN > width:
-        return Group(*(_record(table, index) for index in range(len(table.rows))))
+    shown = [
+        [_cell(cell, text) for cell, text in zip(row, texts, strict=True)]
+        for row, texts in zip(table.rows, for_people(table.columns, table.rows), strict=True)
+    ]
+    is_record = len(shown) == 1 and len(table.columns) > 1
+    if shown and (is_record or len(table.columns) * _NARROWEST_COLUMN > width):
+        records = [_record(table.columns, row) for row in shown]
+        return Group(records[0], *(Group(RichText(), record) for record in records[1:]))
     drawn = RichTable(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
     for index, column in enumerate(table.columns):
         numeric = any(is_number(row[index]) for row in table.rows)
         drawn.add_column(_text(column), justify="right" if numeric else "left", overflow="fold")
-    for row in table.rows:
-        drawn.add_row(*(_text(to_text(cell), "dim" if cell is None else "") for cell in row))
+    for texts in shown:
+        drawn.add_row(*texts)
     return drawn
 
 
-def _record(table: Table, index: int) -> RenderableType:
-    """One row as names and values, for a table with too many columns to stand side by side."""
+def _record(columns: Sequence[str], row: Sequence[RichText]) -> RenderableType:
     drawn = RichTable.grid(padding=(0, 2))
     drawn.add_column(style="bold", overflow="fold")
     drawn.add_column(overflow="fold")
-    for column, cell in zip(table.columns, table.rows[index], strict=True):
-        drawn.add_row(_text(column), _text(to_text(cell)))
-    return Group(RichText(), drawn) if index else drawn
+    for column, text in zip(columns, row, strict=True):
+        drawn.add_row(_text(column), text)
+    return drawn
+
+
+def _bars(chart: Chart, width: int) -> RenderableType:
+    """Lines too become bars, one for each time. Negative ones run left from zero."""
+    ends = [0, *(float(value) for series in chart.series for value in series.values if value)]
+    low, span = min(ends), max(ends) - min(ends) or 1
+    several = len(chart.series) > 1
+    drawn = RichTable(box=None, pad_edge=False, header_style="dim")
+    for name in (chart.category_label, *[chart.series_label] * several):
+        drawn.add_column(_text(name), overflow="fold")
+    drawn.add_column(_text(chart.value_label), justify="right", overflow="fold")
+    drawn.add_column(width=min(_LONGEST_BAR, width // 3))
+    labels = chart_values(chart)
+    for place, category in enumerate(chart.categories):
+        for index, series in enumerate(chart.series):
+            value, style = series.values[place], _SERIES_STYLES[index % len(_SERIES_STYLES)]
+            begin, end = sorted((-low / span, (float(value or 0) - low) / span))
+            names = ["" if index else category, *[series.name] * several]
+            drawn.add_row(
+                *(_text(shorten(name, _LONGEST_BAR)) for name in names),
+                _cell(value, labels[index][place]),
+                Bar(1, begin, end, color=style),
+            )
+    return drawn
+
+
+def _cell(cell: Cell, text: str) -> RichText:
+    return _text(text, "dim" if cell is None else "")
 
 
 def _text(text: str, style: str = "") -> RichText:

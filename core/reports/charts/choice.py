@@ -99,11 +99,11 @@ def _axis(dimensions: Sequence[Dimension], key: Dimension | None, asked: bool) -
     unique = [dimension for dimension in dimensions if dimension.is_unique]
     if unique and (len(unique) == 1 or unique[0].time or unique[1].time):
         return unique[0]
-    for named in dimensions if not unique else ():
-        namesakes = len(named.distinct) >= _MOSTLY * len(named.labels) - 1
-        if not named.time and (key or named.is_person) and (namesakes or (asked and key)):
-            if len(dimensions) == 1 or named.is_person:
-                return Dimension(named.name, _told_apart(named.labels, key))
+    named = dimensions[0]
+    if len(dimensions) == 1 and not named.time and (key or named.is_person):
+        namesakes = len(named.distinct) >= int(_MOSTLY * len(named.labels))
+        if namesakes or (asked and key):
+            return Dimension(named.name, _told_apart(named.labels, key))
     both = (unique or dimensions)[:_MOST_DIMENSIONS]
     labels = [" · ".join(parts) for parts in zip(*(d.labels for d in both), strict=True)]
     joined = Dimension(" and ".join(dimension.name for dimension in both), labels)

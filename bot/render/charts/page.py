@@ -1,0 +1,46 @@
+"""One picture from start to finish, whatever matplotlib's settings on this machine are."""
+
+from matplotlib import style
+
+from bot.render.charts.bars import draw_bars
+from bot.render.charts.lettering import Lettering
+from bot.render.charts.lines import draw_lines
+from bot.render.charts.networks import draw_network
+from bot.render.charts.sheet import FAINT, INK, RULE, SMALL, Sheet
+from core.reply import Chart, Network
+
+_STYLE = {
+    "text.parse_math": False,
+    "text.color": INK,
+    "font.size": SMALL,
+    "axes.axisbelow": True,
+    "axes.edgecolor": RULE,
+    "axes.labelcolor": FAINT,
+    "axes.spines.right": False,
+    "axes.spines.top": False,
+    "grid.color": RULE,
+    "xtick.color": RULE,
+    "ytick.color": RULE,
+    "xtick.labelcolor": INK,
+    "ytick.labelcolor": INK,
+}
+
+
+def render(picture: Chart | Network) -> bytes:
+    lettering = Lettering([picture.title, picture.note, *_labels(picture)])
+    with style.context(["default", {**_STYLE, "font.family": lettering.families}]):
+        sheet = Sheet(picture.title, picture.note, lettering)
+        if isinstance(picture, Network):
+            draw_network(sheet, picture)
+        elif picture.kind == "line":
+            draw_lines(sheet, picture)
+        else:
+            draw_bars(sheet, picture)
+        return sheet.png()
+
+
+def _labels(picture: Chart | Network) -> list[str]:
+    if isinstance(picture, Network):
+        return [*picture.nodes, *(edge.label for edge in picture.edges)]
+    axes = [picture.category_label, picture.value_label, picture.series_label]
+    return [*axes, *picture.categories, *(series.name for series in picture.series)]
