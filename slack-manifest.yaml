@@ -19,16 +19,24 @@ oauth_config:
     bot:
       - app_mentions:read # hear mentions
       - im:history # hear direct messages
+      - channels:history # hear follow-ups without a mention, in public channels
+      - groups:history # and in private ones
       - commands # /threadquery
       - chat:write # answer
       - files:read # read attached documents
-      - files:write # attach long results
+      - files:write # attach and delete results, charts and reports
       - im:write # send a private answer
       - channels:read # learn whether a public channel is shared with outsiders
       - groups:read # the same for a private channel
+      - mpim:read # and for a group direct message
+      - users:read # learn whether a schedule's owner is still a colleague
 settings:
+  interactivity:
+    is_enabled: true
   socket_mode_enabled: true
   event_subscriptions:
     bot_events:
       - app_mention
       - message.im
+      - message.channels
+      - message.groups

@@ -2,54 +2,14 @@
 
 import asyncio
 import time
-from contextlib import AsyncExitStack
 
 import pytest
 
 from bot.adapters.slack import workspace
-from bot.adapters.slack.adapter import ANSWERING_DIRECTLY, SlackAdapter
-from bot.settings import load_settings
+from bot.adapters.slack.adapter import ANSWERING_DIRECTLY
 from core.errors import SettingsError
 from core.reply import Reply, Table
 from tests.support.slack_fake import MANIFEST
-
-
-class Inbox(list):
-    floor = None
-
-    async def submit(self, request):
-        self.append(request)
-
-
-@pytest.fixture
-def inbox():
-    return Inbox()
-
-
-@pytest.fixture
-async def connect(slack, inbox, tmp_path):
-    async with AsyncExitStack() as stack:
-
-        async def connect(**variables):
-            settings = load_settings({**slack.environment(), **variables}, tmp_path)
-            adapter = SlackAdapter(settings.slack, inbox)
-            stack.push_async_callback(adapter.close)
-            await adapter.start()
-            return adapter
-
-        yield connect
-
-
-@pytest.fixture
-async def translate(slack, inbox, connect):
-    await connect()
-
-    async def translate(payload):
-        inbox.clear()
-        await slack.push(payload)
-        return inbox[0] if inbox else None
-
-    return translate
 
 
 async def test_a_mention_is_answered_in_the_thread_of_its_root(slack, translate):
@@ -191,13 +151,23 @@ async def test_an_unreachable_slack_is_not_blamed_on_the_token(slack, connect):
 
 async def test_the_manifest_asks_for_exactly_what_the_adapter_uses(slack, connect, inbox):
     adapter = await connect()
-    samples = {"app_mention": slack.mention("hi"), "message.im": slack.direct_message("hi")}
+    file = slack.attach("notes.md", b"Notes")
+    await inbox.floor.give("slack:CGENERAL:1.0", "slack:UANN")
+    await inbox.floor.give("slack:CPRIVATE:1.0", "slack:UANN")
+    samples = {
+        "app_mention": slack.mention("hi", files=[file]),
+        "message.im": slack.direct_message("hi"),
+        "message.channels": slack.message("by year", thread_ts="1.0"),
+        "message.groups": slack.message("by year", thread_ts="1.0", channel="CPRIVATE"),
+    }
     for name in MANIFEST["settings"]["event_subscriptions"]["bot_events"]:
         await slack.push(samples.pop(name))
-    for channel in ("CGENERAL", "CPRIVATE"):
+    for channel in ("CHUDDLE", "CGENERAL", "CPRIVATE"):
         await slack.push(slack.command("hi", channel=channel))
     long_table = Table(("n",), tuple((n,) for n in range(200)))
     await adapter.outlet(inbox[-1]).deliver(Reply((long_table,), private=True))
+    await adapter.outlet(inbox[0]).download(inbox[0].attachments[0], 100)
+    await adapter.request_in("slack:CGENERAL", "slack:UANN")
 
-    assert (samples, len(inbox)) == ({}, 4)
+    assert (samples, len(inbox)) == ({}, 7)
     assert slack.used_scopes == set(MANIFEST["oauth_config"]["scopes"]["bot"])

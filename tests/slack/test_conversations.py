@@ -2,12 +2,9 @@
 
 import os
 import time
-from contextlib import AsyncExitStack
 
 import pytest
 
-from bot.adapters.slack.adapter import SlackAdapter
-from bot.app import open_app
 from bot.render.captions import SENT_PRIVATELY
 from tests.support.harness import make_database
 from tests.support.model_fake import Held, cypher, sql
@@ -20,32 +17,6 @@ WHERE f.release_year >= 2006 GROUP BY a.actor_id, a.first_name, a.last_name
 ORDER BY films DESC LIMIT 1"""
 CUSTOMERS = sql("SELECT name FROM customer ORDER BY id")
 SALARIES = sql("SELECT name, salary FROM employee ORDER BY id")
-
-
-@pytest.fixture
-async def bot(slack, model, make_settings):
-    """Gives `await ask(payload)`, which returns the last message once the reply is delivered."""
-    async with AsyncExitStack() as stack:
-
-        async def start_bot(toml="", **variables):
-            settings = make_settings(toml, model=model, **slack.environment(), **variables)
-            app = await stack.enter_async_context(open_app(settings))
-            adapter = SlackAdapter(settings.slack, app.jobs)
-            app.jobs.register(adapter.platform, adapter.outlet)
-            stack.push_async_callback(adapter.close)
-            await adapter.start()
-
-            async def ask(payload):
-                await slack.push(payload)
-                await app.jobs.drain()
-                return slack.messages[-1]
-
-            ask.drain = app.jobs.drain
-            return ask
-
-        yield start_bot
-        for held in model.held:
-            held.release.set()
 
 
 @pytest.mark.skipif(
@@ -106,7 +77,8 @@ async def test_a_direct_message_is_answered_from_the_graph(slack, model, bot):
 
     answer = await ask(slack.direct_message("How many orders shipped to Brazil?"))
 
-    assert (answer.channel, answer.table) == ("DUANN", [["orders"], ["83"]])
+    assert (answer.channel, answer.table) == ("DUANN", [])
+    assert "83" in answer.shown.splitlines()[0]
     assert query in answer.shown
 
 
@@ -153,7 +125,7 @@ async def test_a_follow_up_in_the_thread_knows_the_last_query(slack, model, bot,
     answer = await ask(slack.mention("Only for France", thread_ts="1.0"))
 
     assert "SELECT name FROM customer ORDER BY id" in model.prompts[2]
-    assert (answer.thread_ts, answer.table) == ("1.0", [["name"], ["Cedar"]])
+    assert (answer.thread_ts, answer.shown.count("Cedar")) == ("1.0", 1)
 
 
 async def test_a_slash_command_runs_a_query_as_it_was_typed(slack, bot, shop_url):
@@ -207,9 +179,9 @@ async def test_what_only_the_asker_may_see_goes_to_them_alone(slack, model, bot,
 
     answer = await ask(slack.mention("What are the salaries?"))
 
-    assert (answer.channel, answer.table[1]) == ("DUANN", ["Rowan", "91234"])
+    assert (answer.channel, answer.table[1]) == ("DUANN", ["Rowan", "91,234"])
     assert slack.messages[0].shown == SENT_PRIVATELY
-    for secret in ("Rowan", "91234", "employee"):
+    for secret in ("Rowan", "91234", "91,234", "employee"):
         assert secret not in slack.seen_in("CGENERAL")
 
 

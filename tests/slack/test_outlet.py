@@ -1,5 +1,6 @@
 import asyncio
 import time
+from dataclasses import replace
 
 import pytest
 from slack_sdk.web.async_client import AsyncWebClient
@@ -9,11 +10,13 @@ from bot.adapters.slack.api import retry_handlers
 from bot.adapters.slack.outlet import SlackOutlet
 from bot.outlet import DeliveryError
 from bot.render.captions import SENT_PRIVATELY
-from core.reply import Query, Reply, Table, Text
+from bot.render.slack import files
+from core.reply import Chart, File, Query, Reply, Series, Table, Text
 from core.request import Request
+from core.sources.overflow import Overflow
 from tests.support.slack_fake import BOT_TOKEN
 
-TABLE = Table(("name", "salary"), (("Ann", 91_000),))
+TABLE = Table(("name", "salary"), (("Ann", 91_000), ("Bo", 5)))
 LONG_TABLE = Table(("name", "salary"), tuple((f"person {n}", 91_000) for n in range(500)))
 ANSWER = Reply((Text("Ann earns most."), TABLE, Query("SELECT * FROM pay", "sql", "hr", 1)))
 SECRET = Reply((Text("Ann earns most."), LONG_TABLE), private=True)
@@ -43,7 +46,7 @@ async def test_the_status_becomes_the_preview_and_then_the_answer(slack, begin):
     assert (message.thread_ts, message.shown) == ("1.0", "⏳ Working on it")
 
     await outlet.preview(Reply((LONG_TABLE,)))
-    assert message.table[1] == ["person 0", "91000"]
+    assert message.table[1] == ["person 0", "91,000"]
     await outlet.deliver(Reply((Text("All earn the same."), LONG_TABLE)))
 
     assert slack.messages == [message]
@@ -94,12 +97,12 @@ async def test_rejected_blocks_are_sent_again_plainer(slack, begin, rejected):
     slack.rejected_blocks = rejected
     outlet = await begin()
     await outlet.preview(Reply((TABLE,)))
-    assert "91000" in slack.messages[0].shown
+    assert "91,000" in slack.messages[0].shown
     await outlet.deliver(ANSWER)
 
     [message] = slack.messages
     assert bool(message.blocks) == (rejected == {"table"})
-    for content in ("Ann earns most.", "91000", "SELECT * FROM pay", "hr · 1 row"):
+    for content in ("Ann earns most.", "91,000", "SELECT * FROM pay", "hr · 1 row"):
         assert content in message.shown
 
 
@@ -119,7 +122,9 @@ async def test_a_rate_limit_is_waited_out(slack, begin):
     await outlet.deliver(ANSWER)
 
     assert time.monotonic() - began >= 1
-    assert [message.table for message in slack.messages] == [[["name", "salary"], ["Ann", "91000"]]]
+    assert [message.table for message in slack.messages] == [
+        [["name", "salary"], ["Ann", "91,000"], ["Bo", "5"]]
+    ]
 
 
 @pytest.mark.parametrize("failure", [502, "internal_error"])
@@ -138,7 +143,7 @@ async def test_a_deleted_status_gives_way_to_a_new_message(slack, begin):
     await outlet.deliver(ANSWER)
 
     [message] = slack.messages
-    assert (message.thread_ts, message.table[1]) == ("1.0", ["Ann", "91000"])
+    assert (message.thread_ts, message.table[1]) == ("1.0", ["Ann", "91,000"])
 
 
 async def test_a_failed_upload_is_admitted(slack, begin):
@@ -164,7 +169,7 @@ async def test_a_private_answer_and_its_file_stay_out_of_the_channel(slack, begi
 
     status, answer = slack.messages
     assert status.shown == SENT_PRIVATELY
-    assert (answer.channel, answer.table[1]) == ("DUANN", ["person 0", "91000"])
+    assert (answer.channel, answer.table[1]) == ("DUANN", ["person 0", "91,000"])
     assert [file.channel for file in slack.files] == ["DUANN"]
     assert "Ann earns" not in slack.seen_in("CGENERAL")
 
@@ -176,7 +181,7 @@ async def test_a_private_answer_is_ephemeral_if_the_direct_message_fails(slack, 
 
     status, answer, apology = slack.messages
     assert status.shown == SENT_PRIVATELY
-    assert (answer.only_for, answer.thread_ts, answer.table[1][1]) == ("UANN", "1.0", "91000")
+    assert (answer.only_for, answer.thread_ts, answer.table[1][1]) == ("UANN", "1.0", "91,000")
     assert (apology.only_for, slack.files) == ("UANN", [])
     assert "could not attach result.csv" in apology.shown
 
@@ -191,7 +196,7 @@ async def test_a_private_answer_that_cannot_be_sent_is_not_posted_instead(slack,
 
     [status] = slack.messages
     assert "Ask me in a direct message" in status.shown
-    assert "91000" not in slack.seen_in("CGENERAL")
+    assert "person 0" not in slack.seen_in("CGENERAL")
 
 
 async def test_the_response_url_is_the_last_resort_of_a_slash_command(slack, begin):
@@ -203,3 +208,42 @@ async def test_the_response_url_is_the_last_resort_of_a_slash_command(slack, beg
 
     [answer] = slack.messages
     assert (answer.channel, answer.only_for, answer.table[1][0]) == ("CUNJOINED", "UANN", "Ann")
+
+
+async def test_rows_on_disk_are_counted_and_uploaded_even_at_the_second_try(slack, begin):
+    table = replace(LONG_TABLE, overflow=Overflow((f"extra {n}", n) for n in range(9_500)))
+    slack.fail("upload", 503)
+    await (await begin()).deliver(Reply((table,)))
+
+    [message], [file] = slack.messages, slack.files
+    assert "Showing 25 of 10,000 rows" in message.shown
+    assert file.content.splitlines()[10_000:] == [b"extra 9499,9499"]
+
+
+async def test_a_file_that_is_cut_says_how_much_it_holds(slack, begin, monkeypatch):
+    monkeypatch.setattr(files, "_FILE_BYTES", 1_000)
+    await (await begin()).deliver(Reply((LONG_TABLE,)))
+
+    rows = len(slack.files[0].content.splitlines()) - 1
+    assert f"holds only {rows} of the 500 rows" in slack.messages[-1].shown
+
+
+CHART = Chart("Pay", "bar", "name", "salary", ("Ann", "Bo"), (Series("salary", (9, 5)),))
+
+
+async def test_a_chart_and_a_report_arrive_as_files(slack, begin):
+    await (await begin()).deliver(Reply((CHART, File("pay", "Pay", (Text("Ann earns most."),)))))
+
+    image, markdown, html = slack.files
+    assert (image.name, markdown.name, html.name) == ("chart.png", "pay.md", "pay.html")
+    assert (image.content[1:4], image.alt_text) == (b"PNG", CHART.description)
+    assert b"Ann earns most" in markdown.content
+    assert "pay.md and pay.html" in slack.messages[0].shown
+
+
+async def test_a_chart_that_cannot_be_drawn_does_not_cost_the_answer(slack, begin, monkeypatch):
+    monkeypatch.setattr(files, "to_png", lambda chart: 1 / 0)
+    await (await begin()).deliver(Reply((CHART, LONG_TABLE)))
+
+    assert [file.name for file in slack.files] == ["result.csv"]
+    assert "could not attach chart.png" in slack.messages[-1].shown

@@ -5,7 +5,6 @@ import itertools
 import json
 import time
 from collections import defaultdict, deque
-from dataclasses import dataclass, field
 from pathlib import Path
 
 import pytest
@@ -13,7 +12,8 @@ import yaml
 from aiohttp import web
 from aiohttp.test_utils import TestServer
 
-from tests.support.slack_limits import broken_limit, texts
+from tests.support.slack_limits import broken_limit, is_valid_view
+from tests.support.slack_records import Posted, Shared
 
 BOT_TOKEN = "xoxb-fake-bot-token"
 APP_TOKEN = "xapp-fake-app-token"
@@ -24,46 +24,27 @@ _SCOPES = {
     "chat.postMessage": "chat:write",
     "chat.update": "chat:write",
     "chat.postEphemeral": "chat:write",
+    "chat.delete": "chat:write",
+    "users.info": "users:read",
+    "files.info": "files:read",
+    "files.delete": "files:write",
     "conversations.open": "im:write",
     "files.getUploadURLExternal": "files:write",
     "files.completeUploadExternal": "files:write",
 }
-_EVENT_SCOPES = {"app_mention": "app_mentions:read", "message": "im:history"}
+_EVENT_SCOPES = {
+    "app_mention": "app_mentions:read",
+    "message.im": "im:history",
+    "message.channels": "channels:history",
+    "message.groups": "groups:history",
+}
+_SUBSCRIPTIONS = {"im": "message.im", "channel": "message.channels", "group": "message.groups"}
+_TRIGGER_SECONDS = 3
+SIGN_IN_PAGE = "<!DOCTYPE html><title>Slack</title>Sign in"
 
 
 class Rejection(Exception):
     """Becomes `{"ok": false, "error": ...}`."""
-
-
-@dataclass
-class Posted:
-    channel: str
-    ts: str
-    thread_ts: str | None
-    only_for: str | None = None
-    versions: list = field(default_factory=list)
-
-    @property
-    def blocks(self):
-        return self.versions[-1].get("blocks") or []
-
-    @property
-    def shown(self):
-        """What a person reads."""
-        return "\n".join(texts(self.blocks)) if self.blocks else self.versions[-1]["text"]
-
-    @property
-    def table(self):
-        rows = [row for block in self.blocks if block["type"] == "table" for row in block["rows"]]
-        return [texts(row) for row in rows]
-
-
-@dataclass
-class Shared:
-    channel: str
-    thread_ts: str | None
-    name: str
-    content: bytes
 
 
 class SlackFake:
@@ -80,7 +61,11 @@ class SlackFake:
             "CPRIVATE": {"is_member": True, "is_ext_shared": False, "is_private": True},
             "CCONNECT": {"is_member": True, "is_ext_shared": True, "is_private": False},
             "CUNJOINED": {"is_member": False, "is_ext_shared": False, "is_private": False},
+            "CHUDDLE": {"is_member": True, "is_ext_shared": False, "is_mpim": True},
         }
+        self.people = {"UANN": {"team_id": "THOME"}, "UZED": {"team_id": "TZED"}}
+        self.attached, self.downloads, self.views = {}, [], []
+        self._triggers = {}
         self.messages, self.files, self.calls = [], [], []
         self.used_scopes = set()
         self.rejected_blocks = set()
@@ -93,7 +78,9 @@ class SlackFake:
         app.router.add_route("*", "/api/{method}", self._api)
         app.router.add_get("/socket", self._socket)
         app.router.add_post("/upload/{file_id}", self._upload)
+        app.router.add_get("/files/{file_id}", self._download)
         app.router.add_post("/respond/{channel}/{user}", self._respond)
+        app.router.add_post("/respond/{channel}/{user}/{ts}", self._respond)
         self.server = TestServer(app)
 
     def environment(self, *, http=False):
@@ -110,6 +97,54 @@ class SlackFake:
     def direct_message(self, text, *, user="UANN", **fields):
         fields = {"channel": f"D{user}", "channel_type": "im", **fields}
         return self.event("message", text=text, user=user, **fields)
+
+    def message(self, text, *, channel="CGENERAL", **fields):
+        kind = "group" if self.channels[channel].get("is_private") else "channel"
+        return self.event("message", text=text, channel=channel, channel_type=kind, **fields)
+
+    def attach(self, name, content, *, served=None, **fields):
+        """An entry for an event's `files`. `served` makes another response than the content."""
+        file_id = f"F{next(self._numbers)}"
+        url = self._url(f"/files/{file_id}")
+        file = {"id": file_id, "name": name, "size": len(content), "url_private_download": url}
+        self.attached[file_id] = (
+            {**file, **fields},
+            served or (lambda: web.Response(body=content)),
+        )
+        return {**file, **fields}
+
+    def press(self, posted, label, *, user="UANN", team="THOME"):
+        button = posted.buttons[label]
+        thread = {"thread_ts": posted.thread_ts} if posted.thread_ts else {}
+        container = {"type": "message", "message_ts": posted.ts, "channel_id": posted.channel}
+        message = {"message": {"ts": posted.ts, "blocks": posted.blocks, **thread}}
+        return {
+            **self._interaction("block_actions", user, team),
+            **({} if posted.only_for else message),
+            "container": {**container, **thread, "is_ephemeral": bool(posted.only_for)},
+            "channel": {"id": posted.channel},
+            "response_url": self._url(f"/respond/{posted.channel}/{user}/{posted.ts}"),
+            "actions": [{key: button[key] for key in ("type", "action_id", "value")}],
+        }
+
+    async def fill_in(self, text, *, user="UANN", team="THOME"):
+        """The submission of the next dialog that opens. It names no channel and no message."""
+        await self.until(lambda: self.views)
+        view = self.views.pop(0)
+        [block] = view["blocks"]
+        assert text or block["optional"]
+        typed = {block["element"]["action_id"]: {"type": "plain_text_input", "value": text or None}}
+        state = {"values": {block["block_id"]: typed}}
+        return {
+            **self._interaction("view_submission", user, team),
+            "view": {**view, "state": state},
+        }
+
+    def _interaction(self, kind, user, team):
+        trigger_id = f"trigger.{next(self._numbers)}"
+        self._triggers[trigger_id] = time.monotonic()
+        person = {"id": user, "team_id": team}
+        return {"type": kind, "team": {"id": "THOME"}, "user": person, "trigger_id": trigger_id}
 
     def event(self, kind, **fields):
         event = {"type": kind, "user": "UANN", "team": "THOME", "ts": self._ts(), **fields}
@@ -136,13 +171,20 @@ class SlackFake:
     async def push(self, payload):
         """Sends over the socket, and returns the acknowledgement, which is due in three seconds."""
         await self.until(lambda: self.sockets)
-        is_command = "command" in payload
-        self.used_scopes.add(
-            "commands" if is_command else _EVENT_SCOPES.get(payload["event"]["type"])
-        )
+        if event := payload.get("event"):
+            kind = "events_api"
+            name = _SUBSCRIPTIONS.get(event.get("channel_type"), event["type"])
+            if name in _EVENT_SCOPES:
+                assert name in MANIFEST["settings"]["event_subscriptions"]["bot_events"]
+                self._use_scope(_EVENT_SCOPES[name])
+        elif "command" in payload:
+            kind = "slash_commands"
+            self._use_scope("commands")
+        else:
+            kind = "interactive"
+            assert MANIFEST["settings"]["interactivity"]["is_enabled"]
         envelope_id = f"envelope-{next(self._numbers)}"
         self._acks[envelope_id] = asyncio.get_running_loop().create_future()
-        kind = "slash_commands" if is_command else "events_api"
         envelope = {"envelope_id": envelope_id, "type": kind, "payload": payload}
         await self.sockets[-1].send_json(envelope)
         return await asyncio.wait_for(self._acks[envelope_id], 3)
@@ -157,7 +199,9 @@ class SlackFake:
     def seen_in(self, channel):
         """All that the channel's members could ever see: every version, and every file."""
         public = [m for m in self.messages if m.channel == channel and m.only_for is None]
-        files = [file.content.decode() for file in self.files if file.channel == channel]
+        files = [
+            file.content.decode(errors="replace") for file in self.files if file.channel == channel
+        ]
         return json.dumps([[m.versions for m in public], files], ensure_ascii=False)
 
     def _url(self, path):
@@ -178,11 +222,26 @@ class SlackFake:
         return socket
 
     async def _upload(self, request):
-        self._uploads[request.match_info["file_id"]]["content"] = await request.read()
+        content, upload = await request.read(), self._uploads[request.match_info["file_id"]]
+        if self._failures["upload"]:
+            return web.Response(status=self._failures["upload"].popleft())
+        if not request.content_length == len(content) == upload["length"]:
+            return web.Response(status=400)
+        upload["content"] = content
         return web.Response(text="OK")
+
+    async def _download(self, request):
+        self.downloads.append(request.match_info["file_id"])
+        if request.headers.get("Authorization") != f"Bearer {BOT_TOKEN}":
+            return web.Response(text=SIGN_IN_PAGE, content_type="text/html")
+        self._use_scope("files:read")
+        return self.attached[request.match_info["file_id"]][1]()
 
     async def _respond(self, request):
         body = await request.json()
+        if "ts" in request.match_info and body.get("replace_original", True):
+            self._chat_update({**body, **request.match_info})
+            return web.Response(text="ok")
         only_for = None if body["response_type"] == "in_channel" else request.match_info["user"]
         try:
             self._store({**body, "channel": request.match_info["channel"]}, only_for)
@@ -221,6 +280,7 @@ class SlackFake:
         if not channel.startswith("DU"):
             _require(channel in self.channels, "channel_not_found")
             _require(self.channels[channel]["is_member"], "not_in_channel")
+            _require(not self.channels[channel].get("is_archived"), "is_archived")
 
     def _check_content(self, arguments):
         blocks = arguments.get("blocks") or []
@@ -244,8 +304,21 @@ class SlackFake:
     def _conversations_info(self, arguments):
         _require(arguments["channel"] in self.channels, "channel_not_found")
         channel = self.channels[arguments["channel"]]
-        self._use_scope("groups:read" if channel["is_private"] else "channels:read")
+        private = "groups:read" if channel.get("is_private") else "channels:read"
+        self._use_scope("mpim:read" if channel.get("is_mpim") else private)
         return {"channel": {"id": arguments["channel"], **channel}}
+
+    def _users_info(self, arguments):
+        _require(arguments["user"] in self.people, "user_not_found")
+        return {"user": {"id": arguments["user"], **self.people[arguments["user"]]}}
+
+    def _views_open(self, arguments):
+        issued = self._triggers.pop(arguments["trigger_id"], None)
+        _require(issued is not None, "invalid_trigger_id")
+        _require(time.monotonic() - issued < _TRIGGER_SECONDS, "expired_trigger_id")
+        _require(is_valid_view(arguments["view"]), "invalid_arguments")
+        self.views.append(arguments["view"])
+        return {"view": arguments["view"]}
 
     def _conversations_open(self, arguments):
         return {"channel": {"id": f"D{arguments['users']}"}}
@@ -258,25 +331,49 @@ class SlackFake:
         self._check_member(arguments["channel"])
         return {"message_ts": self._store(arguments, arguments["user"])["ts"]}
 
-    def _chat_update(self, arguments):
-        wanted = (arguments["channel"], arguments["ts"])
-        found = [posted for posted in self.messages if (posted.channel, posted.ts) == wanted]
+    def _find(self, arguments):
+        """An ephemeral message can be neither edited nor deleted."""
+        wanted = (arguments["channel"], arguments["ts"], None)
+        found = [each for each in self.messages if (each.channel, each.ts, each.only_for) == wanted]
         _require(found, "message_not_found")
+        return found[0]
+
+    def _chat_update(self, arguments):
+        posted = self._find(arguments)
         self._check_content(arguments)
-        found[0].versions.append(arguments)
-        return {"channel": arguments["channel"], "ts": arguments["ts"]}
+        posted.versions.append(arguments)
+        return {"channel": posted.channel, "ts": posted.ts}
+
+    def _chat_delete(self, arguments):
+        self.messages.remove(self._find(arguments))
+        return {}
+
+    def _files_info(self, arguments):
+        _require(arguments["file"] in self.attached, "file_not_found")
+        return {"file": self.attached[arguments["file"]][0]}
+
+    def _files_delete(self, arguments):
+        found = [file for file in self.files if file.id == arguments["file"]]
+        _require(found, "file_deleted")
+        self.files.remove(found[0])
+        return {}
 
     def _files_getuploadurlexternal(self, arguments):
+        length, alt_text = int(arguments["length"]), arguments.get("alt_txt")
+        _require(length > 0, "missing_argument")
+        _require(len(alt_text or "") <= 1_000, "alt_txt_too_large")
         file_id = f"F{next(self._numbers)}"
-        self._uploads[file_id] = {"name": arguments["filename"]}
+        self._uploads[file_id] = {"name": arguments["filename"], "length": length, "alt": alt_text}
         return {"file_id": file_id, "upload_url": self._url(f"/upload/{file_id}")}
 
     def _files_completeuploadexternal(self, arguments):
         self._check_member(arguments["channel_id"])
-        files = json.loads(arguments["files"])
+        files, place = json.loads(arguments["files"]), arguments["channel_id"]
         for file in files:
             upload = self._uploads.pop(file["id"])
-            self.files.append(Shared(arguments["channel_id"], arguments.get("thread_ts"), **upload))
+            _require("content" in upload, "file_not_found")
+            facts = upload["name"], upload["content"], upload["alt"]
+            self.files.append(Shared(file["id"], place, arguments.get("thread_ts"), *facts))
         return {"files": files}
 
 

@@ -30,9 +30,42 @@ def broken_limit(text, blocks):
         or "" in texts(blocks)
         or any(len(each) > 3_000 for each in prose)
         or any(block["type"] == "context" and len(block["elements"]) > 10 for block in blocks)
+        or any(_breaks_button_limits(block) for block in blocks if block["type"] == "actions")
         or any(map(_breaks_table_limits, tables)),
     }
     return next((error for error, found in faults.items() if found), None)
+
+
+def buttons(blocks):
+    return [node for node in nodes(blocks) if node.get("type") == "button"]
+
+
+def is_valid_view(view):
+    inputs = [block for block in view["blocks"] if block["type"] == "input"]
+    captions = [view[key]["text"] for key in ("title", "submit", "close") if key in view]
+    return (
+        view["type"] == "modal"
+        and all(1 <= len(caption) <= 24 for caption in captions)
+        and len(view.get("private_metadata", "")) <= 3_000
+        and ("submit" in view or not inputs)
+        and all(1 <= len(block["label"]["text"]) <= 2_000 for block in inputs)
+        and all(len(block["element"]["placeholder"]["text"]) <= 150 for block in inputs)
+    )
+
+
+def _breaks_button_limits(block):
+    elements = block["elements"]
+    return (
+        not 1 <= len(elements) <= 25
+        or len({button["action_id"] for button in elements}) < len(elements)
+        or any(
+            len(button["text"]["text"]) > 75
+            or button["text"]["type"] != "plain_text"
+            or len(button["action_id"]) > 255
+            or not 1 <= len(button["value"]) <= 2_000
+            for button in elements
+        )
+    )
 
 
 def _breaks_table_limits(table):

@@ -12,9 +12,12 @@ from slack_bolt.async_app import AsyncAck, AsyncApp
 from bot.adapters.slack.api import UNREACHABLE, CallFailed, calling_slack, retry_handlers
 from bot.adapters.slack.incoming import command_request, event_request
 from bot.adapters.slack.outlet import SlackOutlet
+from bot.adapters.slack.presses import clicked, open_dialog, press_request, submitted
+from bot.adapters.slack.unprompted import unprompted_request
 from bot.adapters.slack.workspace import Workspace
 from bot.jobs import Jobs
 from bot.outlet import Outlet
+from bot.render.slack.buttons import DIALOG_ID, OPENS_DIALOG, PRESSES_AT_ONCE
 from bot.settings import SlackSettings
 from core.errors import SettingsError
 from core.request import Request
@@ -40,6 +43,7 @@ class SlackAdapter:
         self._jobs = jobs
         self._socket: AsyncSocketModeHandler | None = None
         self._step_turns = asyncio.Lock()
+        self._openings: set[asyncio.Task[None]] = set()
         secret = settings.signing_secret
         self.app = AsyncApp(
             name="threadquery",
@@ -54,6 +58,9 @@ class SlackAdapter:
         # Every type, because an event that matches no listener is never acknowledged.
         self.app.event(re.compile(".*"))(self._on_event)
         self.app.command(COMMAND)(self._on_command)
+        self.app.action(PRESSES_AT_ONCE)(self._on_press)
+        self.app.action(OPENS_DIALOG)(self._on_dialog_button)
+        self.app.view(DIALOG_ID)(self._on_dialog)
 
     async def start(self) -> None:
         client = self.app.client
@@ -78,6 +85,9 @@ class SlackAdapter:
     def outlet(self, request: Request) -> Outlet:
         return SlackOutlet(self.app.client, request, self._step_turns)
 
+    async def request_in(self, channel: str, user: str) -> Request:
+        return await unprompted_request(channel, user, self._workspace)
+
     async def wait_until_lost(self) -> None:
         """The SDK never gives up reconnecting."""
         await asyncio.Event().wait()
@@ -89,6 +99,8 @@ class SlackAdapter:
 
     async def close(self) -> None:
         await self.stop_receiving()
+        for opening in self._openings:
+            opening.cancel()
         if self.app.client.session is not None:
             await self.app.client.session.close()
 
@@ -113,6 +125,21 @@ class SlackAdapter:
         request = await command_request(command, self._workspace)
         await self._jobs.submit(request)
         await ack("" if "channel" in request.reply_to else ANSWERING_DIRECTLY)
+
+    async def _on_press(self, ack: AsyncAck, body: dict[str, Any]) -> None:
+        await self._jobs.submit(await press_request(clicked(body), body, self._workspace))
+        await ack()
+
+    async def _on_dialog_button(self, ack: AsyncAck, body: dict[str, Any]) -> None:
+        # The acknowledgement must not wait. Bolt's lazy listeners cannot copy a shared session.
+        opening = asyncio.create_task(open_dialog(body, self._workspace))
+        self._openings.add(opening)
+        opening.add_done_callback(self._openings.discard)
+        await ack()
+
+    async def _on_dialog(self, ack: AsyncAck, body: dict[str, Any]) -> None:
+        await self._jobs.submit(await press_request(submitted(body["view"]), body, self._workspace))
+        await ack()
 
 
 def _cannot_start(failure: CallFailed, variable: str, wanted: str) -> SettingsError:

@@ -17,23 +17,35 @@ from bot.outlet import DeliveryError
 
 UNREACHABLE = "no answer from Slack"
 _PASSING_ERRORS = {"rate_limited", "service_unavailable", "internal_error", "fatal_error"}
+_RESTRICTED = "the workspace's settings do not let me post there"
+CLOSED_BECAUSE = {
+    "cannot_dm_bot": "a bot takes no direct messages",
+    "channel_not_found": "the channel is deleted, or is private and I am no longer in it",
+    "is_archived": "the channel is archived",
+    "messages_tab_disabled": "the app's direct messages are switched off",
+    "not_in_channel": "I am not in the channel",
+    "restricted_action": _RESTRICTED,
+    "restricted_action_read_only_channel": _RESTRICTED,
+    "restricted_action_thread_only_channel": _RESTRICTED,
+    "user_disabled": "the person's Slack account is deactivated",
+    "user_not_found": "Slack does not know the person",
+    "user_not_visible": "Slack no longer shows me the person",
+}
 _ERRORS_NOT_ABOUT_CONTENT = {
+    *CLOSED_BECAUSE,
+    *_PASSING_ERRORS,
     UNREACHABLE,
     "account_inactive",
     "cannot_reply_to_message",
     "cant_update_message",
-    "channel_not_found",
     "edit_window_closed",
     "invalid_auth",
-    "is_archived",
     "message_not_found",
-    "messages_tab_disabled",
     "missing_scope",
-    "not_in_channel",
     "ratelimited",
-    "restricted_action",
     "token_expired",
     "token_revoked",
+    "user_not_in_channel",
 }
 
 

@@ -1,18 +1,22 @@
 """One run as a Slack thread: a status message that shows progress and becomes the answer."""
 
 import asyncio
+from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 from slack_sdk.web.async_client import AsyncWebClient
 
 from bot.adapters.slack.api import CallFailed
 from bot.adapters.slack.attachments import download
 from bot.adapters.slack.places import CommandResponse, Conversation, Ephemeral, Place
+from bot.adapters.slack.receipts import retract
 from bot.adapters.slack.sending import send, show
+from bot.adapters.slack.unprompted import send_unprompted
 from bot.adapters.slack.workspace import thread_id
 from bot.outlet import DeliveryError
 from bot.render.captions import SENT_PRIVATELY
-from bot.render.slack.messages import render, render_question, render_status
+from bot.render.slack.messages import Message, render, render_question, render_status
 from core.reply import Notice, Reply, Text
 from core.request import Attachment, Request
 from core.text import shorten
@@ -31,9 +35,14 @@ class SlackOutlet:
         self._client = client
         self._request = request
         self._step_turns = step_turns
-        address = request.reply_to
-        self._thread = Conversation(
-            client, address["user"], address.get("channel"), address.get("thread_ts")
+        address, receipts = request.reply_to, list[str]()
+        self._receipts = receipts
+        self._direct_message = Conversation(client, address["user"], receipts)
+        self._thread = replace(
+            self._direct_message,
+            channel=address.get("channel"),
+            thread_ts=address.get("thread_ts"),
+            threads_itself=request.unprompted,
         )
         self._step = ""
         self._step_edit: asyncio.Task[None] | None = None
@@ -46,6 +55,8 @@ class SlackOutlet:
         return thread_id(channel, root) if channel and root else None
 
     async def progress(self, step: str) -> None:
+        if self._request.unprompted:
+            return
         self._step = step
         if self._thread.status_ts is None:
             await self._ensure_thread()
@@ -55,48 +66,78 @@ class SlackOutlet:
             self._step_edit = asyncio.create_task(self._show_latest_step())
 
     async def preview(self, reply: Reply) -> None:
+        if self._request.unprompted:
+            return
         await self._stop_steps()
         await self._ensure_thread()
-        await show(render(reply)[0], self._thread.show_status)
+        await show((await _rendered(reply))[0], self._thread.show_status)
 
     async def download(self, attachment: Attachment, most_bytes: int) -> bytes:
         return await download(self._client, attachment, most_bytes)
 
-    async def deliver(self, reply: Reply) -> None:
+    async def deliver(self, reply: Reply) -> Sequence[str]:
         await self._stop_steps()
-        with suppress(CallFailed):
-            await self._ensure_thread()
-        if reply.private and not self._request.direct:
-            await self._deliver_privately(reply)
+        confidential = reply.private and not self._request.direct
+        if self._request.unprompted:
+            if confidential or reply.aside:
+                raise DeliveryError("the post holds more than this channel may see")
+            await send_unprompted(await _rendered(reply), self._thread)
+        elif reply.aside:
+            await self._deliver_aside(reply)
         else:
-            await send(render(reply), [self._thread, *self._private_places()])
+            with suppress(CallFailed):
+                await self._ensure_thread()
+            if confidential:
+                await self._deliver_privately(reply)
+            else:
+                await send(await _rendered(reply), [self._thread, *self._private_places()])
+        return tuple(self._receipts)
+
+    async def retract(self, receipts: Sequence[str]) -> None:
+        await retract(self._client, receipts)
+
+    async def _deliver_aside(self, reply: Reply) -> None:
+        # All that is posted so far is a status, which no answer will now take the place of.
+        with suppress(DeliveryError):
+            await self.retract(self._receipts)
+        self._receipts.clear()
+        places = self._passing_places(files_to=self._direct_message)
+        await send(await _rendered(reply), [*places, self._direct_message])
 
     async def _deliver_privately(self, reply: Reply) -> None:
-        question = Text(f"You asked: {shorten(self._request.text, 200)}")
+        if question := shorten(self._request.text, 200):
+            reply = replace(reply, parts=(Text(f"You asked: {question}"), *reply.parts))
+        # The channel saw no question if a button was pressed, and so needs no word of it.
+        unseen = self._request.press and self._thread.status_ts is None
+        here = self._passing_places() if unseen else [self._thread]
         try:
-            await send(render(Reply((question, *reply.parts))), self._private_places())
+            await send(await _rendered(reply), self._private_places())
         except DeliveryError:
-            await send(render(Reply((Notice(_NOT_SENT_PRIVATELY, "error"),))), [self._thread])
+            await send(render(Reply((Notice(_NOT_SENT_PRIVATELY, "error"),))), here)
             raise
-        await send(render(Reply((Text(SENT_PRIVATELY),))), [self._thread])
+        # The answer is out, and its receipts matter more than this note.
+        with suppress(DeliveryError):
+            await send(render(Reply((Text(SENT_PRIVATELY),))), here)
 
     def _private_places(self) -> list[Place]:
+        elsewhere = [] if self._request.direct else [self._direct_message]
+        return [*elsewhere, *self._passing_places()]
+
+    def _passing_places(self, files_to: Conversation | None = None) -> list[Place]:
         thread, address = self._thread, self._request.reply_to
+        # Slack would show nothing in a thread that has no replies yet.
+        thread_ts = None if "top_level" in address else thread.thread_ts
         places: list[Place] = []
-        if not self._request.direct:
-            places.append(Conversation(self._client, thread.user))
-        if "channel" in address:
-            places.append(
-                Ephemeral(self._client, thread.user, address["channel"], thread.thread_ts)
-            )
-        if "response_url" in address:
-            places.append(CommandResponse(self._client, address["response_url"]))
+        if channel := address.get("channel"):
+            places.append(Ephemeral(self._client, thread.user, channel, thread_ts, files_to))
+        if url := address.get("response_url"):
+            places.append(CommandResponse(self._client, url, thread_ts, files_to))
         return places
 
     async def _ensure_thread(self) -> None:
-        if self._thread.thread_ts is None:
-            root = render_question(self._thread.user, self._request.text)
-            await show(root, self._thread.start_thread)
+        request = self._request
+        if self._thread.thread_ts is None and not (request.press or request.unprompted):
+            await show(render_question(self._thread.user, request.text), self._thread.start_thread)
 
     async def _show_latest_step(self) -> None:
         shown = None
@@ -113,3 +154,8 @@ class SlackOutlet:
         async with self._editing:
             if self._step_edit is not None:
                 self._step_edit.cancel()
+
+
+async def _rendered(reply: Reply) -> tuple[Message, ...]:
+    """In a thread, because a report's files are written, and its charts drawn, on the way."""
+    return await asyncio.to_thread(render, reply)

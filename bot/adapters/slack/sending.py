@@ -20,7 +20,7 @@ async def send(messages: Sequence[Message], places: Sequence[Place]) -> None:
     for place in places:
         try:
             while waiting:
-                await _send_first(waiting, place)
+                await send_first(waiting, place)
         except CallFailed as failure:
             logger.warning("Slack did not take a message: %s", failure.code)
             codes.append(failure.code)
@@ -39,7 +39,8 @@ async def show(message: Message, action: Callable[[Message], Awaitable[None]]) -
         await show(message.plainer[0], action)
 
 
-async def _send_first(waiting: deque[Message], place: Place) -> None:
+async def send_first(waiting: deque[Message], place: Place) -> None:
+    """Takes the first message off, unless the place fails it. What it leads to is put back on."""
     message = waiting[0]
     try:
         await place.post(message)
@@ -54,11 +55,13 @@ async def _send_first(waiting: deque[Message], place: Place) -> None:
     waiting.popleft()
     for file in message.files:
         try:
-            await place.upload(file)
+            if remark := await place.upload(file):
+                waiting.extend(render(Reply((Notice(remark),))))
         except CallFailed as failure:
             logger.warning("Slack did not take %s: %s", file.name, failure.code)
-            text = (
-                f"I could not attach {file.name} ({failure.code}), so you see only a part of it. "
-                "Ask again, or ask for less."
-            )
-            waiting.extend(render(Reply((Notice(text, "warning"),))))
+            text = f"I could not attach {file.name} ({failure.code}). Ask again, or ask for less."
+            waiting.extend(warning(text))
+
+
+def warning(text: str) -> tuple[Message, ...]:
+    return render(Reply((Notice(text, "warning"),)))

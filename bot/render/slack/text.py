@@ -1,7 +1,7 @@
 """Plain text in the forms that Slack will not read as markup."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from core.text import printable, shorten
@@ -34,8 +34,23 @@ def code(text: str) -> Block:
     return _rich_text("rich_text_preformatted", text)
 
 
+def fields(pairs: Sequence[tuple[str, str]]) -> Block:
+    """Not a section's fields: those have bold names only as mrkdwn, and there can be only ten."""
+    elements: list[Block] = []
+    for number, (name, value) in enumerate(pairs, 1):
+        elements += [
+            {"type": "text", "text": f"{name}:", "style": {"bold": True}},
+            {"type": "text", "text": f" {value}" + "\n" * (number < len(pairs))},
+        ]
+    return {"type": "rich_text", "elements": [{"type": "rich_text_section", "elements": elements}]}
+
+
 def footnote(text: str) -> Block:
-    return {"type": "context", "elements": [{"type": "plain_text", "text": text, "emoji": False}]}
+    return {"type": "context", "elements": [plain(text)]}
+
+
+def plain(text: str) -> Block:
+    return {"type": "plain_text", "text": text, "emoji": False}
 
 
 def notification(text: str) -> str:

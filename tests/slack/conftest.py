@@ -1,0 +1,91 @@
+"""The adapter on the real SDK, with a queue that only records, or with the real application."""
+
+from contextlib import AsyncExitStack
+
+import pytest
+
+from bot.adapters.slack.adapter import SlackAdapter
+from bot.app import open_app
+from bot.floor import Floor
+from bot.settings import load_settings
+
+
+class Notes(dict):
+    async def put(self, key, value, seconds):
+        self[key] = value
+
+    async def get(self, key):
+        return super().get(key)
+
+
+class Inbox(list):
+    def __init__(self):
+        self.floor = Floor(Notes())
+
+    async def submit(self, request):
+        self.append(request)
+
+
+@pytest.fixture
+def inbox():
+    return Inbox()
+
+
+@pytest.fixture
+async def connect(slack, inbox, tmp_path):
+    async with AsyncExitStack() as stack:
+
+        async def connect(**variables):
+            settings = load_settings({**slack.environment(), **variables}, tmp_path)
+            adapter = SlackAdapter(settings.slack, inbox)
+            stack.push_async_callback(adapter.close)
+            await adapter.start()
+            return adapter
+
+        yield connect
+
+
+@pytest.fixture
+async def adapter(connect):
+    return await connect()
+
+
+@pytest.fixture
+def translate(slack, inbox, adapter):
+    async def translate(payload):
+        inbox.clear()
+        await slack.push(payload)
+        return inbox[0] if inbox else None
+
+    return translate
+
+
+@pytest.fixture
+async def bot(slack, model, make_settings):
+    """Gives `await ask(payload)`, which returns the last message once the reply is delivered.
+
+    Starting the bot again stops the one before it.
+    """
+    async with AsyncExitStack() as stack:
+
+        async def start_bot(toml="", **variables):
+            await stack.aclose()
+            await slack.until(lambda: not slack.sockets)
+            settings = make_settings(toml, model=model, **slack.environment(), **variables)
+            app = await stack.enter_async_context(open_app(settings))
+            adapter = SlackAdapter(settings.slack, app.jobs)
+            app.jobs.register(adapter.platform, adapter.outlet)
+            stack.push_async_callback(adapter.close)
+            await adapter.start()
+
+            async def ask(payload):
+                await slack.push(payload)
+                await app.jobs.drain()
+                return slack.messages[-1]
+
+            ask.drain, ask.app, ask.adapter = app.jobs.drain, app, adapter
+            return ask
+
+        yield start_bot
+        for held in model.held:
+            held.release.set()
