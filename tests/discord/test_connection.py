@@ -1,4 +1,4 @@
-"""Logging in and losing the gateway, which simcord skips, against a small local server."""
+"""Logging in, uploading and losing the gateway, which simcord skips, against a small local server."""
 
 import asyncio
 import json
@@ -11,6 +11,9 @@ from aiohttp.test_utils import TestServer
 
 from bot.adapters.discord.adapter import DiscordAdapter
 from core.errors import SettingsError, ThreadqueryError
+from core.reply import Reply, Table
+from core.request import Request
+from core.sources.overflow import Overflow
 from tests.support.discord_server import ScriptedJobs
 
 TOKEN = "good-token"
@@ -31,15 +34,28 @@ class LocalDiscord:
     def __init__(self):
         self.socket = None
         self.accepts_identify = True
+        self.application = {**APPLICATION, "flags": 0}
+        self.intents = None
+        self.uploads = []
         app = web.Application()
         app.router.add_get("/", self._gateway)
+        app.router.add_post("/api/channels/2/messages", self._message)
         app.router.add_route("*", "/api/{path:.*}", self._api)
         self.server = TestServer(app)
 
     async def _api(self, request):
-        answers = {"users/@me": USER, "oauth2/applications/@me": APPLICATION}
+        answers = {"users/@me": USER, "oauth2/applications/@me": self.application}
         body = json.dumps(answers.get(request.match_info["path"], [])).encode()
         status = 200 if request.headers["Authorization"] == f"Bot {TOKEN}" else 401
+        return web.Response(body=body, status=status, content_type="application/json")
+
+    async def _message(self, request):
+        """Is out of order the first time."""
+        form = await request.post()
+        with form["files[0]"].file as file:
+            self.uploads.append((json.loads(form["payload_json"]), file.read()))
+        body = json.dumps({"id": "3", "type": 0, "content": "", "author": USER}).encode()
+        status = 503 if len(self.uploads) == 1 else 200
         return web.Response(body=body, status=status, content_type="application/json")
 
     async def _gateway(self, request):
@@ -55,6 +71,7 @@ class LocalDiscord:
         async for message in socket:
             if message.json()["op"] != 2:
                 continue
+            self.intents = discord.Intents._from_value(message.json()["d"]["intents"])
             if self.accepts_identify:
                 await socket.send_json({"op": 0, "s": 1, "t": "READY", "d": ready})
             else:
@@ -96,6 +113,31 @@ async def test_discord_out_of_reach_stops_the_start_with_a_sentence(local_discor
     await local_discord.server.close()
     with pytest.raises(ThreadqueryError, match="connection to Discord failed"):
         await started_adapter()
+
+
+@pytest.mark.parametrize(("flags", "asked"), [(0, False), (1 << 18, True), (1 << 19, True)])
+async def test_message_content_is_asked_for_only_if_it_is_enabled(local_discord, flags, asked):
+    local_discord.application["flags"] = flags
+    await (await started_adapter()).close()
+    intents = local_discord.intents
+    assert (intents.message_content, intents.members, intents.presences) == (asked, False, False)
+
+
+async def test_with_no_gateway_a_csv_and_its_buttons_are_sent_and_sent_again_whole(
+    local_discord, monkeypatch
+):
+    monkeypatch.setattr("bot.adapters.discord.routes._RETRY_SECONDS", (0.05,))
+    adapter = DiscordAdapter(TOKEN, ScriptedJobs())
+    await adapter.client.login(TOKEN)
+    address = {"channel_id": "2", "user_id": "4"}
+    request = Request(text="", channel="discord:2", user="discord:4", reply_to=address)
+    table = Table(("n",), ((0,),), Overflow((n,) for n in range(1, 20_000)))
+    await adapter.outlet(request).deliver(Reply((table,), run_id="a1", buttons=("steps",)))
+    await adapter.close()
+    failed, (message, data) = local_discord.uploads
+    assert failed == (message, data)
+    assert len(data.splitlines()) == 20_001
+    assert message["components"][0]["components"][0]["custom_id"] == "press:steps:a1:"
 
 
 async def test_an_orderly_close_raises_no_alarm(local_discord, caplog):

@@ -1,10 +1,12 @@
+from unittest.mock import AsyncMock
+
 import discord
 import pytest
 
 from bot.adapters.discord.client import STOPPING, UNREADABLE
 from bot.adapters.discord.memberships import MAX_SERVERS
 from core.commands.catalog import COMMANDS
-from tests.support.discord_server import SERVER_ID, ScriptedJobs, discord_server
+from tests.support.discord_server import SERVER_ID, ScriptedJobs, discord_server, named
 
 DEFERRED = discord.InteractionResponseType.deferred_channel_message.value
 
@@ -12,10 +14,6 @@ DEFERRED = discord.InteractionResponseType.deferred_channel_message.value
 @pytest.fixture
 def jobs():
     return ScriptedJobs()
-
-
-def named(thing):
-    return f"discord:{thing.id}"
 
 
 async def test_a_slash_command_is_deferred_first_and_answered_in_a_new_thread(jobs):
@@ -49,6 +47,36 @@ async def test_the_slash_commands_mirror_the_catalog(jobs):
         expected += [(option.name, False) for option in command.options]
         assert [(each["name"], each["required"]) for each in definition["options"]] == expected
         assert (definition["contexts"], definition["integration_types"]) == ([0, 1], [0])
+
+
+async def test_a_commands_options_reach_the_core_and_a_switch_that_is_off_does_not(jobs):
+    async with discord_server(jobs) as server:
+        await server.alice.slash(server.channel, "ingest", text="Hi", name="memo", shared=True)
+        await server.alice.slash(server.channel, "docs", shared=False)
+        await server.alice.slash(server.channel, "search", question="Refunds", strategy="graph")
+    assert [(request.text, request.options) for request in jobs.requests] == [
+        ("/ingest Hi", {"shared": "", "name": "memo"}),
+        ("/docs", {}),
+        ("/search Refunds", {"strategy": "graph"}),
+    ]
+
+
+async def test_suggestions_are_asked_for_as_the_person_there_and_fit_the_limits(jobs):
+    many = [(f"table {n}", f"t{n}") for n in range(40)]
+    jobs.completions = AsyncMock(return_value=[("x" * 200, "x"), ("y", "y" * 101), ("", ""), *many])
+    async with discord_server(jobs) as server:
+        role = server.guild.create_role("finance")
+        bob = server.guild.add_member(server.env.create_user("bob"), roles=[role])
+        offered = await bob.autocomplete(server.channel, "schema", "topic", "ta", source="shop")
+        await bob.autocomplete(server.channel, "ask", "source", "sh")
+        assert (server.channel.threads, jobs.requests) == ([], [])
+    assert [each["value"] for each in offered] == ["x", *(f"t{n}" for n in range(24))]
+    assert len(offered[0]["name"]) == 100
+    (table, *for_table), (source, *for_source) = (c.args for c in jobs.completions.await_args_list)
+    assert (table.source, for_table) == ("shop", ["schema", "argument", "ta"])
+    assert (source.source, for_source) == (None, ["ask", "source", "sh"])
+    assert (table.channel, table.user) == (named(server.channel), named(bob))
+    assert named(role) in table.roles
 
 
 async def test_a_mention_opens_a_thread_and_a_follow_up_there_shares_its_place(jobs):
@@ -137,10 +165,45 @@ async def test_a_mention_of_the_bots_role_is_told_why_it_cannot_be_read(jobs):
         assert (jobs.requests, server.said(server.channel)) == ([], [UNREADABLE])
 
 
-async def test_no_privileged_intent_is_asked_for(jobs):
+async def test_without_the_intent_only_a_pinging_reply_is_a_follow_up(jobs):
     async with discord_server(jobs) as server:
-        intents = server.adapter.client.intents
-    assert not any((intents.message_content, intents.members, intents.presences))
+        await server.alice.send(server.channel, f"{server.mention} Sales?")
+        await server.alice.send(server.thread, "And by month?")
+        [answer] = server.posts(server.thread)
+        await server.alice.send(server.thread, "By year?", reply_to=answer)
+    assert [request.text for request in jobs.requests] == ["Sales?", "By year?"]
+
+
+async def test_a_file_alone_in_a_direct_message_is_a_request(jobs):
+    async with discord_server(jobs) as server:
+        channel_id = server.alice.user.dm_channel.id
+        stored = server.env.backend.store_attachments(channel_id, [("memo.md", b"Hi")])
+        await server.alice.send_dm("", attachments=stored)
+    [request] = jobs.requests
+    assert (request.text, [each.name for each in request.attachments]) == ("", ["memo.md"])
+
+
+async def test_with_the_intent_the_floor_decides_on_a_message_with_no_mention(jobs):
+    jobs.floor = AsyncMock()
+    jobs.floor.is_for_bot.side_effect = lambda thread, user, text, to_others: not to_others
+    async with discord_server(jobs, message_content=True) as server:
+        alice, bob = server.alice, server.guild.add_member(server.env.create_user("bob"))
+        await alice.send(server.channel, f"{server.mention} Sales?")
+        await alice.send(server.channel, "Outside the thread")
+        await alice.send(server.thread, "", attachments=[("cat.png", b"")])
+        bobs = await bob.send(server.thread, f"{alice.mention} Seen this?")
+        await alice.send(server.thread, "Yes", reply_to=bobs)
+        await alice.send(server.thread, "By month?", attachments=[("memo.md", b"Hi")])
+        thread = str(server.thread.id)
+    asked = [(*call.args, call.kwargs["to_others"]) for call in jobs.floor.is_for_bot.mock_calls]
+    assert asked == [
+        (thread, named(bob), f"{alice.mention} Seen this?", True),
+        (thread, named(alice), "Yes", True),
+        (thread, named(alice), "By month?", False),
+    ]
+    first, heard = jobs.requests
+    assert (heard.overheard, heard.attachments) == (True, ())
+    assert (heard.channel, heard.thread) == (first.channel, first.thread)
 
 
 async def test_a_direct_message_carries_only_the_servers_that_the_person_is_on(jobs):

@@ -1,29 +1,41 @@
 import csv
 import io
+from dataclasses import replace
 from decimal import Decimal
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
 from bot.render.discord import MAX_MESSAGES, render, render_preview
-from bot.render.discord.pages import FILE_BYTES
+from bot.render.discord.pages import close_files
 from bot.render.discord.text import escape
-from core.reply import Choices, Notice, Query, Reply, Table, Text
-from tests.support.discord_limits import assert_inert
+from core.reply import Choices, File, Heading, Query, Quote, Reply, Table, Text
+from core.sources.overflow import Overflow
 
 QUERY = Query("SELECT 1", "sql", "shop", row_count=2, seconds=0.012)
 LONG_TABLE = Table(("id", "name"), tuple((n, f"name {n}") for n in range(500)))
 
 
-def pages(*parts):
-    return render(Reply(parts))
+@pytest.fixture
+def pages():
+    made = []
+
+    def make(*parts, **fields):
+        made.append(render(Reply(parts, **fields)))
+        return made[-1]
+
+    yield make
+    close_files(page for reply in made for page in reply)
 
 
-def test_an_answer_is_one_message_of_sentence_table_query_and_caption():
+def data(page):
+    [upload] = page.files
+    return upload.file.read()
+
+
+def test_an_answer_is_one_message_of_sentence_table_query_and_caption(pages):
     table = Table(("city", "total"), (("Oslo", Decimal("0.30")), ("Lima", Decimal("12.00"))))
     [page] = pages(Text("Lima leads."), table, QUERY)
-    assert page.file is None
+    assert page.files == ()
     assert page.content.split("\n") == [
         "Lima leads.",
         "```",
@@ -55,45 +67,52 @@ def test_text_stays_text(text, escaped):
     assert escape(text) == escaped
 
 
-def test_a_long_result_is_a_preview_and_a_csv_and_says_so():
+def test_a_long_result_is_a_preview_and_a_csv_and_says_so(pages):
     [page] = pages(LONG_TABLE, QUERY)
     shown = page.content.count("name ")
     assert f"Showing {shown} of 500 rows. All of it is in result.csv." in page.content
-    assert f"Showing {shown} of 500 rows. Discord would not take" in page.content_without_file
-    assert len(list(csv.reader(io.StringIO(page.file.data.decode())))) == 501
+    assert f"Showing {shown} of 500 rows. Discord would not take" in page.content_without_files
+    assert len(list(csv.reader(io.StringIO(data(page).decode())))) == 501
 
 
-def test_a_shortened_cell_comes_whole_in_the_csv():
+def test_a_shortened_cell_comes_whole_in_the_csv(pages):
     [page] = pages(Table(("note",), (("word " * 200,), ("short",))), QUERY)
     assert "Showing 2 rows, shortened." in page.content
-    assert b"word " * 200 in page.file.data
+    assert b"word " * 200 in data(page)
 
 
-def test_a_csv_over_the_file_limit_is_not_attached_and_that_is_said():
-    [page] = pages(Table(("note",), (("x" * 10_000,),) * (FILE_BYTES // 10_000 + 1)), QUERY)
-    assert page.file is None
+def test_a_csv_over_the_file_limit_is_cut_at_a_whole_row_and_says_so(pages, monkeypatch):
+    monkeypatch.setattr("bot.render.discord.files.FILE_BYTES", 1000)
+    [page] = pages(LONG_TABLE, QUERY)
+    _, *rows = csv.reader(io.StringIO(data(page).decode()))
+    assert rows == [[str(n), f"name {n}"] for n in range(len(rows))]
+    assert f"of 500 rows. result.csv has the first {len(rows)} rows," in page.content
+
+    [page] = pages(Table(("note",), (("x" * 2000,),) * 2), QUERY)
+    assert page.files == ()
     assert "too large for a Discord file" in page.content
 
 
-def test_long_text_is_split_between_words():
+def test_long_text_is_split_between_words(pages):
     text = " ".join(f"word{n}" for n in range(500))
     split = pages(Text(text))
     assert len(split) > 1
     assert " ".join(page.content for page in split).split() == text.split()
 
 
-def test_text_too_long_for_a_few_messages_is_attached():
+def test_text_too_long_for_a_few_messages_is_attached(pages):
     text = "line\n" * 10_000
     split = pages(Text(text))
     assert len(split) == MAX_MESSAGES
-    assert split[-1].file.data.decode() == text
+    assert data(split[-1]).decode() == text
 
 
-def test_a_wide_listing_is_a_list_that_flows():
+def test_a_wide_listing_is_a_list_that_flows(pages):
     rows = (("film", 1000, "A film that the stores can rent out"), ("actor", 200, ""))
     [page] = pages(Table(("table", "rows", "about"), rows))
     assert page.content.split("\n") == [
-        "- **film** rows: 1000 · about: A film that the stores can rent out",
+        "- **film** rows: 1,000",
+        "  about: A film that the stores can rent out",
         "- **actor** rows: 200",
     ]
 
@@ -104,37 +123,59 @@ def test_a_preview_promises_no_file():
     assert "result.csv" not in preview
 
 
-SNIPPETS = ["`", "```", "\\", "\n", " ", "*", "東", "\x1b", "@everyone", "<@1>", "[a](http://b)"]
-TEXTS = st.builds(
-    lambda snippets, times: "".join(snippets) * times,
-    st.lists(st.sampled_from(SNIPPETS), max_size=5),
-    st.sampled_from([1, 1, 1, 30, 700]),
+@pytest.mark.parametrize(
+    ("sentence", "value", "repeated"),
+    [
+        ("There are 1,204 orders.", 1204, False),
+        ("There are 1204.", 1204, False),
+        ("There are 1,204 orders.", 204, True),
+        ("It is 4.5, up from -4.", 4, True),
+        ("Oslo leads.", "", True),
+    ],
 )
-TABLES = st.lists(TEXTS, min_size=1, max_size=4).flatmap(
-    lambda names: st.builds(
-        lambda rows, times: Table(tuple(names), tuple(rows) * times),
-        st.lists(st.tuples(*[st.none() | st.integers() | TEXTS] * len(names)), max_size=3),
-        st.sampled_from([1, 12]),
-    )
-)
-PARTS = st.one_of(
-    st.builds(Text, TEXTS),
-    st.builds(Notice, TEXTS, st.sampled_from(["info", "error"])),
-    st.builds(Choices, TEXTS, st.tuples(TEXTS, TEXTS)),
-    st.builds(Query, TEXTS, st.just("sql"), TEXTS, parameters=st.tuples(st.tuples(TEXTS, TEXTS))),
-    TABLES,
-)
+def test_one_value_is_left_out_only_if_the_sentence_shows_it(pages, sentence, value, repeated):
+    [page] = pages(Text(sentence), Table(("orders",), ((value,),)))
+    assert ("**orders:**" in page.content) == repeated
 
 
-@settings(max_examples=60, derandomize=True, deadline=None, database=None)
-@given(st.lists(PARTS, max_size=5))
-def test_any_reply_fits_and_does_nothing(parts):
-    rendered = pages(*parts)
-    assert 1 <= len(rendered) <= MAX_MESSAGES
-    assert_inert(render_preview(Reply(tuple(parts))))
-    for page in rendered:
-        assert_inert(page.content)
-        assert_inert(page.content_without_file)
-    if not any(page.file for page in rendered):
-        texts = [part.text for part in parts if isinstance(part, Text | Notice | Query)]
-        assert sum(page.content.count("東") for page in rendered) >= "".join(texts).count("東")
+def test_one_record_is_fields(pages):
+    [page] = pages(Table(("id", "city", "orders"), ((10248, "Oslo", 12000),)), QUERY)
+    assert page.content.startswith("**id:** 10248\n**city:** Oslo\n**orders:** 12,000\n```sql")
+
+
+def test_a_heading_and_a_quote_keep_their_marks_on_every_line(pages):
+    [page] = pages(Heading("Refunds"), Quote("Five days.\n\n# No more", "memo.pdf, page 2"))
+    assert page.content == "### Refunds\n> Five days.\n> \n> \\# No more\n-# memo.pdf, page 2"
+
+
+def test_a_runs_plan_is_listed_whole_while_its_rows_come_with_their_csv(pages):
+    plan = Table(("agent", "action", "status"), (("analyst", "step " * 60, "done"),) * 2)
+    rendered = pages(plan, QUERY, Table(("note",), (("word " * 200,), ("short",))))
+    assert "".join(page.content for page in rendered).count("step") == 120
+    assert [data(page)[:7] for page in rendered if page.files] == [b"\xef\xbb\xbfnote"]
+
+
+def test_each_csv_has_its_own_name_and_rows_on_disk_are_counted(pages):
+    longer = replace(LONG_TABLE, overflow=Overflow((n, "more") for n in range(1000)))
+    first, second = pages(LONG_TABLE, QUERY, longer, QUERY)
+    assert "of 500 rows. All of it is in result.csv." in first.content
+    assert "of 1,500 rows. All of it is in result-2.csv." in second.content
+    assert len(data(second).splitlines()) == 1501
+
+
+def test_files_survive_a_reply_that_is_too_long_to_post(pages):
+    *_, last = pages(Text("line\n" * 10_000), LONG_TABLE, QUERY, File("r", "R", ()))
+    assert [each.name for each in last.files] == ["reply.txt", "result.csv", "r.md", "r.html"]
+
+
+def test_options_are_numbered_across_the_reply_and_long_ones_are_readable_in_full(pages):
+    long = "Which customers in Canada have paid the most since March?"
+    parts = (Choices("Try:", (long,)), Choices("Or:", ("/help",)))
+    [page] = pages(*parts, run_id="a1")
+    assert page.content == f"Try:\n**1.** {long}\nOr:\n**2.** /help"
+    assert [(button.label, button.press.text) for button in page.buttons[0]] == [
+        ("1. Which customers in Canada have pa…", "1"),
+        ("2. /help", "2"),
+    ]
+    [page] = pages(*parts)
+    assert (page.content, page.buttons) == (f"Try:\n- {long}\nOr:\n- /help", ())

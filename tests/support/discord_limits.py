@@ -22,6 +22,15 @@ def assert_inert(content):
     assert not re.search(r"[<\[]", re.sub(r"\\.", "", prose))
 
 
+def assert_buttons_fit(rows):
+    """`rows` holds labels and ids."""
+    assert len(rows) <= 5
+    assert all(1 <= len(row) <= 5 for row in rows)
+    buttons = [button for row in rows for button in row]
+    assert all(label.strip() and len(label.encode("utf-16-le")) <= 160 for label, _ in buttons)
+    assert len({key for _, key in buttons}) == len(buttons)
+
+
 def assert_within_limits(env):
     """Over every call that the bot made."""
     for call in env.http_requests:
@@ -30,7 +39,10 @@ def assert_within_limits(env):
             assert 1 <= len(body["name"]) <= 100
         if "content" not in body:
             continue
-        assert_inert(body["content"])
+        if body["content"] or not body.get("attachments"):
+            assert_inert(body["content"])
+        rows = [row["components"] for row in body.get("components", ())]
+        assert_buttons_fit([[(each["label"], each["custom_id"]) for each in row] for row in rows])
         assert body["allowed_mentions"] == {"parse": []}
         assert len(body.get("attachments", ())) <= 10
         if call.method == "POST" or "flags" in body:

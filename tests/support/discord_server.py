@@ -2,9 +2,12 @@
 
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from unittest.mock import patch
 
 import discord
 import simcord
+from aiohttp import web
+from aiohttp.test_utils import TestServer
 
 from bot.adapters.discord.adapter import DiscordAdapter
 from core.reply import Reply, Text
@@ -25,6 +28,7 @@ class ScriptedJobs:
         self.reply = reply or Reply((Text("The answer."),))
         self.requests = []
         self.outlet_for = None
+        self.receipts = ()
 
     def register(self, platform, outlet_for):
         self.outlet_for = outlet_for
@@ -32,12 +36,21 @@ class ScriptedJobs:
     async def submit(self, request):
         self.requests.append(request)
         self.outlet = self.outlet_for(request)
-        await self.outlet.progress("Working on it")
+        if request.press is None or request.press.action == "choice":
+            await self.outlet.progress("Working on it")
         if not self.held:
             await self.finish()
 
     async def finish(self):
-        await self.outlet.deliver(self.reply)
+        self.receipts = await self.outlet.deliver(self.reply)
+
+
+def named(thing):
+    return f"discord:{thing.id}"
+
+
+def labels(message):
+    return [[button.label for button in row.children] for row in message.components]
 
 
 @dataclass
@@ -57,6 +70,32 @@ class Server:
         [thread] = self.channel.threads
         return thread
 
+    async def restart(self, jobs):
+        self.adapter = _adapter(jobs)
+        await self.env.restart_bot(self.adapter.client)
+
+    @asynccontextmanager
+    async def cdn(self):
+        """Serves attachments from a local port, and gives the headers of each download."""
+        headers = []
+
+        async def serve(request):
+            headers.append(request.headers)
+            if "moved" in request.path:
+                raise web.HTTPFound("/elsewhere")
+            data = self.env.backend.cdn.get(f"{base}{request.path}")
+            return web.Response(body=data, status=404 if data is None else 200)
+
+        app = web.Application()
+        app.router.add_get("/{path:.*}", serve)
+        async with TestServer(app) as local:
+            base = str(local.make_url(""))
+            with (
+                patch("simcord.backend.cdn.CDN_BASE", base),
+                patch("bot.adapters.discord.downloads.CDN_PREFIXES", (f"{base}/attachments/",)),
+            ):
+                yield headers
+
     async def channel_without(self, *permissions):
         denied = discord.PermissionOverwrite(**dict.fromkeys(permissions, False))
         overwrites = {self.adapter.client.user: denied}
@@ -73,11 +112,20 @@ class Server:
         return [post.content for post in self.posts(channel, viewer)]
 
 
-@asynccontextmanager
-async def discord_server(jobs):
-    """On leaving, every call that the bot made is held to Discord's limits."""
+def _adapter(jobs, flags=None):
     adapter = DiscordAdapter("simulated", jobs)
     jobs.register(adapter.platform, adapter.outlet)
+    if flags:
+        # simcord's application has no flags, and discord.py keeps those that are set already.
+        adapter.client._connection.application_flags = flags
+    return adapter
+
+
+@asynccontextmanager
+async def discord_server(jobs, *, message_content=False):
+    """On leaving, every call that the bot made is held to Discord's limits."""
+    flags = discord.ApplicationFlags(gateway_message_content_limited=message_content)
+    adapter = _adapter(jobs, flags)
     async with simcord.run(adapter.client, settle_timeout=30) as env:
         guild = env.create_guild(id=SERVER_ID)
         channel = guild.create_text_channel("general")

@@ -1,0 +1,117 @@
+from dataclasses import replace
+
+import pytest
+
+from bot.adapters.discord.client import STOPPING
+from bot.outlet import DeliveryError
+from core.reply import Choices, Reply, Text
+from core.request import Press
+from tests.support.discord_server import SERVER_ID, ScriptedJobs, discord_server, labels, named
+
+ANSWER = Reply((Text("The answer."),), run_id="a1", buttons=("steps", "bad", "schedule", "delete"))
+LONG_ANSWER = replace(ANSWER, parts=(Text("word " * 600),))
+ASIDE = Reply((Text("For you."),), aside=True)
+
+
+async def answered(server, jobs, then=ASIDE):
+    await server.alice.send(server.channel, f"{server.mention} Sales?")
+    jobs.reply = then
+    return server.posts(server.thread)[-1]
+
+
+async def test_a_press_after_a_restart_is_the_pressers_own_request_and_answered_aside():
+    before, after = ScriptedJobs(LONG_ANSWER), ScriptedJobs(ASIDE)
+    async with discord_server(before) as server:
+        answer = await answered(server, before)
+        assert [labels(post) for post in server.posts(server.thread)] == [
+            [],
+            [["Steps", "👎", "Schedule", "Delete"]],
+        ]
+        role = server.guild.create_role("finance")
+        bob = server.guild.add_member(server.env.create_user("bob"), roles=[role])
+        await server.restart(after)
+        result = await bob.click(answer, label="Steps")
+
+        [request] = after.requests
+        assert (request.text, request.press) == ("", Press("steps", "a1"))
+        assert (request.channel, request.thread) == (named(server.channel), str(server.thread.id))
+        assert (request.user, request.servers) == (named(bob), (f"discord:{SERVER_ID}",))
+        assert named(role) in request.roles
+        assert [(each.content, each.ephemeral) for each in result.followups] == [("For you.", True)]
+        assert len(server.said(server.thread, viewer=server.alice)) == 2
+
+
+@pytest.mark.parametrize(
+    ("label", "action", "typed"),
+    [("👎", "bad", "SELECT 1\nFROM t"), ("👎", "bad", ""), ("Schedule", "schedule", "daily at 9")],
+)
+async def test_a_dialog_becomes_the_press_even_across_a_restart(label, action, typed):
+    before, after = ScriptedJobs(ANSWER), ScriptedJobs(ASIDE)
+    async with discord_server(before) as server:
+        dialog = await server.alice.click(await answered(server, before), label=label)
+        assert len(before.requests) == 1
+        await server.restart(after)
+        result = await server.alice.submit_modal(dialog, {"text": typed} if typed else {})
+        assert [request.press for request in after.requests] == [Press(action, "a1", typed)]
+        assert [each.ephemeral for each in result.followups] == [True]
+
+
+async def test_a_choice_is_pressed_by_its_number_and_answered_in_the_thread():
+    jobs = ScriptedJobs(Reply((Choices("Which?", ("shop", "hr")),), run_id="a1"))
+    async with discord_server(jobs) as server:
+        await server.alice.click(await answered(server, jobs, then=ANSWER), label="hr")
+        assert jobs.requests[1].press == Press("choice", "a1", "2")
+        assert server.said(server.thread) == ["Which?", "The answer."]
+
+
+async def test_an_aside_leaves_no_status_behind_and_never_turns_public():
+    jobs = ScriptedJobs(Reply((Choices("Which?", ("shop", "hr")),), run_id="a1"))
+    async with discord_server(jobs) as server:
+        question = await answered(server, jobs)
+        server.env.inject_error("POST", "/webhooks/*", status=401, code=50027, times=None)
+        await server.alice.click(question, label="hr")
+        assert server.said(server.thread) == ["Which?"]
+        assert server.said(server.alice.user.dm_channel) == ["For you."]
+
+
+async def test_a_private_answer_takes_its_buttons_along():
+    jobs = ScriptedJobs(replace(ANSWER, private=True))
+    async with discord_server(jobs) as server:
+        assert labels(await answered(server, jobs)) == []
+        await server.alice.user.click(server.posts(server.alice.user.dm_channel)[0], label="Steps")
+        assert jobs.requests[1].direct
+
+
+async def test_a_press_while_stopping_is_turned_away_aside():
+    jobs = ScriptedJobs(ANSWER)
+    async with discord_server(jobs) as server:
+        answer = await answered(server, jobs)
+        await server.adapter.stop_receiving()
+        [notice] = (await server.alice.click(answer, label="Steps")).followups
+        assert (notice.content, notice.ephemeral) == (STOPPING, True)
+
+
+@pytest.mark.parametrize("private", [False, True])
+async def test_receipts_delete_every_message_wherever_it_went_and_can_be_used_twice(private):
+    jobs = ScriptedJobs(replace(LONG_ANSWER, private=private))
+    async with discord_server(jobs) as server:
+        await answered(server, jobs)
+        await server.restart(ScriptedJobs())
+        for _ in range(2):
+            await server.adapter.outlet(jobs.requests[0]).retract(jobs.receipts)
+        assert server.said(server.thread) == server.said(server.alice.user.dm_channel) == []
+
+
+async def test_a_follow_up_is_deleted_where_the_bot_cannot_see_until_its_token_lapses():
+    jobs = ScriptedJobs(ANSWER)
+    async with discord_server(jobs) as server:
+        channel = await server.channel_without("view_channel", "send_messages")
+        await server.alice.slash(channel, "ask", question="First?")
+        await jobs.outlet.retract(jobs.receipts)
+        assert server.said(channel) == ["> First?"]
+
+        await server.alice.slash(channel, "ask", question="Second?")
+        await server.env.advance_time(16 * 60)
+        server.env.inject_error("DELETE", "/channels/*", status=403, code=50001)
+        with pytest.raises(DeliveryError, match="ask a moderator"):
+            await jobs.outlet.retract(jobs.receipts)
