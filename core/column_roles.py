@@ -16,6 +16,8 @@ def _set(words: str) -> frozenset[str]:
 
 
 _WORD = re.compile(r"[A-Z]{2,}s\b|[A-Z]+(?![a-z])|[A-Z]?[^\W\d_A-Z]+|%|#")
+# Quoted text, and the `o.` of `o.orderID`.
+_NO_NAME = re.compile(r"'[^']*'|\b[A-Za-z_]\w*\.(?=\w)")
 _COUNTS = _set("count cnt n num qty quantity units many")
 _SHARES = _set("% pct percent percentage share ratio rate")
 _AVERAGES = _set("avg average mean median per")
@@ -23,20 +25,26 @@ _MONEY = _set(
     "amount balance budget cost costs eur fee freight gbp income paid payment price profit "
     "revenue salary sales spend spent tax usd"
 )
-_AMOUNTS = _COUNTS | _SHARES | _AVERAGES | _MONEY | _set("sum total")
+_TALLIES = _COUNTS | _SHARES | _AVERAGES | _set("sum total")
+_AMOUNTS = _TALLIES | _MONEY
 _ADDING_UP = re.compile(r"\b(count|sum|total|avg|size)\s*\(|^\W*(number|no|nr)[\W_]*of", re.I)
 # What the name of a label ends in. `reportsTo` and `shipVia` hold ids.
 _LABEL_ENDINGS = _set(
-    "# code ean ext extension fax iban id ids isbn key mobile no nr num number phone pin pk port "
+    "# code ean ext extension fax iban id ids isbn key no nr num number phone pin pk port "
     "postcode rank ref serial sku ssn tel telephone to upc version via zip"
 )
-_RUN_TOGETHER = re.compile(r".(?:(?<!pa)(?<!val)(?<!vo)(?<!b)(?<!gr)(?<!qu)id|code|number|phone)$")
+# PostgreSQL folds `customerID` to `customerid`.
+_RUN_TOGETHER = re.compile(r".(id|code|number|phone)$")
+_NO_ID = re.compile(r"(paid|valid|void|liquid|hybrid|android|covid|^bid|^grid|^mid)$")
+_YEAR = re.compile(r"year$|^(yr|fy|born)$")
+_LOWEST_PHONE = 10_000_000
+_SPANS = _set("this last previous prior next current")
 _CALENDAR = _set("date day month period week yearmonth ym yyyymm yyyymmdd")
 
 
 def words_of(column: str) -> list[str]:
     """`o.orderID` and `order_id` both end in `order`, `id`."""
-    return [word.lower() for word in _WORD.findall(column)]
+    return [word.lower() for word in _WORD.findall(_NO_NAME.sub(" ", column))]
 
 
 def finite(cell: Cell) -> Number | None:
@@ -57,6 +65,20 @@ def is_amount(column: str) -> bool:
     return bool(_ADDING_UP.search(column) or _AMOUNTS.intersection(words_of(column)))
 
 
+def is_tally(column: str) -> bool:
+    """Whether it sums up many records, as a count does and a price does not."""
+    tallies = _TALLIES | {"profit", "revenue", "sales"}
+    return bool(_ADDING_UP.search(column) or tallies.intersection(words_of(column)))
+
+
+def is_about_time(column: str, part: str) -> bool:
+    """`payment_year` and `YEAR(payment_date)` are, `year_revenue` and `sales_last_year` are not."""
+    words = words_of(column)
+    if _ADDING_UP.search(column) or (_TALLIES | _SPANS).intersection(words):
+        return False
+    return not is_amount(column) or words[-1] == part or "(" in column
+
+
 def is_average(column: str) -> bool:
     return bool((_AVERAGES | _SHARES).intersection(words_of(column)))
 
@@ -65,19 +87,20 @@ def unit_of(column: str) -> Unit:
     words = words_of(column)
     if _SHARES.intersection(words):
         return "share"
-    if _COUNTS.intersection(words[1:] if "." in column[:2] else words):
+    if _COUNTS.intersection(words):
         return "count"
     return "money" if _MONEY.intersection(words) else "other"
 
 
 def is_year(column: str, cells: Sequence[Cell]) -> bool:
     years = whole_numbers(cells)
-    if not years or is_amount(column.rpartition(".")[2]) or _ADDING_UP.search(column):
+    if not years:
         return False
-    if any(word.endswith("year") or word in ("yr", "fy", "born") for word in words_of(column)):
-        return min(years) >= 1000 and max(years) <= 2999
-    # Under any other name, such as `y`, it takes several values to tell.
-    return len(set(years)) > 1 and min(years) >= 1900 and max(years) <= 2100
+    if word := next(filter(_YEAR.search, words_of(column)), None):
+        return is_about_time(column, word) and min(years) >= 1000 and max(years) <= 2999
+    # Under any other name, such as `y`, it takes several values to tell. A plural is a count.
+    may_be = not is_amount(column) and not column.lower().endswith("s")
+    return may_be and len(set(years)) > 1 and min(years) >= 1900 and max(years) <= 2100
 
 
 def is_label(column: str, cells: Sequence[Cell]) -> bool:
@@ -86,7 +109,11 @@ def is_label(column: str, cells: Sequence[Cell]) -> bool:
     whole, words = whole_numbers(numbers), words_of(column)
     if not whole or not words or _ADDING_UP.search(column):
         return False
-    if words[-1] in _LABEL_ENDINGS or _RUN_TOGETHER.search(words[-1]):
+    if words[-1] in ("cell", "mobile"):
+        return min(whole) >= _LOWEST_PHONE
+    if words[-1] in _LABEL_ENDINGS or (
+        _RUN_TOGETHER.search(words[-1]) and not _NO_ID.search(words[-1])
+    ):
         # `payment_id` is an id, but `total_number` and `sales_per_zip` are amounts.
         alone = words in (["num"], ["number"])
         return not alone and "per" not in words and words[0] not in ("total", "count", "num")
@@ -95,5 +122,5 @@ def is_label(column: str, cells: Sequence[Cell]) -> bool:
     if words[-1] in _CALENDAR and all(
         re.fullmatch(r"(19|20)\d\d(\d\d){1,2}", f"{Decimal(n)}") for n in whole
     ):
-        return not is_amount(column)
+        return is_about_time(column, words[-1])
     return is_year(column, numbers)

@@ -16,7 +16,7 @@ from rich.spinner import Spinner
 from rich.text import Text as RichText
 
 from bot.render.saving import Saved, save_files
-from bot.render.terminal import draw
+from bot.render.terminal import draw, worth_showing
 from core.assistant import Answer, Assistant
 from core.reply import Notice, Reply
 from core.request import Request
@@ -79,7 +79,8 @@ class Terminal:
         console = self._console
         rows = _SHOWN_ROWS if sys.stdout.isatty() else sys.maxsize
         private = Notice(f"In {self._channel} this reply would go to the asker privately.")
-        for index, part in enumerate((*reply.parts, *([private] if reply.private else []))):
+        parts = worth_showing(reply.parts)
+        for index, part in enumerate((*parts, *([private] if reply.private else []))):
             if index:
                 console.print()
             console.print(draw(part, width=console.width, rows=rows, colour=console.is_terminal))

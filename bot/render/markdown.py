@@ -26,9 +26,13 @@ REPORT_ROWS = 1_000
 # An underscore inside a word is no markup, and names are full of them.
 _MARKUP = re.compile(
     r"[\\`*\[\]<|~]|&(?=#?\w+;)|(?<![^\W_])_|_(?![^\W_])|^[ \t]*[#>=+]|^[ \t]*-(?!\d)|:(?=//)"
-    r"|^[ \t]*\d+[.)](?=\s|$)",
+    r"|^[ \t]*\d+[.)](?=\s|$)|#(?=[ \t]*$)",
     re.MULTILINE,
 )
+
+
+# Four spaces or a tab at the start of a paragraph would make it code.
+_CODE_INDENT = re.compile(r"(\A|\n[ \t]*\n|\A[ \t]*\n)(?= {0,3}\t| {3})([ \t])")
 
 
 def to_markdown(reply: Reply) -> str:
@@ -83,4 +87,5 @@ def _inline(text: str) -> str:
 
 
 def _escaped(text: str) -> str:
-    return _MARKUP.sub(lambda found: f"{found[0][:-1]}\\{found[0][-1]}", printable(text))
+    escaped = _MARKUP.sub(lambda found: f"{found[0][:-1]}\\{found[0][-1]}", printable(text))
+    return _CODE_INDENT.sub(lambda found: f"{found[1]}&#{ord(found[2])};", escaped)

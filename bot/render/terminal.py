@@ -36,7 +36,7 @@ _LONGEST_BAR = 40
 _SERIES_STYLES = ("blue", "yellow", "green", "magenta", "cyan", "red", "white")
 
 
-def draw(part: Part, *, width: int, rows: int, colour: bool) -> RenderableType:
+def draw(part: Part, *, width: int, rows: int, colour: bool) -> RenderableType:  # noqa: C901
     match part:
         case Text():
             return _text(part.text)
@@ -61,13 +61,30 @@ def draw(part: Part, *, width: int, rows: int, colour: bool) -> RenderableType:
                 return drawn
             more = f"Showing {rows:,} of {len(part.rows):,} rows. Piped or with --json, all print."
             return Group(drawn, _text(more, "dim"))
-        case Chart() if len(part.categories) * len(part.series) <= _MOST_BARS:
-            note = [_text(part.note, "dim")] if part.note else []
-            return Group(_text(part.title, "bold"), _bars(part, width), *note)
         case Chart() | Network():
-            return _text(picture_caption(part), "dim")
+            return _picture(part, width)
         case _:
             assert_never(part)
+
+
+def worth_showing(parts: Sequence[Part]) -> list[Part]:
+    """Without pictures that text cannot draw, if their rows are there to read."""
+    if not any(isinstance(part, Table) for part in parts):
+        return list(parts)
+    return [part for part in parts if not isinstance(part, Chart | Network) or _fits(part)]
+
+
+def _fits(picture: Chart | Network) -> bool:
+    return (
+        isinstance(picture, Chart) and len(picture.categories) * len(picture.series) <= _MOST_BARS
+    )
+
+
+def _picture(picture: Chart | Network, width: int) -> RenderableType:
+    if isinstance(picture, Network) or not _fits(picture):
+        return _text(picture_caption(picture))
+    note = [_text(picture.note, "dim")] if picture.note else []
+    return Group(_text(picture.title, "bold"), _bars(picture, width), *note)
 
 
 def _table(table: Table, width: int) -> RenderableType:

@@ -20,7 +20,7 @@ _NAME_WIDTH = 150
 _UPRIGHT_HEIGHT = 250
 _AXIS_ROOM = 44
 _FILL = 0.78
-_GAP = 3
+_GAP = 4
 _NEGATIVE = "#d55e00"
 
 
@@ -58,7 +58,7 @@ def _lying(sheet: Sheet, chart: Chart) -> None:
     axes.tick_params(axis="y", length=0)
     axes.set_ylabel(lettering.fit(chart.category_label, height, SMALL))
     axes.axvline(0, color=FAINT, linewidth=0.8)
-    value_axis(sheet, axes.xaxis, chart, length, ticks=4)
+    value_axis(sheet, axes.xaxis, chart, length, ticks=4 if length < 250 else 5)
     # The labels give the values, and lines would run through them.
     axes.xaxis.grid(visible=False)
 
@@ -82,7 +82,7 @@ def _upright(sheet: Sheet, chart: Chart) -> None:
                 textcoords="offset points",
                 ha="center",
                 va="bottom",
-                rotation=90 * turned,
+                rotation=90 * (turned and not math.isnan(value)),
             )
     needed = (widest if turned else SMALL) + 3 * _GAP
     low, high = _with_zero(chart)
@@ -106,4 +106,4 @@ def _places(chart: Chart, index: int) -> list[float]:
 
 def _colours(chart: Chart, index: int, values: list[float]) -> list[str]:
     alone, own = len(chart.series) == 1, COLOURS[index % len(COLOURS)]
-    return [_NEGATIVE if alone and math.copysign(1, value) < 0 else own for value in values]
+    return [_NEGATIVE if alone and value < 0 else own for value in values]

@@ -39,7 +39,8 @@ class Lettering:
     def fit(self, text: str, points: float, size: float, lines: int = 1, bold: bool = False) -> str:
         """Wrapped to a width. What is too long loses its middle, since names differ at the end."""
         text = "".join("?" if letter in self._missing else letter for letter in _plain(text))
-        letters = max(1, len(text))
+        # No letter is narrower than a quarter of its size.
+        letters = max(1, min(len(text), int(4 * points / size)))
         while True:
             wrapped = _wrapped(text, letters, lines)
             width = self.width(wrapped, size, bold)

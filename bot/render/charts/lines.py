@@ -10,6 +10,8 @@ from core.reply import Chart
 
 _HEIGHT = 290
 _MOST_MARKED = 40
+# A narrower axis would need ticks with more digits than there is room for.
+_FINEST = 1e-5
 # Shapes tell the lines apart where colours do not.
 _MARKERS = "os^DvPX"
 
@@ -38,7 +40,7 @@ def draw_lines(sheet: Sheet, chart: Chart) -> None:
     low, high = extent(chart)
     # Values far from zero would flatten into one line if the axis had to reach it.
     low, high = 0 if 0 <= low <= high / 2 else low, 0 if low / 2 <= high <= 0 else high
-    spare = (high - low) * 0.1 or abs(high) * 0.1 or 1
+    spare = max((high - low) * 0.1, abs(high) * _FINEST) or 1
     axes.set_ylim(low - spare if low else -spare / 4, high + spare)
     if low <= 0 <= high:
         axes.axhline(0, color=FAINT, linewidth=0.8, zorder=1)
@@ -56,7 +58,7 @@ def _alone(values: list[float]) -> list[bool]:
 
 def _label_extremes(axes: Axes, chart: Chart, places: list[float]) -> None:
     """Above the highest point and below the lowest, no line is in the way."""
-    values, labels = heights(chart)[0], value_labels(chart)[0]
+    values, labels = heights(chart)[0], value_labels(chart, longest=24)[0]
     low, high = extent(chart)
     # Near a zero line there is no room below.
     for value, shift in [(high, 6)] + [(low, -15)] * (low != high and not 0 <= low < high / 10):

@@ -13,15 +13,15 @@ from core.reply import Edge, Network
 
 _FEW = 12
 _PADDING = 8
-_LOOP_ROOM = 24
+_LOOP_ROOM = 34
 _EDGE_TEXT = 9
 _DASHES = ("solid", "dashed", "dotted", "dashdot")
 
 
 def draw_network(sheet: Sheet, network: Network) -> None:
     count, lettering = len(network.nodes), sheet.lettering
-    size, room = (SMALL, 100) if count <= _FEW else (_EDGE_TEXT, 76)
-    names = [lettering.fit(name, room, size, lines=2) for name in network.nodes]
+    size, room, lines = (SMALL, 100, 3) if count <= _FEW else (_EDGE_TEXT, 76, 2)
+    names = [lettering.fit(name, room, size, lines) for name in network.nodes]
     boxes = np.array(
         [(lettering.width(name, size), height_of(name or " ", size)) for name in names]
     )
@@ -38,9 +38,10 @@ def draw_network(sheet: Sheet, network: Network) -> None:
     for index, (name, point, box) in enumerate(zip(names, points, boxes, strict=True)):
         fill = "#c4e0f3" if degrees[index] > 2 else "#f1f6fa"
         frame = FancyBboxPatch(tuple(point - box / 2), *box, "round,pad=0,rounding_size=5")
-        frame.set(facecolor=fill, edgecolor=FAINT, linewidth=0.7, zorder=2)
+        # An edge that passes behind shows through, or it would seem to end here.
+        frame.set(facecolor=(fill, 0.75), edgecolor=FAINT, linewidth=0.7, zorder=2)
         frames.append(frame)
-        axes.add_patch(frame)
+        axes.add_artist(frame)
         axes.text(*point, name, ha="center", va="center", size=size)
 
     # Where words on the lines would crowd each other, the lines' looks tell them apart.
@@ -57,7 +58,7 @@ def draw_network(sheet: Sheet, network: Network) -> None:
         if edge.start != edge.end:
             arrow.set_patchA(frames[edge.start])
             arrow.set_patchB(frames[edge.end])
-        axes.add_patch(arrow)
+        axes.add_artist(arrow)
         if key := keys.get(edge.label):
             arrow.set(color=key.get_color(), linestyle=key.get_linestyle())
         elif edge.label:
@@ -94,7 +95,8 @@ def _arrow(
         linewidth=1.1,
     )
     across = np.array([end[1] - start[1], start[0] - end[0]])
-    return arrow, (start + end + bend * across) / 2
+    above_loop = np.array([0, _EDGE_TEXT * (edge.start == edge.end)])
+    return arrow, (start + end + bend * across) / 2 + above_loop
 
 
 def _caption(axes: Axes, point: Points, text: str) -> None:

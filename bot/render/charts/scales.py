@@ -16,7 +16,7 @@ from core.reply import Chart
 PLOT_WIDTH = INNER - 60
 _LONGEST_VALUE = 14
 _TICK_WIDTH = 100
-_TICK_GAP = 12
+_TICK_GAP = 18
 
 
 def heights(chart: Chart) -> list[list[float]]:
@@ -53,6 +53,7 @@ def category_axis(sheet: Sheet, axes: Axes, chart: Chart, places: Sequence[float
     fit, width = sheet.lettering.fit, sheet.lettering.width
     axes.set_xlabel(fit(chart.category_label, PLOT_WIDTH, SMALL))
     low, high = axes.get_xlim()
+    length = INNER - 30 - max(width(compact(tick), SMALL) for tick in axes.get_yticks())
     if not chart.positions and len(places) * _TICK_WIDTH > 2 * PLOT_WIDTH:
         # Names cannot be told from their neighbours as times can, so each one is shown.
         names = [fit(name, _TICK_WIDTH, SMALL) for name in chart.categories]
@@ -65,5 +66,5 @@ def category_axis(sheet: Sheet, axes: Axes, chart: Chart, places: Sequence[float
         if place >= free_from or not chart.positions:
             ticks[place] = name = fit(category, room * 0.8 if ":" in category else room, SMALL, 2)
             needed = max(width(name, SMALL), width("00", SMALL)) + _TICK_GAP
-            free_from = place + needed / PLOT_WIDTH * (high - low)
+            free_from = place + needed / length * (high - low)
     axes.set_xticks(list(ticks), list(ticks.values()))

@@ -6,7 +6,9 @@ from collections.abc import Sequence
 
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.layout_engine import ConstrainedLayoutEngine
 
 from bot.render.charts.lettering import Lettering
 
@@ -29,9 +31,9 @@ class Sheet:
 
     def __init__(self, title: str, note: str, lettering: Lettering) -> None:
         self.lettering = lettering
-        self._figure = Figure(dpi=_DOTS_PER_INCH)
+        self._figure = FigureCanvasAgg(Figure(dpi=_DOTS_PER_INCH)).figure
         self._title = lettering.fit(title, INNER, _TITLE, lines=3, bold=True)
-        self._note = lettering.fit(f"{note} {lettering.note}", INNER, SMALL, lines=6)
+        self._note = lettering.fit(f"{note} {lettering.note}", INNER, SMALL, lines=8)
         self._height = self._legend_height = 0.0
         self._top = MARGIN + height_of(self._title, _TITLE) + 6
 
@@ -74,7 +76,10 @@ class Sheet:
         for legend in figure.legends:
             legend.set_bbox_to_anchor((left, 1 - self._top / total))
         room = (left, bottom / total, INNER / WIDTH, self._height / total)
-        figure.set_layout_engine("constrained", rect=room, w_pad=0, h_pad=0.03)
+        if figure.axes[0].axison:
+            ConstrainedLayoutEngine(rect=room, w_pad=0, h_pad=0.03).execute(figure)
+        else:
+            figure.axes[0].set_position(room)
         png = io.BytesIO()
         figure.savefig(png, format="png")
         return png.getvalue()

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Literal
 
-from core.column_roles import is_amount, unit_of
+from core.column_roles import is_amount, is_tally, unit_of
 from core.reply import Chart, Table
 from core.reports.charts.plotting import Plan, plotted
 from core.reports.charts.shape import Dimension, Measure, Shape, labels_of, shape_of
@@ -48,9 +48,6 @@ def _of_rows(shape: Shape, asked: bool) -> Plan | None:
     measures = shape.measures
     if not asked and (len(varying) > _MOST_DIMENSIONS or len(measures) > _MOST_MEASURES):
         return None
-    if key and varying and all(dimension.time for dimension in varying) and not asked:
-        # Such as orders with their dates.
-        return None
     if not varying and not ids and len(measures) > 1:
         # Such as a count for each number of stars.
         first, *measures = measures
@@ -62,9 +59,22 @@ def _of_rows(shape: Shape, asked: bool) -> Plan | None:
         lead = _leading(measures)
         return Plan(*grid, [lead], [m.name for m in measures if m is not lead])
     axis = _axis(varying or ids, key, asked)
-    if axis is None or (len(ids) > 1 and not varying and not asked):
+    if axis is None or not axis.is_unique:
+        return None
+    if not asked and _is_listing(axis, [*varying, *ids], key, measures):
         return None
     return Plan(axis, None, *_on_one_axis(measures))
+
+
+def _is_listing(
+    axis: Dimension, about: Sequence[Dimension], key: Dimension | None, measures: Sequence[Measure]
+) -> bool:
+    """Records that happen to hold a number, such as orders with their dates and freight."""
+    if axis.time or (len(about) == 1 and not key):
+        return key is not None
+    if any(measure.is_sorted for measure in measures):
+        return len(about) > _MOST_DIMENSIONS + 1
+    return len(about) > _MOST_DIMENSIONS or not any(is_tally(m.name) for m in measures)
 
 
 def _grid(dimensions: Sequence[Dimension]) -> tuple[Dimension, Dimension] | None:

@@ -9,7 +9,7 @@ from core.cells import Cell, to_text
 from core.column_roles import is_label, words_of
 from core.formatting import value_for_people
 from core.reply import Edge, Network, Table
-from core.reports.charts.shape import node_name
+from core.reports.charts.shape import merge_names, node_name
 from core.text import counted
 
 MOST_NODES = 30
@@ -39,7 +39,9 @@ class _Link:
 def network_for(table: Table, title: str) -> Network | None:
     has_nodes = any(next(_nodes_in(cell), None) for row in table.rows for cell in row)
     found = (
-        [item for row in table.rows for item in _of_graph(row)] if has_nodes else _of_names(table)
+        [item for row in table.rows for item in _of_graph(table.columns, row)]
+        if has_nodes
+        else _of_names(table)
     )
     links = list(dict.fromkeys(_one_way(item) for item in found if isinstance(item, _Link)))
     if not links:
@@ -72,7 +74,7 @@ def _one_way(link: _Link) -> _Link:
     return _Link(link.end, link.start, link.label)
 
 
-def _of_graph(row: Sequence[Cell]) -> Iterator[_Node | _Link]:
+def _of_graph(columns: Sequence[str], row: Sequence[Cell]) -> Iterator[_Node | _Link]:
     paths = [path for cell in row for path in _paths_in(cell)]
     for path in paths:
         for before, arrow, after in zip(path[::2], path[1::2], path[2::2], strict=False):
@@ -85,7 +87,9 @@ def _of_graph(row: Sequence[Cell]) -> Iterator[_Node | _Link]:
         return
     # A relationship on its own does not say which way it points, so these get no arrow.
     places = list(groups)
-    types = {index: name for index, cell in enumerate(row) if (name := _type_of(cell))}
+    types = {
+        index: name for index, cell in enumerate(row) if (name := _type_of(columns[index], cell))
+    }
     for left, right in pairwise(places):
         between = [name for index, name in types.items() if left < index < right]
         is_pair = len(places) == 2 and len(types) <= 1
@@ -97,13 +101,14 @@ def _of_graph(row: Sequence[Cell]) -> Iterator[_Node | _Link]:
 def _of_names(table: Table) -> list[_Node | _Link]:
     """Rows of subject, relation and object, or of two names. Amounts beside them are ignored."""
     columns = {name: [row[i] for row in table.rows] for i, name in enumerate(table.columns)}
+    merge_names(columns)
     texts = [name for name, cells in columns.items() if any(isinstance(c, str) for c in cells)]
     relation = next((name for name in texts if _is_relation(name, columns[name])), None)
     if relation is None and len(texts) == 3 and texts[0] == "subject":
         relation = texts[1]
     ends = [name for name in texts if name != relation]
     ends = ends or [name for name, cells in columns.items() if is_label(name, cells)]
-    if len(ends) < 2 or (len(ends) > 2 and relation is None) or _is_one_name(ends[0], ends[1]):
+    if len(ends) < 2 or (len(ends) > 2 and relation is None):
         return []
     # Only names such as these say which end the relation starts at.
     directed = words_of(ends[0])[-1:] in (["subject"], ["source"], ["from"], ["start"], ["head"])
@@ -115,10 +120,6 @@ def _of_names(table: Table) -> list[_Node | _Link]:
         text = "" if label is None else to_text(label)
         found += [_Link(nodes[0], nodes[1], text, directed)] if len(nodes) == 2 else nodes
     return found
-
-
-def _is_one_name(one: str, other: str) -> bool:
-    return "first" in words_of(one) and "last" in words_of(other)
 
 
 def _is_relation(column: str, cells: Sequence[Cell]) -> bool:
@@ -142,11 +143,11 @@ def _nodes_in(cell: Cell) -> Iterator[_Node]:
         yield _node(cell)
 
 
-def _type_of(cell: Cell) -> str | None:
+def _type_of(column: str, cell: Cell) -> str | None:
     """Of a relationship, or as `type(r)` gives it."""
     if isinstance(cell, dict) and ":type" in cell:
         return to_text(cell[":type"])
-    return cell if isinstance(cell, str) and _RELATION_NAME.fullmatch(cell) else None
+    return cell if isinstance(cell, str) and _is_relation(column, [cell]) else None
 
 
 def _node(cell: Cell) -> _Node:

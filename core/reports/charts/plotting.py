@@ -43,9 +43,8 @@ def plotted(
     most = MOST_POINTS if is_line else MOST_BARS // min(len(series), MOST_SERIES)
     most = most if time else min(most, MOST_CATEGORIES)
     if len(categories) > most:
-        notes.append(
-            f"Shows the first {most:,} of {len(categories):,} by {shorten(axis.name, 40)}."
-        )
+        marks = "points" if is_line else "bars" if len(series) == 1 else "groups"
+        notes.append(f"Shows the first {most:,} of {len(categories):,} {marks}.")
     if not asked and (len(series) > MOST_SERIES or len(categories) > most):
         return None
     if plan.left_out:

@@ -58,13 +58,13 @@ class Shape:
 def shape_of(table: Table) -> Shape:
     shape = Shape()
     columns = {name: [row[i] for row in table.rows] for i, name in enumerate(table.columns)}
-    names = _full_names(columns)
+    names = merge_names(columns)
     while columns:
         column = next(iter(columns))
         cells = columns.pop(column)
         name = _PROPERTY.sub("", column) if _PROPERTY.match(column) else column
         if column in names:
-            shape.dimensions.append(names[column])
+            shape.dimensions.append(Dimension("name", labels_of(column, cells), is_person=True))
         elif time := timeline(column, cells):
             shape.dimensions.append(_timed(name, time, columns))
         elif is_label(column, cells) or _is_text_id(column, cells):
@@ -100,28 +100,25 @@ def node_name(properties: dict[str, Cell]) -> str:
     return next(iter(known.values()), NO_VALUE)
 
 
-def _full_names(columns: dict[str, list[Cell]]) -> dict[str, Dimension]:
-    """Takes a last name's column out, and gives the whole name under the first name's."""
-    first, last = (
-        next((column for column in columns if part.search("".join(words_of(column)))), None)
+def merge_names(columns: dict[str, list[Cell]]) -> list[str]:
+    """Takes each last name's column out, and puts the whole name under the first name's."""
+    firsts, lasts = (
+        [column for column in columns if part.search("".join(words_of(column)))]
         for part in (_FIRST_NAME, _LAST_NAME)
     )
-    if first is None or last is None:
-        return {}
-    pairs = zip(columns[first], columns.pop(last), strict=True)
-    names = [" ".join(to_text(part) for part in pair if part) or NO_VALUE for pair in pairs]
-    return {first: Dimension("name", names, is_person=True)}
+    for first, last in zip(firsts, lasts, strict=False):
+        pairs = zip(columns[first], columns.pop(last), strict=True)
+        columns[first] = [" ".join(to_text(p) for p in pair if p) or None for pair in pairs]
+    return firsts[: len(lasts)]
 
 
 def _timed(name: str, time: Timeline, later: dict[str, list[Cell]]) -> Dimension:
     """Takes the column that completes this one, a month after a year or the reverse, out."""
     for column, cells in later.items():
-        whole = within_years(time, column, cells)
-        if not whole and time.name_of is str and (years := timeline(column, cells)):
-            whole = within_years(years, name, list(time.ticks))
-        if whole:
+        other = timeline(column, cells)
+        if other and (whole := within_years(time, other) or within_years(other, time)):
             del later[column]
-            name, time = "quarter" if "Q" in whole.name_of(0) else "month", whole
+            name, time = other.part if time.part == "year" else time.part, whole
             break
     return Dimension(name, [label or NO_VALUE for label in time.names()], time)
 

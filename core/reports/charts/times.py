@@ -10,7 +10,7 @@ from datetime import UTC, date, datetime, time, timedelta
 from itertools import pairwise
 
 from core.cells import Cell
-from core.column_roles import is_amount, is_label, is_year, whole_numbers, words_of
+from core.column_roles import is_about_time, is_label, is_year, whole_numbers, words_of
 
 _MONTH = re.compile(r"([12]\d{3})[-/]?(0[1-9]|1[0-2])")
 _QUARTER = re.compile(r"([12]\d{3})[- ]?Q([1-4])", re.I)
@@ -32,6 +32,8 @@ class Timeline:
     ticks: Sequence[int | None]
     """For each row, a count of years, months, days or seconds."""
     name_of: Callable[[int], str]
+    part: str = ""
+    """`year`, `month` and so on, if the column holds only that part of a date."""
 
     def names(self) -> list[str | None]:
         return [None if tick is None else self.name_of(tick) for tick in self.ticks]
@@ -47,9 +49,11 @@ class Timeline:
 
 def timeline(column: str, cells: Sequence[Cell]) -> Timeline | None:
     if is_year(column, cells):
-        return Timeline(_integers(cells), str)
-    if date_part(column, cells) and whole_numbers(cells):
-        return Timeline(_integers(cells), str)
+        return Timeline(_integers(cells), str, "year")
+    if part := _date_part(column, cells):
+        ticks = _integers(cells)
+        names = {t: cell for t, cell in zip(ticks, cells, strict=True) if isinstance(cell, str)}
+        return Timeline(ticks, lambda tick: names.get(tick, str(tick)), part)
     if is_label(column, cells) and {"month", "yyyymm", "ym", "period"} & {*words_of(column)}:
         cells = [None if number is None else str(number) for number in _integers(cells)]
     known = [cell for cell in cells if cell is not None]
@@ -57,7 +61,7 @@ def timeline(column: str, cells: Sequence[Cell]) -> Timeline | None:
     # A postal code or an account number may look like a year or a month.
     if len(texts) == len(known) > 0 and not is_label(column, [1]):
         if all(map(_YEAR.fullmatch, texts)):
-            return Timeline(_integers(cells), str)
+            return Timeline(_integers(cells), str, "year")
         if all(map(_MONTH.fullmatch, texts)):
             return Timeline([_period(_MONTH, cell, 12) for cell in cells], _month_name)
         if all(map(_QUARTER.fullmatch, texts)):
@@ -66,28 +70,25 @@ def timeline(column: str, cells: Sequence[Cell]) -> Timeline | None:
     return _of_moments(moments) if sum(map(bool, moments)) == len(known) > 0 else None
 
 
-def date_part(column: str, cells: Sequence[Cell]) -> str | None:
+def _date_part(column: str, cells: Sequence[Cell]) -> str | None:
     """`month` for a column of months without their year, and so on."""
     part = next((word for word in words_of(column) if word in _PARTS), None)
-    if part is None or is_amount(column.rpartition(".")[2]):
+    if part is None or not is_about_time(column, part):
         return None
     numbers = [n for n, cell in zip(_integers(cells), cells, strict=True) if cell is not None]
     fits = numbers and all(n is not None and 0 <= n <= _PARTS[part] for n in numbers)
     return part if fits else None
 
 
-def within_years(years: Timeline, column: str, cells: Sequence[Cell]) -> Timeline | None:
+def within_years(years: Timeline, within: Timeline) -> Timeline | None:
     """One timeline from a column of years and one of months or quarters."""
-    part, numbers = date_part(column, cells), _integers(cells)
-    if part not in ("month", "quarter") or 0 in numbers or years.name_of is not str:
-        return None
-    if any(year is not None and year < 1000 for year in years.ticks):
+    if years.part != "year" or within.part not in ("month", "quarter") or 0 in within.ticks:
         return None
     ticks = [
-        None if year is None or number is None else year * _PARTS[part] + number - 1
-        for year, number in zip(years.ticks, numbers, strict=True)
+        None if year is None or number is None else year * _PARTS[within.part] + number - 1
+        for year, number in zip(years.ticks, within.ticks, strict=True)
     ]
-    return Timeline(ticks, _month_name if part == "month" else _quarter_name)
+    return Timeline(ticks, _month_name if within.part == "month" else _quarter_name)
 
 
 def _of_moments(moments: Sequence[datetime | None]) -> Timeline:
