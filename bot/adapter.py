@@ -20,7 +20,7 @@ class Adapter(Protocol):
         """An unprompted request with no text, as if this person asked there now.
 
         Who reads the channel, and the person's roles, are looked up anew. A `channel` equal to
-        `user` is their direct message. Raises `ChannelGone`, or `DeliveryError` for a passing fault.
+        `user` is their direct message. Raises `ChannelGone`, or another `DeliveryError`.
         """
 
     async def wait_until_lost(self) -> None:

@@ -1,8 +1,9 @@
 """Builds everything, and closes it in reverse."""
 
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import partial
 
 from bot.jobs import Jobs
@@ -32,7 +33,9 @@ class App:
 
 
 @asynccontextmanager
-async def open_app(settings: Settings) -> AsyncIterator[App]:
+async def open_app(
+    settings: Settings, clock: Callable[[], datetime] = lambda: datetime.now(UTC)
+) -> AsyncIterator[App]:
     make_home(settings)
     async with AsyncExitStack() as stack:
         store = _store(settings)
@@ -59,6 +62,9 @@ async def open_app(settings: Settings) -> AsyncIterator[App]:
             access=settings.access,
             limits=settings.limits,
             timezone=settings.timezone,
+            health_options=settings.health,
+            standing_schedules=settings.schedules,
+            clock=clock,
             redact=settings.redact,
         )
         assistant = Assistant(services)

@@ -1,4 +1,4 @@
-"""Who the bot is talking with in a thread, so that it keeps out of people's talk with each other."""
+"""Whom the bot is talking with in a thread, so that it keeps out of people's own talk."""
 
 import re
 from contextlib import suppress

@@ -14,6 +14,7 @@ from starlette.middleware.body_limit import RequestBodyLimitMiddleware
 from bot.adapter import Adapter
 from bot.app import open_app
 from bot.jobs import Jobs
+from bot.scheduler import Scheduler
 from bot.settings import Settings
 from core.commands.catalog import COMMANDS
 from core.errors import SettingsError, ThreadqueryError
@@ -68,6 +69,9 @@ async def _run(settings: Settings, host: str, port: int) -> None:
             receiving.push_async_callback(adapter.stop_receiving)
         if routers:
             await receiving.enter_async_context(_http_server(routers, host, port))
+        scheduler = Scheduler(app, {adapter.platform: adapter for adapter in adapters})
+        receiving.push_async_callback(scheduler.drain)
+        receiving.callback(asyncio.create_task(scheduler.run()).cancel)
         receiving.callback(asyncio.create_task(_warm_up(app.services)).cancel)
         receiving.callback(logger.info, "Stopping, once the answers under way are delivered")
         logger.info("Answering on %s", " and ".join(each.platform.title() for each in adapters))

@@ -13,8 +13,9 @@ from core.analysis.grounding.grounder import Grounder
 from core.catalog import ConfiguredSource
 from core.demo import builtin
 from core.errors import SettingsError
-from core.graphs.address import BOLT_SCHEMES, BoltAddress
+from core.graphs.address import BoltAddress
 from core.graphs.embedded import EmbeddedGraph
+from core.knowledge.search.declaration import VECTOR_PROCEDURE
 from core.models.embeddings import Embedder
 from core.sources.cypher.source import CypherSource
 from core.sources.source import Source, SourcePolicy
@@ -38,12 +39,21 @@ def build_sources(
             "northwind", lambda: embedded.reader(builtin.NORTHWIND_DATABASE), settings.limits
         )
         sources["northwind"] = ConfiguredSource(
-            source=northwind, grounder=ground(northwind), embedded=True
+            source=northwind,
+            grounder=ground(northwind),
+            context=read_context(builtin.NORTHWIND_CONTEXT),
+            embedded=True,
         )
     if not settings.sources:
         demos = _demo_sources(settings, embedded, ground, standby=bool(sources))
         sources |= {demo.source.name: demo for demo in demos}
     _check_rules_name_sources(settings, set(sources))
+    named = {schedule.source for schedule in settings.schedules if schedule.source}
+    named |= {path.partition(".")[0] for path in settings.health.fresh_hours}
+    if unknown := named - sources.keys():
+        raise SettingsError(
+            f"threadquery.toml names the source {min(unknown)}, which does not exist."
+        )
     for name, configured in sources.items():
         configured.hidden_by_rules = tuple(settings.access.hidden_names(name))
     return sources
@@ -52,19 +62,25 @@ def build_sources(
 def _configured(
     name: str, own: SourceSettings, settings: Settings, ground: partial[Grounder]
 ) -> ConfiguredSource:
+    context = read_context(own.context) if own.context else SourceContext()
+    has_vectors = any(search.vector_index for search in context.search.values())
+    if has_vectors and not own.is_graph:
+        raise SettingsError(f"{own.context} names a vector_index, but {name} is not a graph.")
     policy = SourcePolicy(
-        hidden=own.hidden, revealed=own.revealed, functions=own.functions, procedures=own.procedures
+        hidden=own.hidden,
+        revealed=own.revealed,
+        functions=own.functions,
+        procedures=(*own.procedures, *[VECTOR_PROCEDURE] * has_vectors),
     )
 
     async def address() -> BoltAddress:
         return BoltAddress.from_url(own.url)
 
     source: Source
-    if own.url.partition("://")[0] in BOLT_SCHEMES:
+    if own.is_graph:
         source = CypherSource(name, address, settings.limits, policy)
     else:
         source = SqlSource(name, own.url, settings.limits, policy)
-    context = read_context(own.context) if own.context else SourceContext()
     return ConfiguredSource(
         source=source,
         grounder=ground(source, context=context, policy=policy, origin=without_secrets(own.url)),

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from core.call import Call
 from core.commands.completion import completions
+from core.commands.offers import buttons_for, choices_in, chosen_text
 from core.commands.parsing import parse
 from core.errors import BadInput, ModelError, Refused, ThreadqueryError
 from core.reply import Listener, Notice, Part, Query, Reply
@@ -14,6 +15,7 @@ from core.request import Download, Request
 from core.services import Services
 from core.sources.result import Result
 from core.text import counted, printable, shorten
+from core.trace import Trace
 from memory.records import Run
 from memory.store import StoreUnavailable, key
 
@@ -21,6 +23,7 @@ logger = logging.getLogger(__name__)
 
 _INGESTED_CHARACTERS = 60
 _COMPLETION_SECONDS = 2
+_QUESTIONS = ("query", "own query", "search", "report")
 
 
 @dataclass(frozen=True)
@@ -42,8 +45,8 @@ class Assistant:
         """Never raises: a failure is a reply too."""
         # A lone surrogate, as a shell makes of a stray byte, could be neither sent nor stored.
         request = replace(request, text=request.text.encode(errors="replace").decode())
-        call = Call(request, self._services, listener, files)
-        trace = call.trace
+        trace = Trace(at=self._services.clock())
+        call = Call(request, self._services, listener, files, trace)
         try:
             parts = await self._run(call)
         except (ThreadqueryError, StoreUnavailable) as error:
@@ -53,6 +56,7 @@ class Assistant:
             fault = f"Something went wrong on my side. An admin can find run {trace.id} in the log."
             parts = self._failure(call, ThreadqueryError(fault))
 
+        trace.choices = choices_in(parts)
         question = call.request.text.removeprefix("/ask ")[
             : self._services.limits.message_characters
         ]
@@ -60,18 +64,40 @@ class Assistant:
             # A document that is removed must not live on here.
             question = shorten(question, _INGESTED_CHARACTERS)
         kept = replace(request, text=question)
-        try:
-            listed_in = request.user if trace.private else request.channel
-            await self._services.runs.record(trace.run(kept), listed_in)
-        except StoreUnavailable as error:
-            logger.warning("Run %s was not recorded: %s", trace.id, error)
-            trace.lost_memory(error)
+        is_recorded = await self._record(trace, kept)
+        reply = Reply(
+            _with_notices(parts, trace.notices),
+            private=trace.private and not trace.is_aside,
+            aside=trace.is_aside,
+            run_id=trace.id if is_recorded else "",
+            buttons=buttons_for(trace, parts) if is_recorded else (),
+            retracts=trace.retracts,
+        )
         return Answer(
-            reply=Reply(_with_notices(parts, trace.notices), private=trace.private),
+            reply=reply,
             run=trace.run(kept),
             results=tuple((a.query, a.result) for a in trace.attempts if a.used and a.result),
             failure=trace.failure,
         )
+
+    async def _record(self, trace: Trace, request: Request) -> bool:
+        if trace.is_aside or not trace.is_recorded:
+            return False
+        is_question = trace.intent in _QUESTIONS and not request.unprompted
+        use = {
+            "questions": int(is_question),
+            "failures": int(is_question and trace.outcome == "failed"),
+            "tokens": trace.input_tokens + trace.output_tokens,
+        }
+        try:
+            listed_in = request.user if trace.private else request.channel
+            await self._services.runs.record(trace.run(request), listed_in)
+            await self._services.usage.add(use)
+        except StoreUnavailable as error:
+            logger.warning("Run %s was not recorded: %s", trace.id, error)
+            trace.lost_memory(error)
+            return False
+        return True
 
     async def completions(
         self, request: Request, command: str, field: str, typed: str
@@ -84,8 +110,22 @@ class Assistant:
 
     async def _run(self, call: Call) -> tuple[Part, ...]:
         request, limits = call.request, self._services.limits
+        call.trace.is_aside = request.press is not None and request.press.action != "choice"
         await self._pace(request)
         self._services.access.admit(request)
+        if request.press and request.press.action != "choice":
+            call.request = replace(
+                request, text=f"({request.press.action} of {request.press.run_id})"
+            )
+            # Here, like every command's handler, since it loads the graph.
+            from core.commands.buttons import pressed
+
+            return await pressed(call, request.press)
+        lead: tuple[Part, ...] = ()
+        if request.press:
+            request = call.request = replace(request, text=await chosen_text(call, request.press))
+            # Nobody else saw the press.
+            lead = (Notice(f"Asked: {request.text}"),)
         if len(request.text) > limits.message_characters:
             raise BadInput(
                 f"That message is too long: it has {len(request.text):,} characters, and the "
@@ -95,10 +135,10 @@ class Assistant:
         source = options.pop("source", request.source)
         call.request = replace(request, source=source, options={**request.options, **options})
         call.trace.intent = command.name
-        return await command.handler(call, argument)
+        return (*lead, *await command.handler(call, argument))
 
     async def _pace(self, request: Request) -> None:
-        if request.operator:
+        if request.operator or request.unprompted:
             return
         allowed = self._services.limits.requests_per_minute
         # A store that is down is reported where the run needs it.

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import date, datetime
+from datetime import date
 from functools import cached_property
 from zoneinfo import ZoneInfo
 
@@ -93,7 +93,7 @@ class Call:
 
     @property
     def today(self) -> date:
-        return datetime.now(self.timezone).date()
+        return self.trace.at.astimezone(self.timezone).date()
 
     async def progress(self, step: str) -> None:
         if self.listener:

@@ -28,5 +28,6 @@ class Limits(BaseModel):
 
     memory_turns: PositiveInt = 20
     memory_days: PositiveFloat = 7
+    channel_schedules: PositiveInt = 25
     runs_listed: PositiveInt = 200
     run_days: PositiveFloat = 30

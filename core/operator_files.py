@@ -23,6 +23,10 @@ _PATTERN_EXAMPLES = {
     "tables": "source.table",
     "columns": "source.table.column",
     "hidden": "source.table or source.table.column",
+    "fresh_hours": '"source.table", in quotes',
+    "channel": "platform:id, such as slack:C012AB3CD",
+    "owner": "platform:id, such as slack:U012AB3CD",
+    "schedules": "letters, digits, - and _",
     "sources": "letters, digits, - and _",
 }
 

@@ -131,6 +131,8 @@ class File:
     """The files' name, in letters, digits and hyphens, with no suffix."""
     title: str
     parts: tuple["Part", ...]
+    is_csv: bool = False
+    """Then it is one table, which is handed over as CSV alone."""
 
 
 Part = Text | Heading | Quote | Table | Chart | Network | Query | Notice | Choices | File

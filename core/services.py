@@ -1,8 +1,8 @@
 """What lasts for the life of the process, and is shared by every run."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from zoneinfo import ZoneInfo
 
@@ -14,9 +14,13 @@ from core.limits import Limits
 from core.models.chat import ChatModel
 from core.models.config import ModelOptions
 from core.redaction import Redactor
+from core.reports.health.options import HealthOptions
 from memory.conversations import Conversations
+from memory.feedback import Corrections, Usage
 from memory.kept_questions import KeptQuestions
+from memory.records import Schedule
 from memory.runs import Runs
+from memory.schedules import Schedules
 from memory.store import Store
 
 
@@ -31,6 +35,9 @@ class Services:
     access: AccessRules = field(default_factory=AccessRules)
     limits: Limits = field(default_factory=Limits)
     timezone: ZoneInfo = field(default_factory=lambda: ZoneInfo("UTC"))
+    health_options: HealthOptions = field(default_factory=HealthOptions)
+    standing_schedules: tuple[Schedule, ...] = ()
+    clock: Callable[[], datetime] = field(default=lambda: datetime.now(UTC))
     redact: Redactor = field(default_factory=Redactor)
 
     @cached_property
@@ -41,6 +48,18 @@ class Services:
     @cached_property
     def kept_questions(self) -> KeptQuestions:
         return KeptQuestions(self.store)
+
+    @cached_property
+    def schedules(self) -> Schedules:
+        return Schedules(self.store, self.standing_schedules)
+
+    @cached_property
+    def corrections(self) -> Corrections:
+        return Corrections(self.store)
+
+    @cached_property
+    def usage(self) -> Usage:
+        return Usage(self.store)
 
     @cached_property
     def runs(self) -> Runs:

@@ -53,8 +53,8 @@ class Attempt:
             update={
                 "columns": self.result.columns,
                 "rows": tuple(kept),
-                "row_count": len(self.result.rows),
-                "truncated": self.result.truncated,
+                "row_count": self.result.row_count,
+                "truncated": self.result.cut_off,
                 "milliseconds": round(self.result.seconds * 1000),
             }
         )
@@ -71,6 +71,10 @@ class Trace:
     failure: Exception | None = None
     private: bool = False
     """The run has in hand something that the channel may not see."""
+    is_aside: bool = False
+    is_recorded: bool = True
+    retracts: str = ""
+    choices: tuple[str, ...] = ()
     scopes: dict[str, str] = field(default_factory=dict)
     plan: list[PlanStep] = field(default_factory=list)
     relevant: list[RelevantTable] = field(default_factory=list)
@@ -133,6 +137,7 @@ class Trace:
             relevant=tuple(self.relevant),
             queries=tuple(attempt.record() for attempt in self.attempts),
             warnings=tuple(self.warnings),
+            choices=self.choices,
             quality=self.quality,
             verified=any(a.query.verified and a.used for a in self.attempts),
             model_calls=self.model_calls,

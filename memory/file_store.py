@@ -46,10 +46,10 @@ class FileStore:
         row = (key, value, time.time() + seconds)
         await self._write(lambda db: db.execute("REPLACE INTO entry VALUES (?, ?, ?)", row).close())
 
-    async def count(self, key: str, seconds: float) -> int:
+    async def count(self, key: str, seconds: float, amount: int = 1) -> int:
         def increment(db: sqlite3.Connection) -> int:
             db.execute("INSERT OR IGNORE INTO entry VALUES (?, 0, ?)", (key, time.time() + seconds))
-            db.execute("UPDATE entry SET value = value + 1 WHERE key = ?", (key,))
+            db.execute("UPDATE entry SET value = value + ? WHERE key = ?", (amount, key))
             return int(db.execute("SELECT value FROM entry WHERE key = ?", (key,)).fetchone()[0])
 
         return await self._write(increment)

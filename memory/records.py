@@ -1,6 +1,7 @@
 """What is stored, field by field. A change here needs a new `version` and a migration."""
 
 from datetime import datetime
+from decimal import Decimal
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, JsonValue
@@ -89,6 +90,8 @@ class Run(Record):
     queries: tuple[QueryRecord, ...]
     warnings: tuple[Caution, ...]
     quality: dict[str, JsonValue] = {}
+    choices: tuple[str, ...] = ()
+    """Those that its reply offered."""
     verified: bool
     model_calls: int
     characters_sent: int
@@ -97,3 +100,112 @@ class Run(Record):
     milliseconds: int
     outcome: Outcome
     error: str | None
+
+
+class Correction(Record):
+    """A thumb down, waiting for an admin."""
+
+    version: Literal[1] = 1
+    id: str
+    run_id: str
+    question: str
+    source: str | None
+    query: str = ""
+    note: str = ""
+    by: str
+    channel: str
+    at: datetime
+
+
+class DateRule(Record):
+    """So many units from the start of the current one, and then so many days."""
+
+    unit: Literal["day", "week", "month", "quarter", "year", "rolling month"]
+    units: int
+    days: int = 0
+
+
+class Threshold(Record):
+    comparison: Literal[">", ">=", "<", "<=", "=", "!="]
+    value: Decimal
+
+
+class Schedule(Record):
+    version: Literal[1] = 1
+    id: str
+    channel: str
+    owner: str | None
+    cron: str
+    timezone: str
+    kind: Literal["health", "report", "answer", "watch"]
+    subject: str = ""
+    """The question, or a report's topic."""
+    source: str | None = None
+    query: str = ""
+    dates: dict[str, DateRule] = {}
+    """The dates in the query that move with the calendar."""
+    threshold: Threshold | None = None
+    """A watch without one trips on any row."""
+    created: datetime | None = None
+    """None for one that stands in the settings."""
+
+
+class Switch(Record):
+    """A schedule's last pause or resumption."""
+
+    version: Literal[1] = 1
+    at: datetime
+    paused: bool
+    reason: str = ""
+
+
+class Progress(Record):
+    """How far a schedule has come. Only the process that holds its turn writes this."""
+
+    version: Literal[1] = 1
+    timing: str
+    """Its cron line and zone. With another, earlier slots were not missed."""
+    done_until: datetime
+    tries: int = 0
+    retry_at: datetime | None = None
+    posting: datetime | None = None
+    """The slot that is being handed to the platform."""
+    tripped: bool = False
+    failures: int = 0
+    error: str = ""
+    told_at: datetime | None = None
+    """When its owner last heard of the failures."""
+
+
+class TableState(Record):
+    columns: dict[str, str]
+    """With their types."""
+    rows: int | None = None
+    is_estimate: bool = False
+    newest: datetime | None = None
+    was_fresh: bool = False
+    """Some report has seen recent rows in it."""
+
+
+class SourceState(Record):
+    scope: str
+    """A fingerprint of what the report could see."""
+    is_up: bool = True
+    tables: dict[str, TableState] | None = None
+    """As last seen, if ever."""
+    quality: tuple[float, ...] = ()
+    """The latest scores, oldest first."""
+
+
+class HealthState(Record):
+    """What a channel's last health report saw."""
+
+    version: Literal[1] = 1
+    at: datetime
+    request_id: str
+    sources: dict[str, SourceState] = {}
+    knowledge_quality: tuple[float, ...] = ()
+    usage: dict[str, int] = {}
+    problems: dict[str, str] = {}
+    before: "HealthState | None" = None
+    """The report before it, for a second try at posting this one."""

@@ -41,10 +41,10 @@ class RedisStore:
         with self._translated_errors():
             await self._redis.set(_NAMESPACE + key, value, px=_milliseconds(seconds))
 
-    async def count(self, key: str, seconds: float) -> int:
+    async def count(self, key: str, seconds: float, amount: int = 1) -> int:
         steps = self._redis.pipeline()
         steps.set(_NAMESPACE + key, 0, px=_milliseconds(seconds), nx=True)
-        steps.incr(_NAMESPACE + key)
+        steps.incr(_NAMESPACE + key, amount)
         with self._translated_errors():
             return int((await steps.execute())[-1])
 

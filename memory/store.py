@@ -20,8 +20,8 @@ class Store(Protocol):
 
     async def put(self, key: str, value: str, seconds: float) -> None: ...
 
-    async def count(self, key: str, seconds: float) -> int:
-        """Add one, atomically, and return the total. The expiry runs from the first call."""
+    async def count(self, key: str, seconds: float, amount: int = 1) -> int:
+        """Add atomically, and return the total. The expiry runs from the first call."""
 
     async def append(self, key: str, value: str, keep: int, seconds: float) -> None:
         """Add to a list, and drop all but its last `keep` items."""

@@ -22,6 +22,8 @@ from core.limits import Limits
 from core.models.config import ModelEndpoint, ModelOptions
 from core.operator_files import read_text, validated
 from core.redaction import Redactor
+from core.reports.health.options import HealthOptions
+from memory.records import Schedule
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -52,6 +54,8 @@ class Settings:
     redis_url: str | None = field(repr=False)
     knowledge_url: str | None = field(repr=False)
     knowledge: KnowledgeOptions
+    health: HealthOptions
+    schedules: tuple[Schedule, ...]
     slack: SlackSettings | None
     discord_token: SecretStr | None
     redact: Redactor
@@ -96,9 +100,19 @@ def load_settings(process: Mapping[str, str] = os.environ, folder: Path = Path()
         redis_url=env.redis_url,
         knowledge_url=env.knowledge_url,
         knowledge=config.knowledge,
+        health=config.health,
+        schedules=_standing_schedules(config),
         slack=_slack(env),
         discord_token=env.discord_token,
         redact=Redactor(_secrets(env, sources)),
+    )
+
+
+def _standing_schedules(config: ConfigFile) -> tuple[Schedule, ...]:
+    zones = {name: rule.timezone for name, rule in config.channels.items()}
+    return tuple(
+        standing.schedule(name, zones.get(standing.channel) or config.timezone)
+        for name, standing in config.schedules.items()
     )
 
 

@@ -18,8 +18,11 @@ from core.knowledge.options import KnowledgeOptions
 from core.limits import Limits
 from core.models.config import ModelOptions
 from core.operator_files import read_text, validated
+from core.reports.health.options import HealthOptions
+from core.schedules.standing import StandingSchedule
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
+_Name = Annotated[str, StringConstraints(pattern=r"^[\w-]+$")]
 
 
 class SourceSettings(BaseModel):
@@ -38,10 +41,12 @@ class SourceSettings(BaseModel):
 
 
 class ConfigFile(AccessRules):
-    sources: dict[Annotated[str, StringConstraints(pattern=r"^[\w-]+$")], SourceSettings] = {}
+    sources: dict[_Name, SourceSettings] = {}
     limits: Limits = Limits()
     model: ModelOptions = ModelOptions()
     knowledge: KnowledgeOptions = KnowledgeOptions()
+    health: HealthOptions = HealthOptions()
+    schedules: dict[_Name, StandingSchedule] = {}
     timezone: ZoneInfo = ZoneInfo("UTC")
 
 

@@ -1,5 +1,6 @@
 """The analyst's last node: the table at once, and then the sentence."""
 
+from core.agent.pictures import picture_of
 from core.agent.state import Candidate, Context, State, Update, draft_for
 from core.analysis.extraction import whole_query
 from core.analysis.history import remember_query
@@ -8,6 +9,8 @@ from core.analysis.routing import source_for_query
 from core.analysis.sentence import Summary, found_nothing, plain_sentence
 from core.call import Call
 from core.reply import Notice, Part, Reply, Table, Text
+
+_NO_PICTURE = "These rows make no chart. That takes several, each with a number and a name or date."
 
 
 async def answer(state: State, runtime: Context) -> Update:
@@ -18,10 +21,14 @@ async def answer(state: State, runtime: Context) -> Update:
     shown = [part for candidate in state.done for part in _parts(candidate)]
     if state.background:
         shown[-1:-1] = [Notice("The model was also given this:"), *state.background]
+    rows = list(shown)
+    shown[-1:-1] = picture = _picture(state, last)
+    if state.picture and state.picture.alone:
+        return {"parts": (*picture, query)}
     plain = (Text(plain_sentence(query, last.clearance.source.dialect, result)), *shown)
     if not _deserves_summary(call, state):
         return {"parts": plain}
-    await call.preview(Reply((*shown[:-1], *call.trace.notices, query)))
+    await call.preview(Reply((*rows[:-1], *call.trace.notices, query)))
     summary = Summary(call, state.question, query, result)
     reply = await summary.ask_model()
     text = whole_query(reply)
@@ -46,12 +53,24 @@ def _deserves_summary(call: Call, state: State) -> bool:
 
 def _parts(candidate: Candidate) -> list[Part]:
     result, attempt = candidate.result, candidate.attempt
-    parts: list[Part] = [Table(result.columns, result.rows)] if result.rows else []
+    parts: list[Part] = [Table(result.columns, result.rows, result.overflow)] if result.rows else []
     if attempt.withheld and result.rows:
         parts.append(Notice("Hidden columns, if there are any, are left out."))
     if candidate.draft.changes:
         parts.append(Notice(" ".join(["I mended the model's query.", *candidate.draft.changes])))
     return [*parts, attempt.query]
+
+
+def _picture(state: State, candidate: Candidate) -> list[Part]:
+    result, wish = candidate.result, state.picture
+    # Like a fluent sentence, a chart would lend rows in doubt more weight than they deserve.
+    if wish is None and (candidate.findings or result.truncated):
+        return []
+    title = "" if state.question == state.own_query else state.question
+    table = Table(result.columns, result.rows, result.overflow)
+    if picture := picture_of(table, title, candidate.clearance.language, wish):
+        return [picture]
+    return [Notice(_NO_PICTURE)] if wish else []
 
 
 def _is_new(text: str, call: Call, state: State) -> bool:

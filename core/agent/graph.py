@@ -15,6 +15,7 @@ from core.agent.running import guard, run
 from core.agent.settling import settle
 from core.agent.specialists.gap_finder import gap_finder
 from core.agent.specialists.ingestion import ingestion
+from core.agent.specialists.monitor import monitor
 from core.agent.specialists.searcher import searcher
 from core.agent.specialists.synthesis import synthesis
 from core.agent.specialists.validator import validator
@@ -44,7 +45,7 @@ async def run_graph(call: Call, state: State) -> tuple[Part, ...]:
 def compiled_graph() -> CompiledStateGraph[State, Call, State, State]:
     graph = StateGraph(State, context_schema=Call)
     analyst = (choose_schema, write, guard, check_names, run, check_meaning, repair, settle, answer)
-    specialists = (ingestion, searcher, validator, gap_finder, synthesis)
+    specialists = (ingestion, searcher, validator, gap_finder, synthesis, monitor)
     for node in (orchestrator, converse, *analyst, *specialists):
         graph.add_node(node)
     graph.add_edge(START, "orchestrator")

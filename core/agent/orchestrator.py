@@ -4,24 +4,28 @@ from dataclasses import replace
 
 from core.agent.conversation import is_greeting, remark_in
 from core.agent.handing_over import hand_over, without_a_query
+from core.agent.pictures import split_wish
 from core.agent.state import Context, Draft, State, Update, draft_for
 from core.agent.tasks import Task, subject_of, task_in
 from core.analysis.clarifying import clarified
 from core.analysis.extraction import find_query
 from core.analysis.grounding.grounding import Grounding
 from core.analysis.history import last_source, recall
+from core.analysis.literals import with_literals
 from core.analysis.planning import MOST_STEPS, Step, steps_in
 from core.analysis.routing import best_sources, reachable, source_for_query
 from core.analysis.schema_text import DIALECT_NAMES
 from core.analysis.verified import find_verified
 from core.call import Call
-from core.catalog import Clearance
+from core.catalog import Clearance, parameters_of
+from core.errors import BadInput
 from core.knowledge.arrivals import is_readable
 from core.knowledge.search.background import background_for
 from core.knowledge.spaces import readable_spaces
 from core.models.prompts import prompt
 from core.reply import Query
 from core.text import shorten
+from memory.records import Turn
 
 
 async def orchestrator(state: State, runtime: Context) -> Update:
@@ -36,8 +40,31 @@ async def orchestrator(state: State, runtime: Context) -> Update:
     if question := clarified(state.question, turns[-1] if turns else None):
         state = replace(state, question=question)
         call.request = replace(call.request, text=question)
+    if state.own_query is None:
+        wish, question = split_wish(state.question)
+        if wish and not question:
+            return {**_last_answer_again(call, turns), "picture": wish}
+        state = replace(state, question=question, picture=wish)
     chosen = await _choose(call, state, candidates, last_source(turns))
-    return {"turns": turns, "question": state.question, **chosen}
+    return {"turns": turns, "question": state.question, "picture": state.picture, **chosen}
+
+
+def _last_answer_again(call: Call, turns: list[Turn]) -> Update:
+    turn = next((turn for turn in reversed(turns) if turn.query), None)
+    if turn is None or turn.query is None:
+        raise BadInput(
+            "There is no answer here to draw. Ask a question, and end it with “as a chart”."
+        )
+    clearance = call.clearances[turn.source]
+    query = with_literals(turn.query.text, parameters_of(turn.query), clearance.source.dialect)
+    # The conversation goes on from the question, and not from the wish for its picture.
+    call.converses = False
+    return {
+        **_to_analyst(call, [Step(clearance, turn.question)], "the last answer, as a picture"),
+        "question": turn.question,
+        "draft": draft_for(clearance, query, "person"),
+        "beyond_room": turn.private,
+    }
 
 
 async def _by_its_form(call: Call, state: State) -> Update | None:
@@ -71,7 +98,8 @@ async def _choose(
     if state.own_query is not None:
         clearance = await source_for_query(candidates, state.own_query, last)
         update = _to_analyst(call, [Step(clearance, question)], "the asker's own query")
-        return {**update, "draft": draft_for(clearance, state.own_query, "person")}
+        draft = draft_for(clearance, state.own_query, "person")
+        return {**update, "draft": draft, "beyond_room": state.beyond_room}
 
     if match := await find_verified(
         call, question, sorted(candidates, key=lambda c: c.name != last)

@@ -5,6 +5,7 @@ from typing import Literal, TypedDict
 
 from langgraph.runtime import Runtime
 
+from core.agent.pictures import PictureWish
 from core.agent.tasks import Task
 from core.analysis.checks.inspection import Finding
 from core.analysis.clarifying import Clarification
@@ -55,6 +56,7 @@ class State:
     gaps: list[Gaps] = field(default_factory=list)
     background: tuple[Quote, ...] | None = None
     """What the documents say about the question. None until they have been searched."""
+    picture: PictureWish | None = None
     turns: list[Turn] = field(default_factory=list)
     remark: Remark | Clarification | None = None
     """Set when the reply is a few words, with no query."""
@@ -102,6 +104,7 @@ class Update(TypedDict, total=False):
     tasks: list[Task]
     gaps: list[Gaps]
     background: tuple[Quote, ...]
+    picture: PictureWish | None
     turns: list[Turn]
     remark: Remark | Clarification
     steps: list[Step]

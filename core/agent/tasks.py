@@ -6,7 +6,7 @@ from typing import Literal
 
 from core.analysis.extraction import without_reasoning
 
-Specialist = Literal["ingestion", "searcher", "validator", "gap_finder", "synthesis"]
+Specialist = Literal["ingestion", "searcher", "validator", "gap_finder", "synthesis", "monitor"]
 
 INTENTS: dict[Specialist, str] = {
     "ingestion": "ingest",
@@ -14,6 +14,7 @@ INTENTS: dict[Specialist, str] = {
     "validator": "validate",
     "gap_finder": "gaps",
     "synthesis": "report",
+    "monitor": "health",
 }
 _BY_WORD = {intent.upper(): specialist for specialist, intent in INTENTS.items()}
 # The whole opening, as with a greeting: it names no table, and asks for no figure.

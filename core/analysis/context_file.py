@@ -10,6 +10,7 @@ import yaml
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
 
 from core.errors import SettingsError
+from core.knowledge.search.declaration import RecordSearch
 from core.operator_files import read_text, validated
 
 SLOT = re.compile(r"\{(\w+)\}")
@@ -114,6 +115,7 @@ class SourceContext(_Entry):
     tables: dict[str, TableNotes] = {}
     definitions: dict[str, Definition] = {}
     joins: tuple[Annotated[str, AfterValidator(_join)], ...] = ()
+    search: dict[str, RecordSearch] = {}
     verified: tuple[VerifiedQuestion, ...] = ()
 
 

@@ -22,12 +22,16 @@ _RELATIVE_TIME = re.compile(
 _YEAR = re.compile(r"(?<![\w.])20\d\d(?!\d)")
 
 
+def is_follow_up(question: str) -> bool:
+    return bool(_FOLLOW_UP.search(question))
+
+
 def check_fit_to_keep(question: str, query: str, command: str, today: date) -> None:
     if question.startswith("/"):
         raise BadInput(f"Say which question that query answers: {command} as WORDING.")
     if "{" in question:
         raise BadInput("A wording with {slots} belongs in the source's context file.")
-    if _FOLLOW_UP.search(question):
+    if is_follow_up(question):
         raise BadInput(
             f"“{question}” depends on the question before it. "
             f"Give it a wording that stands alone: {command} as WORDING."

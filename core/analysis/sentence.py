@@ -9,6 +9,7 @@ from core.analysis.support import supported
 from core.call import Call
 from core.cells import to_text
 from core.errors import ModelError, Refused
+from core.formatting import value_for_people
 from core.models.prompts import prompt
 from core.reply import Query
 from core.sources.result import Result
@@ -36,10 +37,10 @@ def plain_sentence(query: Query, dialect: Dialect, result: Result) -> str:
         if shown and len(result.columns) == 1:
             return f"The answer is {to_text(result.rows[0][0])}, with the filter: {shown}"
     if len(result.rows) == len(result.columns) == 1 and not result.truncated:
-        value = to_text(result.rows[0][0])
+        value = value_for_people(result.columns[0], result.rows[0][0])
         if len(value) <= 80 and "\n" not in value:
             return f"The answer is {value}."
-    return f"I found {'more than ' if result.truncated else ''}{counted(len(result.rows), 'row')}."
+    return f"I found {'more than ' if result.cut_off else ''}{counted(result.row_count, 'row')}."
 
 
 class Summary:
@@ -51,7 +52,7 @@ class Summary:
         self._query = query
         self._result = result
         self._shown = _rows_for_model(result, call.services.limits.model_rows)
-        total = f"{'more than ' if result.truncated else ''}{len(result.rows):,}"
+        total = f"{'more than ' if result.cut_off else ''}{result.row_count:,}"
         partial = result.truncated or len(self._shown) < len(result.rows)
         self._part = f"first {len(self._shown)} of {total} rows" if partial else ""
 

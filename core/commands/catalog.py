@@ -88,9 +88,12 @@ COMMANDS = (
     ),
     Command(
         "verify",
-        "Admins: keep an answer as a verified question; or list, remove, export",
+        "Admins: keep an answer as a verified question; or list, remove, export, queue",
         "verify:verify",
-        Argument("what", "[RUN] [as WORDING] [```corrected query```], or list, remove ID, export"),
+        Argument(
+            "what",
+            "[RUN] [as WORDING] [```query```]; list, remove, export; queue, accept, dismiss",
+        ),
         takes_source=True,
     ),
     Command(
@@ -139,6 +142,38 @@ COMMANDS = (
         Argument("topic", "What it is about", required=True),
         takes_source=True,
         options=(Option("keep", "Also ingest it, marked as generated"),),
+    ),
+    Command(
+        "health",
+        "Report on the sources and on me, and on what has changed",
+        "specialists:health",
+        takes_source=True,
+    ),
+    Command(
+        "schedule",
+        "Post health, a report or an answer here regularly; or list and manage",
+        "schedule:schedule",
+        Argument(
+            "what",
+            "Such as: health weekdays at 9:00. Or pause, resume, run or delete ID",
+            completes=True,
+        ),
+        takes_source=True,
+    ),
+    Command(
+        "watch",
+        "Alert here when a value crosses a threshold, or a query returns rows",
+        "schedule:watch",
+        Argument(
+            "what",
+            "Such as: QUERY above 100 every hour. Or pause, resume, run or delete ID",
+            completes=True,
+        ),
+        takes_source=True,
+        options=(
+            Option("above", "Alert when the value is above this", takes_value=True),
+            Option("below", "Alert when the value is below this", takes_value=True),
+        ),
     ),
     Command("help", "Show what I can do", "help:help_"),
 )

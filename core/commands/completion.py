@@ -7,6 +7,7 @@ from core.call import Call
 from core.catalog import Clearance
 from core.errors import ThreadqueryError
 from core.knowledge.spaces import chosen_space
+from core.schedules.describing import title
 from core.text import fold
 
 Offers = list[tuple[str, str]]
@@ -72,8 +73,19 @@ async def _documents(call: Call) -> Offers:
     return [(f"remove {each.name}", f"remove {each.id[:6]}") for each in reversed(documents)]
 
 
+async def _schedules(call: Call) -> Offers:
+    return [
+        (f"{action} {entry.schedule.id}: {title(entry.schedule)}", f"{action} {entry.schedule.id}")
+        for entry in (await call.services.schedules.entries()).values()
+        if entry.schedule.channel == call.request.channel
+        for action in ("run", "resume" if entry.is_paused else "pause", "delete")
+    ]
+
+
 _BY_COMMAND: dict[str, Callable[[Call], Awaitable[Offers]]] = {
     "schema": _schema_topics,
     "validate": _validated,
     "docs": _documents,
+    "schedule": _schedules,
+    "watch": _schedules,
 }

@@ -9,7 +9,7 @@ from core.errors import BadInput
 from core.text import shorten
 
 _BY_NAME = {command.name: command for command in COMMANDS}
-_LONE_WORDS = ("help", "sources")
+_LONE_WORDS = ("help", "sources", "health")
 _SOURCE = Option("source", "", takes_value=True)
 # Phones turn two hyphens into a dash, and straight quotes into curly ones.
 _OPTION = re.compile(r"(?:--|—|–)([a-z]+)\b", re.IGNORECASE)

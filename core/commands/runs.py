@@ -1,5 +1,7 @@
 """`runs`: the record, as far as this audience could have asked for it."""
 
+from collections.abc import Collection
+
 from core.call import Call
 from core.catalog import parameters_of
 from core.cells import to_cell
@@ -16,7 +18,7 @@ async def runs(call: Call, argument: str) -> tuple[Part, ...]:
     if not argument:
         return await _listing(call, call.request.channel, _LISTED)
     if argument.casefold() != "all":
-        return await _details(call, argument)
+        return steps_of(call, await visible_run(call, argument))
     call.require_admin("list the runs of all channels")
     call.trace.private = not call.request.direct
     return await _listing(call, None, _LISTED_FOR_ADMINS)
@@ -60,8 +62,18 @@ async def visible_run(call: Call, run_id: str) -> Run:
     return run
 
 
-async def _details(call: Call, run_id: str) -> tuple[Part, ...]:
-    run = await visible_run(call, run_id)
+async def last_answer(call: Call, intents: Collection[str]) -> Run | None:
+    """The latest run of such a kind in this thread or, outside a conversation, this channel."""
+    request, elsewhere = call.request, None
+    async for run in call.services.runs.newest(request.channel):
+        if run.intent in intents and run.outcome == "answered":
+            if request.thread in (None, run.thread):
+                return await visible_run(call, run.id)
+            elsewhere = elsewhere or (run if run.user == request.user else None)
+    return await visible_run(call, elsewhere.id) if elsewhere else None
+
+
+def steps_of(call: Call, run: Run, *, with_rows: bool = True) -> tuple[Part, ...]:
     if not all(_same_scope(call, source, scope) for source, scope in run.scopes.items()):
         # Its reasons and discarded tries were worded under other rules, and may name anything.
         used = tuple(record for record in run.queries if record.used)
@@ -79,7 +91,8 @@ async def _details(call: Call, run_id: str) -> tuple[Part, ...]:
         parts.append(Table(("relevant", "why"), reasons))
     parts += [Notice(caution.message, "warning") for caution in run.warnings]
     for record in run.queries:
-        parts += _query_parts(call, record, run.verified)
+        shown = _query_parts(call, record, run.verified)
+        parts += shown if with_rows or record.error else shown[:1]
     return tuple(parts)
 
 

@@ -4,6 +4,7 @@ import asyncio
 from collections import Counter
 
 from core.analysis.schema_text import DIALECT_NAMES
+from core.analysis.suggestions import suggestions
 from core.call import Call
 from core.catalog import Clearance
 from core.errors import ThreadqueryError
@@ -22,7 +23,7 @@ async def sources(call: Call, _: str) -> tuple[Part, ...]:
     ]
     width = 4 if any(description for *_, description in rows) else 3
     headers = ("source", "kind", "holds", "about")
-    return (Table(headers[:width], tuple(row[:width] for row in rows)),)
+    return (Table(headers[:width], tuple(row[:width] for row in rows)), *await suggestions(call))
 
 
 async def _contents(call: Call, clearance: Clearance) -> tuple[str, str]:

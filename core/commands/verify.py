@@ -13,9 +13,10 @@ from core.analysis.wording import plain
 from core.call import Call
 from core.catalog import Clearance, parameters_of
 from core.commands.ask import query as run_query
+from core.commands.corrections import correction_called, dismiss, queue
 from core.commands.runs import visible_run
 from core.errors import BadInput
-from core.reply import Notice, Part, Query, Table, Text
+from core.reply import Chart, Network, Notice, Part, Query, Table, Text
 from core.text import counted
 from memory.records import KeptQuestion, QueryRecord
 
@@ -34,8 +35,34 @@ async def verify(call: Call, argument: str) -> tuple[Part, ...]:
             return await _export(call)
         case ["remove", *ids]:
             return await _remove(call, "".join(ids))
+        case ["queue"]:
+            return await queue(call)
+        case ["dismiss", correction_id]:
+            return await dismiss(call, correction_id)
+        case ["accept", correction_id, *_]:
+            return await _accept(call, correction_id, "".join(argument.split(maxsplit=2)[2:]))
         case _:
             return await _keep(call, argument)
+
+
+async def _accept(call: Call, correction_id: str, changes: str) -> tuple[Part, ...]:
+    correction = await correction_called(call, correction_id)
+    given = _KEEP.fullmatch(changes)
+    assert given is not None, "every part of the pattern is optional"
+    if not (query := unfenced(given["query"].strip()) or correction.query):
+        raise BadInput(
+            f"That correction has no query. Add one: {call.command('verify')} accept "
+            f"{correction.id} ```query```"
+        )
+    is_private = call.trace.private and correction.channel != call.request.channel
+    call.request = replace(call.request, source=call.request.source or correction.source)
+    call.listener, wording = None, " ".join((given["wording"] or correction.question).split())
+    try:
+        parts = await _keep(call, f"as {wording}\n{query}")
+    finally:
+        call.trace.private |= is_private
+    await call.services.corrections.remove(correction.id)
+    return parts
 
 
 async def _keep(call: Call, argument: str) -> tuple[Part, ...]:
@@ -54,7 +81,8 @@ async def _keep(call: Call, argument: str) -> tuple[Part, ...]:
     check_fit_to_keep(question, text, call.command("verify"), call.trace.at.date())
 
     # Running it shows the admin what they vouch for, with any warnings, under today's rules.
-    _, *shown = await run_query(call, text)
+    _, *answer = await run_query(call, text)
+    shown = [part for part in answer if not isinstance(part, Chart | Network)]
     call.trace.intent = "verify"
     source = call.trace.attempts[-1].query.source
     kept = KeptQuestion(

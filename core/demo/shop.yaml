@@ -1,6 +1,14 @@
 description: >-
   An invented wholesaler of fine foods: customers, orders, products and suppliers.
   Revenue is unit_price * quantity * (1 - discount) of order_lines, without freight.
+search:
+  products:
+    query: |
+      SELECT p.product_id, p.product_name AS product, p.description,
+             c.category_name AS category, s.company_name AS supplier
+      FROM products AS p
+      JOIN categories AS c ON c.category_id = p.category_id
+      JOIN suppliers AS s ON s.supplier_id = p.supplier_id
 verified:
   - questions:
       - top {n} products by revenue

@@ -1,6 +1,12 @@
 description: >-
   The invented food wholesaler as a graph, for questions on what connects customers,
   products and suppliers.
+search:
+  products:
+    query: |
+      MATCH (s:Supplier)-[:SUPPLIES]->(p:Product)-[:PART_OF]->(c:Category)
+      RETURN p.productID AS productID, p.productName AS product, p.description AS description,
+             c.categoryName AS category, s.companyName AS supplier
 verified:
   - questions:
       - what is bought together with {product}

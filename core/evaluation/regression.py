@@ -26,7 +26,20 @@ async def rerun_verified(call: Call) -> list[Rerun]:
     ]
 
 
-async def _problem(call: Call, clearance: Clearance, entry: VerifiedQuestion) -> str | None:
+async def broken_verified(call: Call, clearance: Clearance) -> list[Rerun]:
+    """Runs none of them, and passes over those that are only out of this audience's sight."""
+    whole = Clearance(clearance.configured, clearance.configured.visibility, None)
+    return [
+        Rerun(clearance.name, entry.questions[0], problem)
+        for entry in await verified_questions(call, clearance)
+        if (problem := await _problem(call, whole, entry, runs=False))
+        and not await clearance.denies(entry.query)
+    ]
+
+
+async def _problem(
+    call: Call, clearance: Clearance, entry: VerifiedQuestion, *, runs: bool = True
+) -> str | None:
     source = clearance.source
     try:
         known = {f"{t.name}.{c.name}" for t in (await clearance.schema()).tables for c in t.columns}
@@ -39,7 +52,9 @@ async def _problem(call: Call, clearance: Clearance, entry: VerifiedQuestion) ->
         filled = with_literals(entry.query, parameters, source.dialect)
         if findings := await check_names(filled, inspection):
             return findings[0].message
-        await source.query(entry.query, clearance.asker, parameters or None)
+        await (source.query if runs else source.vet)(
+            entry.query, clearance.asker, parameters or None
+        )
     except SourceUnavailable:
         raise
     except ThreadqueryError as error:

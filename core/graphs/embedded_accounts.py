@@ -1,4 +1,4 @@
-"""Databases, accounts and indexes of the embedded server, made through its HTTP API: Bolt cannot."""
+"""Databases, accounts and indexes of the embedded server, which Bolt cannot make."""
 
 import hmac
 import json

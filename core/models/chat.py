@@ -24,6 +24,9 @@ class ChatModel(Protocol):
     async def complete(self, messages: Sequence[Message]) -> Completion:
         """Fails only with `ModelError`."""
 
+    async def ping(self) -> None:
+        """Raises `ModelError` unless the endpoint is up and takes our key. It costs no tokens."""
+
 
 def estimated_tokens(characters: int) -> int:
     return characters // 4 + 1

@@ -16,6 +16,8 @@ from core.models.config import ModelEndpoint, ModelOptions
 from core.text import shorten
 
 # OpenAI's reasoning models answer 400 to any temperature.
+_PING_SECONDS = 10
+_UNLISTED = (403, 404, 405, 501)
 _REASONING_MODEL = re.compile(r"(^|/)(o\d|gpt-([5-9]|\d\d(?!-turbo)))")
 # Loading them takes a tenth of a second, and langchain builds a blocking client as well.
 _certificates = cache(httpx2.create_ssl_context)
@@ -65,6 +67,17 @@ class OpenAIChat:
             output_tokens=usage["output_tokens"] if usage else estimated_tokens(len(reply.text)),
             cut_off=reply.response_metadata.get("finish_reason") == "length",
         )
+
+    async def ping(self) -> None:
+        client = self._client.root_async_client.with_options(max_retries=0, timeout=_PING_SECONDS)
+        try:
+            await client.models.with_raw_response.list()
+        except openai.APITimeoutError as error:
+            raise ModelError(f"Its server did not answer within {_PING_SECONDS} s.") from error
+        except openai.OpenAIError as error:
+            # A server may not list its models, or not to this key, and still answer questions.
+            if getattr(error, "status_code", None) not in _UNLISTED:
+                raise ModelError(self._explain(error)) from error
 
     async def close(self) -> None:
         await self._http.aclose()

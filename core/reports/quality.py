@@ -20,7 +20,7 @@ def quality_verdict(name: str, assessment: Assessment) -> str:
         return f"There was nothing to check in {name} ({assessment.examined})."
     found = counted(len(assessment.defects), "finding") if assessment.defects else "No findings"
     return (
-        f"The health of {name} is {_rounded_down(assessment.overall_health):.2f} of 1. "
+        f"The health of {name} is {rounded_down(assessment.overall_health):.2f} of 1. "
         f"{found} in {assessment.examined}."
     )
 
@@ -58,7 +58,7 @@ def _record(assessment: Assessment) -> dict[str, JsonValue]:
     }
 
 
-def _rounded_down(health: float) -> float:
+def rounded_down(health: float) -> float:
     """So that only data with no defect reads 1.00."""
     return int(health * 100 + 1e-9) / 100
 

@@ -64,7 +64,7 @@ async def _answer(call: Call, question: Question, ask: Ask) -> Section:
     request = replace(
         call.request, text=question.text, source=question.source or call.request.source
     )
-    own = Call(request, call.services, trace=Trace(), converses=False)
+    own = Call(request, call.services, trace=Trace(at=call.trace.at), converses=False)
     try:
         parts = await ask(own, question.text)
     except ThreadqueryError as error:
@@ -100,7 +100,8 @@ async def _cited(call: Call, topic: str) -> list[Quote]:
 def _gist(section: Section) -> str:
     first = section.parts[0]
     if isinstance(first, Quote):
-        return f"The documents say more: {'; '.join(p.origin for p in section.parts if isinstance(p, Quote))}."
+        origins = (part.origin for part in section.parts if isinstance(part, Quote))
+        return f"The documents say more: {'; '.join(origins)}."
     gist = f"{section.title.rstrip('?.')}: {first.text if isinstance(first, Text) else ''}"
     table = next((part for part in section.parts if isinstance(part, Table)), None)
     if table and len(table.rows) > 1 and gist.endswith(" rows."):
@@ -114,7 +115,7 @@ def _abridged(parts: Sequence[Part]) -> list[Part]:
     kept: list[Part] = []
     for part in parts:
         if isinstance(part, Table) and len(part.rows) > _ROWS_POSTED:
-            more = f"The first {_ROWS_POSTED} of {len(part.rows):,} rows. The report has more."
+            more = f"The first {_ROWS_POSTED} of {part.row_count:,} rows. The report has more."
             kept += [Table(part.columns, part.rows[:_ROWS_POSTED]), Notice(more)]
         elif not isinstance(part, Query):
             kept.append(part)

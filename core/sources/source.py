@@ -75,4 +75,10 @@ class Source(Protocol):
         Once they do, the deadline cuts the result off and is no longer an error.
         """
 
+    def forget_schema(self) -> None:
+        """Have the next use read it anew."""
+
+    async def estimated_rows(self, visibility: Visibility) -> dict[str, int]:
+        """The sizes of those visible tables whose size the server can tell without counting."""
+
     async def close(self) -> None: ...

@@ -1,4 +1,4 @@
-"""What the documents say about a question that goes to a source, such as what "key account" means."""
+"""What the documents say about a question to a source, such as what "key account" means."""
 
 import asyncio
 

@@ -110,6 +110,13 @@ class CypherSource:
             return result
         return replace(result, columns=statement.columns or result.columns)
 
+    def forget_schema(self) -> None:
+        self._sample = None
+
+    async def estimated_rows(self, visibility: Visibility) -> dict[str, int]:
+        """None: a graph keeps exact counts, which a query reads as cheaply."""
+        return {}
+
     async def close(self) -> None:
         await self._runner.close()
 

@@ -13,6 +13,7 @@ from core.sources.schema import Dialect, Schema
 from core.sources.source import SourcePolicy, Vetted
 from core.sources.sql.address import parse_address
 from core.sources.sql.binding import bind
+from core.sources.sql.catalog.sizes import estimated_rows
 from core.sources.sql.guard.guard import Read
 from core.sources.sql.runners.pool import Pool
 from core.sources.sql.snapshot import Snapshot, take_snapshot
@@ -73,6 +74,12 @@ class SqlSource:
             self._snapshot = None
             result = await self._run(text, visibility, parameters or {}, overflow)
         return result
+
+    def forget_schema(self) -> None:
+        self._snapshot = None
+
+    async def estimated_rows(self, visibility: Visibility) -> dict[str, int]:
+        return await estimated_rows(await self.schema(visibility), self._pool.fetch)
 
     async def close(self) -> None:
         if self._reading:

@@ -1,0 +1,55 @@
+"""A picture with an answer: by the shape of its rows, or because one was asked for."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from core.reply import Chart, Network, Table
+from core.reports.charts import chart_for, network_for
+from core.sources.source import Language
+
+_NOUN = r"(?:(?P<kind>bar|column|line|pie|network)[ -]?)?(?P<noun>chart|graph|plot|diagram|network)"
+_IT = r"(?:it|that|this|these|those|them)"
+_POLITE = r"(?:(?:please|now|and|can you|could you) )*"
+_OF_LAST_ANSWER = re.compile(
+    rf"{_POLITE}(?:(?:(?:show|make|draw|plot)(?: me)?(?: {_IT})? )?(?:as |in )?(?:an? )?{_NOUN}"
+    rf"(?: of {_IT})?|(?:chart|plot|draw|graph|visuali[sz]e) {_IT})(?:,? please)?\W*",
+    re.IGNORECASE,
+)
+_AT_END = re.compile(rf",? as an? {_NOUN}(?:,? please)?\W*\Z", re.IGNORECASE)
+_AT_START = re.compile(rf"{_POLITE}(?:(?:show|make|draw)(?: me)? )?an? {_NOUN} of (?=\w)", re.I)
+
+
+@dataclass(frozen=True)
+class PictureWish:
+    kind: Literal["line", "bar", "network"] | None = None
+    alone: bool = False
+    """The rows have been shown before."""
+
+
+def split_wish(message: str) -> tuple[PictureWish | None, str]:
+    """The wish, and the question without it. That is empty if the last answer is meant."""
+    found = (
+        _OF_LAST_ANSWER.fullmatch(message) or _AT_END.search(message) or _AT_START.match(message)
+    )
+    if not found:
+        return None, message
+    rest = (message[: found.start()] + message[found.end() :]).strip()
+    said = (found["kind"] or found["noun"] or "").casefold()
+    kinds: dict[str, Literal["line", "bar", "network"]] = {
+        "line": "line",
+        **dict.fromkeys(("bar", "column", "pie"), "bar"),
+        **dict.fromkeys(("network", "diagram"), "network"),
+    }
+    return PictureWish(kinds.get(said), alone=not rest), rest
+
+
+def picture_of(
+    table: Table, title: str, language: Language, wish: PictureWish | None
+) -> Chart | Network | None:
+    if wish is None:
+        return chart_for(table, title)
+    if wish.kind == "network":
+        return network_for(table, title) or chart_for(table, title, asked=True)
+    chart = chart_for(table, title, asked=True, kind=wish.kind)
+    return chart or (network_for(table, title) if language == "cypher" else None)

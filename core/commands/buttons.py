@@ -1,0 +1,92 @@
+"""What each button does for whoever presses it."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
+
+from core.agent.graph import run_graph
+from core.agent.pictures import PictureWish
+from core.agent.state import State
+from core.analysis.literals import with_literals
+from core.call import Call
+from core.catalog import parameters_of
+from core.commands.feedback import thumb_down, thumb_up
+from core.commands.runs import steps_of, visible_run
+from core.errors import BadInput
+from core.reply import Chart, File, Network, Notice, Part, Query, Table, Text
+from core.reports.files import report_file
+from core.request import Action, Press
+from core.schedules.making import Wish, schedule_run
+from core.schedules.phrases import read_timing
+from core.text import shorten
+from memory.records import Run
+
+
+async def pressed(call: Call, press: Press) -> tuple[Part, ...]:
+    trace = call.trace
+    trace.intent = f"press {press.action}"
+    # Until a button has something for the channel, even its refusal is for the presser alone.
+    trace.is_aside = True
+    if press.action == "delete":
+        return await _delete(call, press.run_id)
+    run = await visible_run(call, press.run_id)
+    return await _HANDLERS[press.action](call, run, press.text.strip())
+
+
+async def _delete(call: Call, run_id: str) -> tuple[Part, ...]:
+    """It needs no right to the data: a reply may have to go because the rules have changed."""
+    run = await call.services.runs.get(run_id)
+    if run is None or run.user != call.request.user:
+        call.require_admin("delete a reply to someone else")
+    call.trace.retracts = run_id
+    return (Text("Deleted."),)
+
+
+async def _steps(call: Call, run: Run, _: str) -> tuple[Part, ...]:
+    return steps_of(call, run, with_rows=False)
+
+
+async def _again(call: Call, run: Run, picture: PictureWish | None) -> tuple[Part, ...]:
+    """The rows are read anew, as the presser: the record keeps only the first few."""
+    record = next((record for record in reversed(run.queries) if record.used), None)
+    if record is None:
+        raise BadInput("That reply has no rows.")
+    dialect = call.clearance_for(record.source).source.dialect
+    query = with_literals(record.text, parameters_of(record), dialect)
+    call.request, call.converses = replace(call.request, source=record.source), False
+    intent, is_private = call.trace.intent, call.trace.private
+    title = run.question.removeprefix("/query ")
+    state = State(question=title, own_query=query, picture=picture, beyond_room=is_private)
+    parts = await run_graph(call, state)
+    call.trace.intent = intent
+    return parts
+
+
+async def _chart(call: Call, run: Run, _: str) -> tuple[Part, ...]:
+    parts = await _again(call, run, PictureWish(alone=True))
+    call.trace.is_aside = not any(isinstance(part, Chart | Network) for part in parts)
+    return tuple(part for part in parts if not isinstance(part, Query))
+
+
+async def _csv(call: Call, run: Run, _: str) -> tuple[Part, ...]:
+    tables = [part for part in await _again(call, run, None) if isinstance(part, Table)]
+    if not tables:
+        return (Notice("The query returns no rows now."),)
+    call.trace.is_aside = False
+    file: File = replace(report_file(run.question, tables), is_csv=True)
+    return (Text(f"The rows of “{shorten(run.question, 100)}”, read just now."), file)
+
+
+async def _schedule(call: Call, run: Run, when: str) -> tuple[Part, ...]:
+    parts = await schedule_run(call, Wish(read_timing(when, call.timezone)), run)
+    call.trace.is_aside = False
+    return parts
+
+
+_HANDLERS: dict[Action, Callable[[Call, Run, str], Awaitable[tuple[Part, ...]]]] = {
+    "steps": _steps,
+    "chart": _chart,
+    "csv": _csv,
+    "good": thumb_up,
+    "bad": thumb_down,
+    "schedule": _schedule,
+}

@@ -1,0 +1,117 @@
+"""Running the checks, and writing them up against the channel's last report."""
+
+import asyncio
+from contextlib import suppress
+
+from core.analysis.routing import without_standby
+from core.call import Call
+from core.knowledge.subjects import widest_public_view
+from core.reply import Heading, Part, Table, Text
+from core.reports.health import own_parts
+from core.reports.health.findings import Finding, Findings
+from core.reports.health.sources import source_health
+from core.text import counted
+from memory.records import HealthState
+from memory.store import StoreUnavailable, key
+
+_KEPT_SECONDS = 400 * 24 * 3600
+_LISTED = 25
+_MARKS = {"down": "🔴", "problem": "🟡", "change": "🔵", "note": "•"}
+
+
+async def health_report(call: Call) -> tuple[Part, ...]:
+    request, own = call.request, Findings()
+    candidates = call.candidates() if request.source else list(call.clearances.values())
+    public = [c for c in candidates if c.room or request.source]
+    views = {c: widest_public_view(call, c) for c in without_standby(public)}
+    # A private report is the asker's own, and one on a single source has its own history.
+    place = key(
+        "health", request.user if call.trace.private else request.channel, request.source or ""
+    )
+    has_memory = await own_parts.check_memory(call, own)
+    last = await _last_report(call, place) if has_memory else None
+    old = last or HealthState(at=call.trace.at, request_id="")
+
+    examined = await asyncio.gather(
+        *(source_health(call, c, view, old.sources.get(c.name)) for c, view in views.items())
+    )
+    scores = await own_parts.check_knowledge(call, own, old.knowledge_quality)
+    await own_parts.check_model(call, own)
+    usage = old.usage
+    # How much the whole workspace asks is not for people of another organisation.
+    is_inside = not (request.shared_channel or request.outside_user)
+    if has_memory:
+        with suppress(StoreUnavailable):
+            await own_parts.check_schedules(call, own, elsewhere=is_inside)
+            usage = await own_parts.check_use(call, own, usage) if is_inside else usage
+
+    findings = Findings()
+    for each in (*(found for found, _ in examined), own):
+        findings.extend(each)
+    lasting = {finding.key: finding.text for finding in findings.found if finding.key}
+    # What could not be looked at, as in a source that is down, is neither over nor new.
+    unchecked = {name: text for name, text in old.problems.items() if name not in findings.checked}
+    state = HealthState(
+        at=call.trace.at,
+        request_id=request.id,
+        sources={c.name: found for c, (_, found) in zip(views, examined, strict=True)},
+        knowledge_quality=scores,
+        usage=usage,
+        problems=unchecked | lasting,
+        before=last and last.model_copy(update={"before": None}),
+    )
+    with suppress(StoreUnavailable):
+        await call.services.store.put(place, state.model_dump_json(), _KEPT_SECONDS)
+    return _written(call, findings, last, state)
+
+
+async def _last_report(call: Call, place: str) -> HealthState | None:
+    with suppress(StoreUnavailable):
+        if stored := await call.services.store.get(place):
+            last = HealthState.model_validate_json(stored)
+            return last.before if last.request_id == call.request.id else last
+    return None
+
+
+def _written(
+    call: Call, findings: Findings, last: HealthState | None, state: HealthState
+) -> tuple[Part, ...]:
+    found = sorted(findings.found, key=lambda finding: list(_MARKS).index(finding.level))
+    down = sum(finding.level == "down" for finding in found)
+    problems = down + sum(finding.level == "problem" for finding in found)
+    verdict = "unhealthy" if down else "needs attention" if problems else "healthy"
+    call.trace.quality = {
+        "verdict": verdict,
+        "problems": problems,
+        "scores": {
+            name: s.quality[-1] for name, s in state.sources.items() if s.quality and s.is_up
+        },
+    }
+    mark = "🔴" if down else "🟡" if problems else "🟢"
+    count = f": {counted(problems, 'problem')}" if problems else ""
+    parts: list[Part] = [Heading(f"{mark} {verdict.capitalize()}{count}")]
+
+    before = last.problems if last else {}
+    news = [_line(f) for f in found if f.level != "note" and f.key not in before]
+    news += [f"🟢 Over: {text}" for name, text in before.items() if name not in state.problems]
+    if last is None:
+        lead = "There is no earlier report here to compare with."
+    else:
+        when = f"the last report ({last.at.astimezone(call.timezone):%a %Y-%m-%d %H:%M})"
+        lead = f"Since {when}:" if news else f"Nothing has changed since {when}."
+    parts.append(_listing(lead, news))
+    if still := [_line(finding) for finding in found if finding.key in before]:
+        parts.append(_listing("As before:", still))
+    parts.append(Table(("part", "status"), tuple(findings.status)))
+    if notes := [finding.text for finding in found if finding.level == "note"]:
+        parts.append(Text("\n".join(notes)))
+    return tuple(parts)
+
+
+def _line(finding: Finding) -> str:
+    return f"{_MARKS[finding.level]} {finding.text}"
+
+
+def _listing(lead: str, lines: list[str]) -> Text:
+    more = [f"And {len(lines) - _LISTED:,} more."] if len(lines) > _LISTED else []
+    return Text("\n".join([lead, *lines[:_LISTED], *more]))

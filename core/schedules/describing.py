@@ -1,0 +1,48 @@
+"""A schedule, and how it is doing, in words."""
+
+from datetime import datetime, timedelta
+
+from core.schedules.thresholds import in_words
+from core.schedules.timing import Timing, owed_since
+from core.text import counted, shorten
+from memory.records import Schedule
+from memory.schedules import Entry
+
+# Longer than any run, with its retries.
+_OVERDUE = timedelta(minutes=30)
+
+
+def title(schedule: Schedule) -> str:
+    subject = f"“{shorten(schedule.subject, 120)}”"
+    titles = {"health": "the health report", "report": f"a report on {subject}"}
+    return titles.get(schedule.kind, subject)
+
+
+def what_it_does(schedule: Schedule) -> str:
+    if schedule.kind == "watch":
+        return f"check {title(schedule)} and alert here when {in_words(schedule.threshold)}"
+    return f"post {title(schedule)} here"
+
+
+def trouble(entry: Entry, now: datetime) -> str:
+    """Empty for one that works, or that a person has paused."""
+    if entry.switch and entry.switch.paused:
+        return f"paused itself: {entry.switch.reason}" if entry.switch.reason else ""
+    if entry.progress and entry.progress.failures:
+        return f"failed {counted(entry.progress.failures, 'time')}: {entry.progress.error}"
+    timing, since = Timing.of(entry.schedule), owed_since(entry)
+    slot = since and next(timing.after(since), None)
+    if slot and now - slot > _OVERDUE:
+        return f"overdue since {timing.shown(slot)}: is threadquery serve running?"
+    return ""
+
+
+def status(entry: Entry, now: datetime) -> str:
+    if problem := trouble(entry, now):
+        return problem
+    if entry.is_paused:
+        return "paused"
+    timing = Timing.of(entry.schedule)
+    slot = next(timing.after(now), None)
+    tripped = "tripped; " if entry.progress and entry.progress.tripped else ""
+    return f"{tripped}next {timing.shown(slot)}" if slot else "never again"
