@@ -5,9 +5,14 @@ The driver has no setting for this, so this module alone reaches into its connec
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from math import inf
 from typing import Any
 
 from neo4j import AsyncTransaction
+
+# The driver waits on the event loop twice for each row, which takes longer than all else. Only
+# so much is read ahead that other tasks still get their turn.
+_AHEAD_BYTES = 8192
 
 
 class MessageTooLarge(Exception):
@@ -15,21 +20,30 @@ class MessageTooLarge(Exception):
 
 
 class _CappedSocket:
-    def __init__(self, inbox: Any, limit: int) -> None:
-        self._socket, self._buffer, self._limit = inbox._socket, inbox._buffer, limit
+    def __init__(self, inbox: Any, limit: float) -> None:
+        self._socket, self._buffer, self.limit = inbox._socket, inbox._buffer, limit
+        self.ahead = memoryview(b"")
 
-    async def recv_into(self, view: memoryview, size: int) -> Any:
-        if self._buffer.used > self._limit:
+    async def recv_into(self, view: memoryview, size: int) -> int:
+        if self._buffer.used > self.limit:
             raise MessageTooLarge
-        return await self._socket.recv_into(view, size)
+        if not self.ahead:
+            space = memoryview(bytearray(max(size, _AHEAD_BYTES)))
+            self.ahead = space[: await self._socket.recv_into(space, len(space))]
+        data, self.ahead = self.ahead[:size], self.ahead[size:]
+        view[: len(data)] = data
+        return len(data)
 
 
 @contextmanager
 def capped_messages(transaction: AsyncTransaction, limit: int) -> Iterator[None]:
     inbox = transaction._connection.inbox
     socket = inbox._socket
-    inbox._socket = _CappedSocket(inbox, limit)
+    inbox._socket = capped = _CappedSocket(inbox, limit)
     try:
         yield
     finally:
-        inbox._socket = socket
+        capped.limit = inf
+        # What was read ahead must still reach the driver.
+        if not capped.ahead:
+            inbox._socket = socket
