@@ -1,6 +1,8 @@
 """The adapter on the real SDK, with a queue that only records, or with the real application."""
 
 from contextlib import AsyncExitStack
+from datetime import UTC, datetime
+from types import SimpleNamespace
 
 import pytest
 
@@ -68,11 +70,14 @@ async def bot(slack, model, make_settings):
     """
     async with AsyncExitStack() as stack:
 
-        async def start_bot(toml="", **variables):
+        async def start_bot(toml="", *, with_model=True, **variables):
             await stack.aclose()
             await slack.until(lambda: not slack.sockets)
-            settings = make_settings(toml, model=model, **slack.environment(), **variables)
-            app = await stack.enter_async_context(open_app(settings))
+            clock = SimpleNamespace(now=datetime.now(UTC))
+            settings = make_settings(
+                toml, model=model if with_model else None, **slack.environment(), **variables
+            )
+            app = await stack.enter_async_context(open_app(settings, lambda: clock.now))
             adapter = SlackAdapter(settings.slack, app.jobs)
             app.jobs.register(adapter.platform, adapter.outlet)
             stack.push_async_callback(adapter.close)
@@ -83,7 +88,7 @@ async def bot(slack, model, make_settings):
                 await app.jobs.drain()
                 return slack.messages[-1]
 
-            ask.drain, ask.app, ask.adapter = app.jobs.drain, app, adapter
+            ask.drain, ask.app, ask.adapter, ask.clock = app.jobs.drain, app, adapter, clock
             return ask
 
         yield start_bot

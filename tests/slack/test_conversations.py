@@ -41,7 +41,7 @@ async def test_a_real_model_answers_in_the_thread(slack, model, bot, engine, que
     answer = await ask(slack.mention(question, ts="1.0"))
     print(answer.shown)
     assert (answer.thread_ts, model.requests) == ("1.0", [])
-    assert value in answer.table[1]
+    assert value in answer.shown
 
 
 async def test_the_thread_of_a_slash_command_keeps_its_own_turns(slack, model, bot, shop_url):

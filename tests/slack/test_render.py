@@ -81,6 +81,13 @@ def test_a_listing_is_whole_where_a_result_is_a_preview():
     assert (len(preview.blocks[0]["rows"]), len(preview.files)) == (26, 1)
 
 
+def test_a_csv_that_was_asked_for_is_the_file_alone_and_is_written_only_when_sent():
+    [message] = render(Reply((File("squares", "Squares", (numbers(3),), is_csv=True),)))
+
+    assert texts(message.blocks) == ["squares.csv: 3 rows"]
+    assert [(file.name, file.content) for file in message.files] == [("squares.csv", numbers(3))]
+
+
 def test_one_record_is_fields_formatted_for_people():
     record = Table(("customer_id", "year", "films", "note"), ((10234, 2026, 10234, None),))
     [message] = render(Reply((record,)))

@@ -17,7 +17,7 @@ async def test_the_audience_is_looked_up_anew(slack, adapter):
         await adapter.request_in(channel, user)
         for channel, user in (
             ("slack:CGENERAL", "slack:UANN"),
-            ("slack:CGENERAL", "terminal:operator"),
+            ("slack:CGENERAL", "slack:0"),
             ("slack:CCONNECT", "slack:UANN"),
             ("slack:CCONNECT", "slack:UZED"),
             ("slack:UANN", "slack:UANN"),

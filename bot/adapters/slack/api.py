@@ -27,9 +27,9 @@ CLOSED_BECAUSE = {
     "restricted_action": _RESTRICTED,
     "restricted_action_read_only_channel": _RESTRICTED,
     "restricted_action_thread_only_channel": _RESTRICTED,
-    "user_disabled": "the person's Slack account is deactivated",
-    "user_not_found": "Slack does not know the person",
-    "user_not_visible": "Slack no longer shows me the person",
+    "user_disabled": "its owner's Slack account is deactivated",
+    "user_not_found": "Slack does not know its owner",
+    "user_not_visible": "Slack no longer shows me its owner",
 }
 _ERRORS_NOT_ABOUT_CONTENT = {
     *CLOSED_BECAUSE,

@@ -16,19 +16,21 @@ from core.text import counted
 
 logger = logging.getLogger(__name__)
 
+_PEOPLE = ("slack:U", "slack:W")
+
 
 async def unprompted_request(channel: str, user: str, workspace: Workspace) -> Request:
     channel_id, user_id = channel.removeprefix("slack:"), user.removeprefix("slack:")
     outside = shared = False
     with _sorting_failures():
-        # A schedule of the operator's has no Slack user for an owner.
-        if user_id != user:
+        # A standing schedule may have no owner on Slack.
+        if user.startswith(_PEOPLE):
             person = await workspace.person(user_id)
             if person.get("deleted"):
                 raise CallFailed("user_disabled")
             outside = not workspace.is_colleague(person)
-        if channel == user:
-            channel_id = await direct_channel(workspace.client, user_id)
+        if channel.startswith(_PEOPLE):
+            channel_id = await direct_channel(workspace.client, channel_id)
         else:
             info = await workspace.channel(channel_id)
             if info.get("is_archived"):

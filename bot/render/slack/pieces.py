@@ -108,6 +108,9 @@ class _Maker:
                 name = self._name("chart.png" if isinstance(part, Chart) else "network.png")
                 note = shorten(printable(f"{name}: {part.description} {part.note}"), 1_000)
                 return [_note(note, Upload(name, part))]
+            case File(is_csv=True):
+                tables = [each for each in part.parts if isinstance(each, Table)]
+                return [_csv_note(self._name(f"{part.stem}.csv"), table) for table in tables]
             case File():
                 files = report_files(part)
                 note = f"The whole report is in {' and '.join(files)}."
@@ -169,6 +172,10 @@ class _Maker:
 
 def _note(text: str, *files: Upload) -> Piece:
     return Piece(text, (footnote(text),), len(text), files)
+
+
+def _csv_note(name: str, table: Table) -> Piece:
+    return _note(f"{name}: {counted(table.row_count, 'row')}", Upload(name, table))
 
 
 def _with_csv(piece: Piece, table: Table, name: str, rows: int, columns: int) -> Piece:

@@ -1,0 +1,101 @@
+"""End to end, through the real SDK and the real application: files, buttons and follow-ups."""
+
+from datetime import timedelta
+
+from bot.scheduler import Scheduler
+from tests.support.model_fake import sql
+
+CUSTOMERS = "/query SELECT name, city FROM customer ORDER BY id"
+ADMIN = 'admins = ["slack:UADMIN"]'
+HANDBOOK = b"# Handbook\n\n## Refunds\n\nA refund is paid within 14 days of the parcel's return.\n"
+
+
+async def test_an_attached_file_is_ingested_and_cited(slack, bot, shop_url):
+    ask = await bot(DATABASE_URL=shop_url, with_model=False)
+    added = await ask(slack.mention("/ingest", files=[slack.attach("handbook.md", HANDBOOK)]))
+    found = await ask(slack.mention("/search when is a refund paid"))
+
+    assert "handbook.md" in added.shown
+    for cited in ("within 14 days", "handbook.md", "Refunds"):
+        assert cited in found.shown
+
+
+async def test_buttons_work_after_a_restart(slack, bot, shop_url):
+    ask = await bot(DATABASE_URL=shop_url)
+    answer = await ask(slack.mention(CUSTOMERS, ts="1.0"))
+
+    ask = await bot(DATABASE_URL=shop_url)
+    steps = await ask(slack.press(answer, "Steps", user="UBO"))
+    await ask(slack.press(answer, "CSV"))
+
+    assert (steps.only_for, steps.thread_ts) == ("UBO", "1.0")
+    assert "SELECT name, city FROM customer" in steps.shown
+    [file] = slack.files
+    assert (file.name[-4:], file.thread_ts) == (".csv", "1.0")
+    assert file.content.decode("utf-8-sig").splitlines()[:2] == ["name,city", "Alder,Halifax"]
+
+
+async def test_a_correction_reaches_an_admin_and_nobody_else(slack, model, bot, shop_url):
+    ask = await bot(ADMIN, DATABASE_URL=shop_url)
+    model.says(sql("SELECT name FROM customer"), "Here they are.")
+    answer = await ask(slack.mention("Who are our customers?"))
+
+    await ask(slack.press(answer, "👎"))
+    thanks = await ask(await slack.fill_in("SELECT name FROM customer WHERE country <> ‘France’"))
+    queue = await ask(slack.direct_message("/verify queue", user="UADMIN"))
+
+    assert thanks.only_for == "UANN"
+    assert "WHERE country <> 'France'" in queue.shown
+    assert "France" not in slack.seen_in("CGENERAL")
+
+
+async def test_a_reply_is_deleted_for_the_asker_and_not_for_a_stranger(slack, bot, shop_url):
+    ask = await bot(DATABASE_URL=shop_url)
+    query = "WITH RECURSIVE s(n) AS (SELECT 1 UNION SELECT n + 1 FROM s LIMIT 300) SELECT n FROM s"
+    answer = await ask(slack.mention(f"/query {query}"))
+
+    refusal = await ask(slack.press(answer, "Delete", user="UBO"))
+    assert (refusal.only_for, answer in slack.messages, len(slack.files)) == ("UBO", True, 1)
+    assert "admin" in refusal.shown
+
+    await ask(slack.press(answer, "Delete"))
+    assert slack.seen_in("CGENERAL") == "[[], []]"
+
+
+async def test_a_follow_up_is_answered_and_peoples_own_talk_is_not(slack, model, bot, shop_url):
+    ask = await bot(DATABASE_URL=shop_url)
+    await slack.push(slack.message(f"<@UBOT> {CUSTOMERS}", ts="1.0"))
+    await ask(slack.mention(CUSTOMERS, ts="1.0"))
+    model.says(sql("SELECT name, city FROM customer WHERE country = 'France'"), "Cedar, in Lyon.")
+
+    follow_up = await ask(slack.message("only for France", thread_ts="1.0"))
+    calls = len(model.requests)
+    await ask(slack.message("I met them last week", thread_ts="1.0", user="UBO"))
+    await ask(slack.message("oh, how did it go?", thread_ts="1.0"))
+
+    assert (follow_up.thread_ts, follow_up.table[1]) == ("1.0", ["Cedar", "Lyon"])
+    assert (len(slack.messages), len(model.requests)) == (2, calls)
+
+
+async def test_a_scheduled_answer_is_posted_until_its_channel_is_archived(slack, bot, shop_url):
+    ask = await bot(DATABASE_URL=shop_url)
+    scheduler = Scheduler(ask.app, {"slack": ask.adapter})
+    answer = await ask(slack.mention(CUSTOMERS))
+    await ask(slack.press(answer, "Schedule"))
+    await ask(await slack.fill_in("every day at 9:00"))
+
+    async def a_day_later():
+        before = len(slack.messages)
+        ask.clock.now += timedelta(days=1)
+        await scheduler.tick()
+        await scheduler.drain()
+        return slack.messages[before:]
+
+    [post] = await a_day_later()
+    slack.channels["CGENERAL"]["is_archived"] = True
+    [note] = await a_day_later()
+
+    assert (post.channel, post.thread_ts, post.table) == ("CGENERAL", None, answer.table)
+    assert note.channel == "DUANN"
+    assert "archived" in note.shown
+    assert await a_day_later() == []
