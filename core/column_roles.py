@@ -1,5 +1,6 @@
 """What a column's numbers are, going by its name and its values: amounts, or only labels."""
 
+import math
 import re
 from collections.abc import Sequence
 from decimal import Decimal
@@ -48,16 +49,21 @@ def words_of(column: str) -> list[str]:
 
 
 def finite(cell: Cell) -> Number | None:
-    if not isinstance(cell, int | float | Decimal) or isinstance(cell, bool):
-        return None
-    return cell if Decimal(cell).is_finite() else None
+    if isinstance(cell, float):
+        return cell if math.isfinite(cell) else None
+    if isinstance(cell, Decimal):
+        return cell if cell.is_finite() else None
+    return cell if isinstance(cell, int) and not isinstance(cell, bool) else None
 
 
 def whole_numbers(cells: Sequence[Cell]) -> list[int] | None:
     """Without the nulls. None if any cell is something else."""
-    numbers = [finite(cell) for cell in cells if cell is not None]
-    whole = [int(number) for number in numbers if number is not None and number == int(number)]
-    return whole if len(whole) == len(numbers) else None
+    whole = []
+    for number in (finite(cell) for cell in cells if cell is not None):
+        if number is None or number != int(number):
+            return None
+        whole.append(int(number))
+    return whole
 
 
 def is_amount(column: str) -> bool:

@@ -1,5 +1,6 @@
 """A reply as rich draws it. Strings go in as `Text`, so that none is read as rich's markup."""
 
+import math
 from collections.abc import Sequence
 from typing import assert_never
 
@@ -118,22 +119,26 @@ def _bars(chart: Chart, width: int) -> RenderableType:
     """Lines too become bars, one for each time. Negative ones run left from zero."""
     ends = [0, *(float(value) for series in chart.series for value in series.values if value)]
     low, span = min(ends), max(ends) - min(ends) or 1
+    length = max(2, min(_LONGEST_BAR, width // 3))
+    # Zero lies between two characters, so that the smallest bar is on its own side.
+    cells = length - (low < 0)
+    zero = math.ceil(-low / span * cells)
     several = len(chart.series) > 1
     drawn = RichTable(box=None, pad_edge=False, header_style="dim")
     for name in (chart.category_label, *[chart.series_label] * several):
         drawn.add_column(_text(name), overflow="fold")
     drawn.add_column(_text(chart.value_label), justify="right", overflow="fold")
-    drawn.add_column(width=min(_LONGEST_BAR, width // 3))
+    drawn.add_column(width=length)
     labels = chart_values(chart)
     for place, category in enumerate(chart.categories):
         for index, series in enumerate(chart.series):
             value, style = series.values[place], _SERIES_STYLES[index % len(_SERIES_STYLES)]
-            begin, end = sorted((-low / span, (float(value or 0) - low) / span))
+            begin, end = sorted((zero, zero + float(value or 0) / span * cells))
             names = ["" if index else category, *[series.name] * several]
             drawn.add_row(
                 *(_text(shorten(name, _LONGEST_BAR)) for name in names),
                 _cell(value, labels[index][place]),
-                Bar(1, begin, end, color=style),
+                Bar(length, begin, end, color=style),
             )
     return drawn
 

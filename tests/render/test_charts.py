@@ -114,6 +114,7 @@ def test_what_cannot_be_a_chart(columns, rows):
         ("id,name,price", [(1, "a", 5), (2, "b", 9), (3, "c", 7)], ""),
         ("order_id,day,freight", [(n, date(2024, 1, n), n % 2) for n in (1, 2, 3)], ""),
         ("web,shop", [(3, 4)], ""),
+        ("title,length", [("a", 185), ("b", 185)], ""),
         (
             "year,c,n",
             [(year, f"c{c}", c) for year in (1996, 1997, 1998) for c in range(9)],

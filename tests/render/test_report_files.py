@@ -95,4 +95,4 @@ def test_the_terminal_shows_a_record_as_fields_and_a_chart_as_bars(tmp_path, cap
     terminal.show(Reply((Table(ROWS.columns, ROWS.rows[:1]), CHART)))
     lines = [line.split() for line in capsys.readouterr().out.splitlines()]
     assert lines[:2] == [["order_id", "10248"], ["profit", "1,234.50"]]
-    assert lines[-2:] == [["[b]a", "3,000", "█" * 30], ["b", "-1,000", "█" * 10]]
+    assert lines[-2:] == [["[b]a", "3,000", "█" * 29 + "▎"], ["b", "-1,000", "█" * 10]]

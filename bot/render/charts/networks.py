@@ -6,6 +6,7 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch, FancyBboxPatch
+from matplotlib.typing import LineStyleType
 
 from bot.render.charts.placing import Points, placed
 from bot.render.charts.sheet import COLOURS, FAINT, INNER, SMALL, Sheet, height_of
@@ -15,7 +16,7 @@ _FEW = 12
 _PADDING = 8
 _LOOP_ROOM = 34
 _EDGE_TEXT = 9
-_DASHES = ("solid", "dashed", "dotted", "dashdot")
+_DASHES: tuple[LineStyleType, ...] = ("solid", "dashed", "dotted", "dashdot")
 
 
 def draw_network(sheet: Sheet, network: Network) -> None:
@@ -34,15 +35,17 @@ def draw_network(sheet: Sheet, network: Network) -> None:
 
     points = placed(network, boxes, (INNER, height))
     degrees = Counter(node for edge in network.edges for node in (edge.start, edge.end))
-    frames = []
+
     for index, (name, point, box) in enumerate(zip(names, points, boxes, strict=True)):
         fill = "#c4e0f3" if degrees[index] > 2 else "#f1f6fa"
-        frame = FancyBboxPatch(tuple(point - box / 2), *box, "round,pad=0,rounding_size=5")
+        frame = FancyBboxPatch(
+            tuple(point - box / 2), box[0], box[1], "round,pad=0,rounding_size=5"
+        )
         # An edge that passes behind shows through, or it would seem to end here.
         frame.set(facecolor=(fill, 0.75), edgecolor=FAINT, linewidth=0.7, zorder=2)
-        frames.append(frame)
+
         axes.add_artist(frame)
-        axes.text(*point, name, ha="center", va="center", size=size)
+        axes.text(point[0], point[1], name, ha="center", va="center", size=size)
 
     # Where words on the lines would crowd each other, the lines' looks tell them apart.
     kinds = list(dict.fromkeys(edge.label for edge in network.edges if edge.label))
@@ -55,9 +58,7 @@ def draw_network(sheet: Sheet, network: Network) -> None:
         sheet.legend(list(keys.values()), keyed)
     for edge, bend in zip(network.edges, _bends(network), strict=True):
         arrow, middle = _arrow(edge, bend, points, boxes)
-        if edge.start != edge.end:
-            arrow.set_patchA(frames[edge.start])
-            arrow.set_patchB(frames[edge.end])
+
         axes.add_artist(arrow)
         if key := keys.get(edge.label):
             arrow.set(color=key.get_color(), linestyle=key.get_linestyle())
@@ -70,7 +71,7 @@ def _bends(network: Network) -> list[float]:
     pairs = [frozenset((edge.start, edge.end)) for edge in network.edges]
     return [
         (pairs[:index].count(pair) - (pairs.count(pair) - 1) / 2)
-        * min(0.7, 2 / pairs.count(pair))
+        * min(0.9, 3 / pairs.count(pair))
         * (1 if edge.start < edge.end else -1)
         for index, (pair, edge) in enumerate(zip(pairs, network.edges, strict=True))
     ]
@@ -83,6 +84,10 @@ def _arrow(
     if edge.start == edge.end:
         top = start + np.array([0, boxes[edge.start][1] / 2])
         start, end, bend = top - np.array([8, 0]), top + np.array([8, 0]), -2 - abs(bend)
+    else:
+        pull = (start + end) / 2 + bend * _across(start, end)
+        start, end = _rim(start, boxes[edge.start], pull), _rim(end, boxes[edge.end], pull)
+        bend /= 2
     arrow = FancyArrowPatch(
         tuple(start),
         tuple(end),
@@ -94,11 +99,30 @@ def _arrow(
         color=FAINT,
         linewidth=1.1,
     )
-    across = np.array([end[1] - start[1], start[0] - end[0]])
+
     above_loop = np.array([0, _EDGE_TEXT * (edge.start == edge.end)])
-    return arrow, (start + end + bend * across) / 2 + above_loop
+    return arrow, (start + end + bend * _across(start, end)) / 2 + above_loop
+
+
+def _across(start: Points, end: Points) -> Points:
+    return np.array([end[1] - start[1], start[0] - end[0]])
+
+
+def _rim(centre: Points, box: Points, towards: Points) -> Points:
+    """Where a line from a box's centre leaves it."""
+    way = towards - centre
+    return centre + way / max(float((np.abs(way) / (box / 2)).max()), 1)
 
 
 def _caption(axes: Axes, point: Points, text: str) -> None:
     ground = {"facecolor": "white", "edgecolor": "none", "pad": 1}
-    axes.text(*point, text, ha="center", va="center", size=_EDGE_TEXT, color=FAINT, bbox=ground)
+    axes.text(
+        point[0],
+        point[1],
+        text,
+        ha="center",
+        va="center",
+        size=_EDGE_TEXT,
+        color=FAINT,
+        bbox=ground,
+    )

@@ -8,8 +8,8 @@ from core.reply import Network
 
 Points = NDArray[np.float64]
 
-_STARTS = 8
-_ROUNDS = 120
+_STARTS = 6
+_ROUNDS = 80
 _CLEARANCE = np.array([12, 18])
 
 
@@ -35,7 +35,7 @@ def placed(network: Network, boxes: Points, page: tuple[float, float]) -> Points
         nearness = (np.abs(apart) / needed).max(axis=2, keepdims=True)
         push = apart / (nearness + 1e-9) * np.maximum(1 - nearness, 0) / 3
         points = np.clip(points + push.sum(axis=1), low, high)
-    return points
+    return np.asarray(points, dtype=np.float64)
 
 
 def _hops(network: Network) -> Points:

@@ -4,9 +4,9 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Literal
 
-from core.column_roles import is_amount, is_tally, unit_of
+from core.column_roles import is_amount, is_average, is_tally, unit_of
 from core.reply import Chart, Table
-from core.reports.charts.plotting import Plan, plotted
+from core.reports.charts.plotting import MOST_POINTS, MOST_SERIES, Plan, plotted
 from core.reports.charts.shape import Dimension, Measure, Shape, labels_of, shape_of
 
 # More than these make a listing of records.
@@ -23,6 +23,8 @@ def chart_for(
 ) -> Chart | None:
     """With `asked`, a chart that leaves something out, and says so, is better than none."""
     asked = asked or kind is not None
+    if not asked and len(table.rows) > MOST_POINTS * MOST_SERIES:
+        return None
     shape = shape_of(table)
     if not shape.measures:
         return None
@@ -30,7 +32,7 @@ def chart_for(
         plan = _of_one_row(shape) if asked else None
     else:
         plan = _of_rows(shape, asked)
-    return plan and plotted(plan, title, asked=asked, kind=kind)
+    return plotted(plan, title, asked=asked, kind=kind) if plan else None
 
 
 def _of_one_row(shape: Shape) -> Plan | None:
@@ -141,6 +143,7 @@ def _on_one_axis(measures: Sequence[Measure]) -> tuple[list[Measure], list[str]]
 
     def fits(measure: Measure) -> bool:
         small, large = sorted((measure.size, lead.size))
-        return unit_of(measure.name) == unit_of(lead.name) and large <= small * _SAME_SCALE
+        kinds = {(unit_of(m.name), is_average(m.name)) for m in (measure, lead)}
+        return len(kinds) == 1 and large <= small * _SAME_SCALE
 
     return [m for m in measures if fits(m)], [m.name for m in measures if not fits(m)]

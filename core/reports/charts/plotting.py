@@ -54,7 +54,9 @@ def plotted(
     drawn = [
         Series(name, tuple(map(cells.get, categories))) for name, cells in series[:MOST_SERIES]
     ]
-    if len(categories) == 1 or sum(v is not None for s in drawn for v in s.values) <= 1:
+    known = [value for one in drawn for value in one.values if value is not None]
+    # Bars of one length show nothing.
+    if len(categories) == 1 or len(known if asked or is_line else set(known)) <= 1:
         return None
     return Chart(
         title=title,

@@ -95,8 +95,10 @@ def _of_moments(moments: Sequence[datetime | None]) -> Timeline:
     known = [moment for moment in moments if moment]
     if all(moment.time() == time() for moment in known):
         if all(moment.day == 1 for moment in known):
-            return Timeline([m and m.year * 12 + m.month - 1 for m in moments], _month_name)
-        days = [moment and moment.toordinal() for moment in moments]
+            return Timeline(
+                [m.year * 12 + m.month - 1 if m else None for m in moments], _month_name
+            )
+        days = [moment.toordinal() if moment else None for moment in moments]
         return Timeline(days, lambda day: date.fromordinal(day).isoformat())
     zone = next((moment.tzinfo for moment in known if moment.tzinfo), UTC)
     # All on the clock of the first, so that a change of offset neither merges nor swaps two.
@@ -106,7 +108,7 @@ def _of_moments(moments: Sequence[datetime | None]) -> Timeline:
         shift = timedelta() if (own := moment.utcoffset()) is None else offset - own
         return (moment.replace(tzinfo=None) - _EPOCH + shift) // timedelta(seconds=1)
 
-    ticks = [moment and seconds(moment) for moment in moments]
+    ticks = [seconds(moment) if moment else None for moment in moments]
     detail = "seconds" if any(tick % 60 for tick in ticks if tick) else "minutes"
     last = (datetime.max - _EPOCH) // timedelta(seconds=1)
     return Timeline(
