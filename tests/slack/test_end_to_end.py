@@ -2,6 +2,8 @@
 
 from datetime import timedelta
 
+import pytest
+
 from bot.scheduler import Scheduler
 from tests.support.model_fake import sql
 
@@ -11,6 +13,7 @@ HANDBOOK = b"# Handbook\n\n## Refunds\n\nA refund is paid within 14 days of the 
 
 
 async def test_an_attached_file_is_ingested_and_cited(slack, bot, shop_url):
+    pytest.importorskip("arcadedb_embedded", reason="the embedded graph has no build for this CPU")
     ask = await bot(DATABASE_URL=shop_url, with_model=False)
     added = await ask(slack.mention("/ingest", files=[slack.attach("handbook.md", HANDBOOK)]))
     found = await ask(slack.mention("/search when is a refund paid"))

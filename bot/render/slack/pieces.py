@@ -108,13 +108,8 @@ class _Maker:
                 name = self._name("chart.png" if isinstance(part, Chart) else "network.png")
                 note = shorten(printable(f"{name}: {part.description} {part.note}"), 1_000)
                 return [_note(note, Upload(name, part))]
-            case File(is_csv=True):
-                tables = [each for each in part.parts if isinstance(each, Table)]
-                return [_csv_note(self._name(f"{part.stem}.csv"), table) for table in tables]
             case File():
-                files = report_files(part)
-                note = f"The whole report is in {' and '.join(files)}."
-                return [_note(note, *(Upload(name, data) for name, data in files.items()))]
+                return self._files(part)
             case _:
                 assert_never(part)
 
@@ -132,6 +127,14 @@ class _Maker:
             return made
         file = Upload(self._name(file_name), text.encode())
         return [_with_file(made[0], f"This is only the start. All of it is in {file.name}.", file)]
+
+    def _files(self, file: File) -> list[Piece]:
+        if file.is_csv:
+            tables = [part for part in file.parts if isinstance(part, Table)]
+            return [_csv_note(self._name(f"{file.stem}.csv"), table) for table in tables]
+        files = report_files(file)
+        note = f"The whole report is in {' and '.join(files)}."
+        return [_note(note, *(Upload(name, data) for name, data in files.items()))]
 
     def _choices(self, choices: Choices) -> list[Piece]:
         options = {next(self._choice_numbers): option for option in choices.options}
