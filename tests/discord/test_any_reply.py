@@ -60,7 +60,8 @@ PARTS = {
     Table: TABLES,
     Chart: st.builds(Chart, TEXTS, st.just("bar"), TEXTS, TEXTS, NONE, NONE),
     Network: st.builds(Network, TEXTS, NONE, NONE),
-    File: st.builds(File, st.just("report"), st.just("Report"), st.tuples(st.builds(Text, TEXTS))),
+    File: st.builds(File, st.just("report"), st.just("Report"), st.tuples(st.builds(Text, TEXTS)))
+    | st.builds(File, st.just("rows"), st.just("Rows"), st.tuples(TABLES), st.just(True)),
 }
 REPLIES = st.builds(
     Reply,

@@ -1,4 +1,4 @@
-"""Logging in, uploading and losing the gateway, which simcord skips, against a small local server."""
+"""Logging in, uploading and losing the gateway, which simcord skips, against a local server."""
 
 import asyncio
 import json

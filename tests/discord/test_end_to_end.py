@@ -16,7 +16,16 @@ from tests.support.servers import server_url
 
 LISTED = f'[servers."discord:{SERVER_ID}"]\n'
 PAYROLL_ROLE_ID = 900_000_000_000_000_002
+ADMIN_ID = 900_000_000_000_000_003
 CUSTOMERS = "SELECT name, country FROM customer"
+# These start the embedded graph, so they share one test.
+ON_DOCUMENTS = {
+    "ingest": ({"text": "Parcels leave the depot at noon.", "name": "depot"}, "depot"),
+    "docs": ({}, "refunds.md"),
+    "search": ({"question": "How long do refunds take?"}, "five working days"),
+    "gaps": ({}, "relation"),
+    "report": ({"topic": "refunds"}, "refunds.md"),
+}
 MOST_FILMS = """SELECT a.first_name, a.last_name, COUNT(*) AS films
 FROM actor a
 JOIN film_actor fa ON fa.actor_id = a.actor_id
@@ -30,9 +39,11 @@ LIMIT 1"""
 @pytest.fixture
 def running(make_settings, model):
     @asynccontextmanager
-    async def run(toml=LISTED, **variables):
-        settings = make_settings(toml, model=model, **variables)
-        async with open_app(settings) as app, discord_server(app.jobs) as server:
+    async def run(toml=LISTED, *, message_content=False, model=model, **variables):
+        async with (
+            open_app(make_settings(toml, model=model, **variables)) as app,
+            discord_server(app.jobs, message_content=message_content) as server,
+        ):
             yield server
 
     return run
@@ -51,7 +62,7 @@ async def test_a_question_is_answered_from_mariadb_in_a_thread(running, model):
         assert server.thread.name == question
         [answer] = server.said(server.thread)
     assert answer.startswith("GINA DEGENERES has appeared in the most films, 42.\n")
-    assert re.search(r"^GINA +DEGENERES +42$", answer, re.MULTILINE)
+    assert "**first_name:** GINA\n**last_name:** DEGENERES\n**films:** 42" in as_read([answer])
     assert f"```sql\n{MOST_FILMS}\n```" in answer
     assert re.search(r"\n-# sakila · 1 row · [\d.]+ m?s$", answer)
     assert len(model.requests) == 2
@@ -68,8 +79,7 @@ async def test_a_mention_is_answered_from_a_graph(running, model, northwind_addr
     ) as server:
         await server.alice.send(server.channel, f"{server.mention} How many orders go to Brazil?")
         [answer] = server.said(server.thread)
-    assert re.search(r"orders\n-+\n +83\n", answer)
-    assert f"```cypher\n{query}\n```" in answer
+    assert answer.startswith(f"83 orders ship to Brazil.\n```cypher\n{query}\n```")
 
 
 async def test_a_follow_up_builds_on_its_own_thread(running, model, shop_url):
@@ -98,13 +108,99 @@ async def test_every_command_answers(running, model, shop_url):
         "runs": ({}, "Who are our customers?"),
         "forget": ({}, "forgotten"),
         "verify": ({"what": "list"}, "Only an admin"),
+        "validate": ({"source": "shop"}, "shop"),
+        "health": ({}, "shop"),
+        "schedule": ({"what": "health weekdays at 9:00"}, "9:00"),
+        "watch": ({"what": "SELECT COUNT(*) FROM payment every hour", "above": "99"}, "99"),
         "help": ({}, "/ask QUESTION"),
     }
-    assert set(uses) == {command.name for command in COMMANDS}
+    assert {*uses, *ON_DOCUMENTS} == {command.name for command in COMMANDS}
     async with running(DATABASE_URL=shop_url) as server:
         for name, (options, expected) in uses.items():
             await server.alice.slash(server.channel, name, **options)
-            assert expected in as_read(server.said(server.channel.threads[-1]))
+            said = as_read(server.said(server.channel.threads[-1]))
+            assert expected in said
+            assert name == "verify" or "❌" not in said
+
+
+async def test_an_attached_file_is_ingested_and_cited_and_its_commands_answer(running, shop_url):
+    pytest.importorskip("arcadedb_embedded", reason="the embedded graph has no build for this CPU")
+    memo = ("refunds.md", b"# Refunds\n\nRefunds take five working days.")
+    async with running(model=None, DATABASE_URL=shop_url) as server, server.cdn():
+        await server.alice.send(server.channel, server.mention, attachments=[memo])
+        assert "refunds.md" in as_read(server.said(server.thread))
+        answers = {}
+        for name, (options, expected) in ON_DOCUMENTS.items():
+            await server.alice.slash(server.channel, name, **options)
+            answers[name] = server.posts(server.channel.threads[-1])[-1]
+            assert expected in as_read([answers[name].content])
+            assert "❌" not in answers[name].content
+    assert "> Refunds take five working days.\n-# \\[1] refunds.md" in answers["search"].content
+    assert [each.filename.partition(".")[2] for each in answers["report"].attachments] == [
+        "md",
+        "html",
+    ]
+
+
+async def test_buttons_work_after_a_restart(running, make_settings, shop_url):
+    async with running(DATABASE_URL=shop_url) as server:
+        await server.alice.slash(server.channel, "query", query=CUSTOMERS)
+        [answer] = server.posts(server.thread)
+        async with open_app(make_settings(LISTED, DATABASE_URL=shop_url)) as restarted:
+            await server.restart(restarted.jobs)
+            [steps] = (await server.alice.click(answer, label="Steps")).followups
+            await server.alice.click(answer, label="CSV")
+        assert steps.ephemeral
+        assert CUSTOMERS in steps.content
+        [export] = server.posts(server.thread)[-1].attachments
+        assert export.filename.endswith(".csv")
+        assert (await export.read()).decode("utf-8-sig").splitlines()[:2] == [
+            "name,country",
+            "Alder,Canada",
+        ]
+
+
+async def test_a_thumb_down_queues_its_correction_for_an_admin(running, model, shop_url):
+    model.says(sql(CUSTOMERS), "These are the customers.")
+    better = f"{CUSTOMERS} WHERE country = 'Canada'"
+    async with running(
+        f'admins = ["discord:{ADMIN_ID}"]\n{LISTED}', DATABASE_URL=shop_url
+    ) as server:
+        await server.alice.slash(server.channel, "ask", question="Who are our customers?")
+        dialog = await server.alice.click(server.posts(server.thread)[0], label="👎")
+        [thanks] = (await server.alice.submit_modal(dialog, {"text": better})).followups
+        assert thanks.ephemeral
+        with patch.object(server.env.backend, "snowflake", return_value=ADMIN_ID):
+            admin = server.env.create_user("admin")
+        server.guild.add_member(admin)
+        await admin.slash("verify", what="queue")
+        assert better in as_read(server.said(admin.dm_channel))
+
+
+async def test_a_reply_is_deleted_by_its_asker_and_not_by_a_stranger(running, shop_url):
+    async with running(DATABASE_URL=shop_url) as server:
+        bob = server.guild.add_member(server.env.create_user("bob"))
+        await server.alice.slash(server.channel, "query", query=CUSTOMERS)
+        [answer] = server.posts(server.thread)
+        [refusal] = (await bob.click(answer, label="Delete")).followups
+        assert "Only an admin" in refusal.content
+        assert server.said(server.thread, viewer=server.alice) == [answer.content]
+        await server.alice.click(answer, label="Delete")
+        assert server.said(server.thread, viewer=server.alice) == ["Deleted."]
+
+
+async def test_a_follow_up_needs_no_mention_until_people_talk(running, model, shop_url):
+    in_canada = f"{CUSTOMERS} WHERE country = 'Canada'"
+    model.says(sql(CUSTOMERS), "Here.", sql(in_canada), "Here.")
+    async with running(message_content=True, DATABASE_URL=shop_url) as server:
+        bob = server.guild.add_member(server.env.create_user("bob"))
+        await server.alice.send(server.channel, f"{server.mention} Who are our customers?")
+        await server.alice.send(server.thread, "Only for Canada")
+        await bob.send(server.thread, f"{server.alice.mention} Shall we call them?")
+        await server.alice.send(server.thread, "Yes, which one first?")
+        _, follow_up = server.said(server.thread)
+    assert in_canada in follow_up
+    assert len(model.requests) == 4
 
 
 async def test_the_table_is_posted_before_the_sentence_is_known(running, model, shop_url):
@@ -150,7 +246,7 @@ async def test_what_only_a_role_may_see_is_answered_privately(running, model, hr
         bob = server.guild.add_member(server.env.create_user("bob"), roles=[payroll])
         await bob.slash(server.channel, "ask", question="What does everyone earn?")
         assert server.said(server.thread) == [SENT_PRIVATELY]
-        assert "91234" in as_read(server.said(bob.user.dm_channel))
+        assert "91,234" in as_read(server.said(bob.user.dm_channel))
 
         await server.alice.slash(server.channel, "query", query=salaries)
         await server.alice.send_dm(f"/query {salaries}")
@@ -159,4 +255,4 @@ async def test_what_only_a_role_may_see_is_answered_privately(running, model, hr
             for call in server.env.http_requests
             if str(bob.user.dm_channel.id) not in call.path
         ]
-    assert not re.search("Rowan|91234", "".join(for_others))
+    assert not re.search("Rowan|91,?234", "".join(for_others))

@@ -157,10 +157,10 @@ def test_a_runs_plan_is_listed_whole_while_its_rows_come_with_their_csv(pages):
 
 def test_each_csv_has_its_own_name_and_rows_on_disk_are_counted(pages):
     longer = replace(LONG_TABLE, overflow=Overflow((n, "more") for n in range(1000)))
-    first, second = pages(LONG_TABLE, QUERY, longer, QUERY)
-    assert "of 500 rows. All of it is in result.csv." in first.content
-    assert "of 1,500 rows. All of it is in result-2.csv." in second.content
-    assert len(data(second).splitlines()) == 1501
+    [page] = pages(LONG_TABLE, QUERY, longer, QUERY)
+    assert "Showing 15 of 500 rows. All of it is in result.csv." in page.content
+    assert "Showing 15 of 1,500 rows. All of it is in result-2.csv." in page.content
+    assert [len(upload.file.readlines()) for upload in page.files] == [501, 1501]
 
 
 def test_files_survive_a_reply_that_is_too_long_to_post(pages):

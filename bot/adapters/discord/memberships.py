@@ -61,7 +61,7 @@ class Memberships:
         return Membership.of(member for member in found if member is not None)
 
     async def in_server_now(self, server_id: int, user_id: int) -> Membership:
-        """Someone who has left, or the id 0, has no roles, but the channel is still on its server."""
+        """Someone who has left has no roles, nor has the id 0. The server still counts."""
         member = await self._member_now(server_id, user_id) if user_id else None
         return Membership.of([member]) if member else Membership((platform_id(server_id),), ())
 

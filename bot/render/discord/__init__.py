@@ -73,7 +73,7 @@ def _stretches(reply: Reply) -> Iterator[Page]:
             case Chart() | Network():
                 pages.append(files.picture(part, name("chart", "png")))
             case File():
-                pages += files.report(part)
+                pages += files.handed_over(part)
             case Choices():
                 pages += _fitted(part.prompt, escape)
                 pages += map(plain_page, option_lines(reply, position, part))

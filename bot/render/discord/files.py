@@ -23,17 +23,21 @@ def with_csv(lead: str, table: Table, name: str) -> Page:
     if export.size > FILE_BYTES or (table.row_count and not export.rows):
         export.file.close()
         return plain_page(f"{lead} The whole {_TOO_LARGE}")
-    note = f"All of it is in {name}."
+    note = f"All of it is in {escape(name)}."
     if export.rows < table.row_count:
         held = counted(export.rows, "row")
-        note = f"{name} has the first {held}, which is all that fits in a Discord file."
+        note = f"{escape(name)} has the first {held}, which is all that fits in a Discord file."
     refused = f"{lead} {_NOT_TAKEN} the file with the whole of it. {_ADVICE}"
     return Page(f"{lead} {note}", refused, (Upload(name, export.file, export.size),))
 
 
-def report(part: File) -> Iterator[Page]:
-    for name, data in report_files(part).items():
-        yield attached(name, data)
+def handed_over(part: File) -> Iterator[Page]:
+    if not part.is_csv:
+        yield from (attached(name, data) for name, data in report_files(part).items())
+        return
+    for table in part.parts:
+        if isinstance(table, Table):
+            yield with_csv(f"-# {counted(table.row_count, 'row')}.", table, f"{part.stem}.csv")
 
 
 def picture(part: Chart | Network, name: str) -> Page:

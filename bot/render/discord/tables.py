@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from itertools import pairwise
 
@@ -19,6 +20,9 @@ _GRID_WIDTH = 42
 # Leaves room for the sentence and a query of usual length in the same message.
 _GRID_CHARACTERS = 1100
 _GRID_HEADER_LINES = 2
+# More would push the sentence off a phone's screen, however narrow the rows are.
+_WHOLE_ROWS = 30
+_PREVIEW_ROWS = 15
 _LISTED_ROWS = 150
 _INLINE_CHARACTERS = 30
 
@@ -56,9 +60,9 @@ def table_pages(table: Table, *, is_result: bool, csv_name: str) -> Iterator[Pag
     if fields := _fields(table):
         yield plain_page(fields)
         return
-    shown = _grid(table)
-    one_line_each = shown.text.count("\n") + 1 == _GRID_HEADER_LINES + table.row_count
     is_listing = not (is_result or table.overflow) and 0 < table.row_count <= _LISTED_ROWS
+    shown = _grid(table) if is_listing else _first_rows(table)
+    one_line_each = shown.text.count("\n") + 1 == _GRID_HEADER_LINES + table.row_count
     if is_listing and not (shown.complete and one_line_each):
         yield from map(plain_page, _listing(table))
     elif shown.complete:
@@ -68,11 +72,17 @@ def table_pages(table: Table, *, is_result: bool, csv_name: str) -> Iterator[Pag
 
 
 def table_preview(table: Table) -> str:
-    return _fields(table) or _shown_rows(table, _grid(table))
+    return _fields(table) or _shown_rows(table, _first_rows(table))
 
 
 def _grid(table: Table) -> Grid:
     return grid(table, width=_GRID_WIDTH, max_characters=_GRID_CHARACTERS)
+
+
+def _first_rows(table: Table) -> Grid:
+    if table.row_count <= _WHOLE_ROWS:
+        return _grid(table)
+    return replace(_grid(Table(table.columns, table.rows[:_PREVIEW_ROWS])), complete=False)
 
 
 def _shown_rows(table: Table, shown: Grid) -> str:
