@@ -69,7 +69,13 @@ async def _inspection(call: Call, state: State) -> Inspection:
     clearance = state.step.clearance
     visibility = clearance.asker if call.trace.private else clearance.room or clearance.asker
     question = state.step.task if state.drafted.author == "model" else ""
-    return await by_language.inspection_of(clearance, visibility, call.services.limits, question)
+    limits = call.services.limits
+    inspection = await by_language.inspection_of(clearance, visibility, limits, question)
+    # The first message holds only examples, and those of a repair repeat the model's own query.
+    told = state.messages[1 : -2 if state.repairs else None]
+    years = (str(call.today.year + step) for step in (-1, 0, 1))
+    inspection.told = " ".join([*years, *(text for _, text in told)])
+    return inspection
 
 
 def _record(call: Call, action: str, findings: list[Finding]) -> None:

@@ -40,7 +40,13 @@ def plain_sentence(query: Query, dialect: Dialect, result: Result) -> str:
         value = value_for_people(result.columns[0], result.rows[0][0])
         if len(value) <= 80 and "\n" not in value:
             return f"The answer is {value}."
-    return f"I found {'more than ' if result.cut_off else ''}{counted(result.row_count, 'row')}."
+    return f"I found {_at_least(result)}{counted(result.row_count, 'row')}."
+
+
+def _at_least(result: Result) -> str:
+    if not result.cut_off:
+        return ""
+    return "at least " if result.cap == "query_seconds" else "more than "
 
 
 class Summary:
@@ -52,7 +58,7 @@ class Summary:
         self._query = query
         self._result = result
         self._shown = _rows_for_model(result, call.services.limits.model_rows)
-        total = f"{'more than ' if result.cut_off else ''}{result.row_count:,}"
+        total = f"{_at_least(result)}{result.row_count:,}"
         partial = result.truncated or len(self._shown) < len(result.rows)
         self._part = f"first {len(self._shown)} of {total} rows" if partial else ""
 

@@ -48,14 +48,14 @@ def supported(sentence: str, question: str, query: str, result: Result, shown: i
             cells += values
         else:
             sentence = _without_ids(sentence, owner, values)
-    if len(result.rows) > 1 and not result.truncated:
-        cells.append(len(result.rows))
+    if result.row_count > 1 and not result.cut_off:
+        cells.append(result.row_count)
     return borne_out(sentence, numbers_in(cells) | asked)
 
 
 def _clauses_hold(sentence: str, result: Result, shown: int, asked: set[Decimal]) -> bool:
     """Beside a row's name stand its own numbers, not its neighbour's or the number of rows."""
-    count = len(result.rows)
+    count = result.row_count
     counts = "|".join([str(count), *(word for word, n in NUMBER_WORDS.items() if n == count)])
     about_all = re.compile(rf"(?:^|\b(?:are|of|the|all|top|these|among) )(?:{counts})\b", re.I)
     for clause in _CLAUSE_END.split(sentence):

@@ -139,3 +139,18 @@ async def test_a_name_is_put_beside_a_bare_id(ask, model, question, rows):
         )
     )
     assert rows_of(await ask(question)) == rows
+
+
+async def test_a_date_that_nobody_asked_for_is_sent_back_and_then_warned_about(
+    start, shop_url, model
+):
+    ask = await start(DATABASE_URL=shop_url, model=model)
+    dated = sql("SELECT COUNT(*) FROM customer WHERE signed_up < '2019-06-01'")
+    model.says(dated, sql("SELECT COUNT(*) FROM customer"), "")
+    assert rows_of(await ask("how many customers are there?")) == [[3]]
+    model.says(dated, dated)
+    warned = await ask("how many customers do we have?", channel="slack:C2")
+    assert [caution.kind for caution in warned.run.warnings] == ["unasked-filter"]
+    model.says(dated, dated)
+    for question in ("how many customers joined before June 2019?", "and all of them?"):
+        assert (await ask(question, channel="slack:C3")).run.warnings == ()

@@ -23,6 +23,7 @@ Kind = Literal[
     "hidden-tie",
     "missing-join",
     "bare-id",
+    "unasked-filter",
     "no-data",
 ]
 
@@ -52,6 +53,8 @@ class Inspection:
     values: Values
     question: str = ""
     """Empty for a person's own query."""
+    told: str = ""
+    """What else the model had to go on: the conversation, definitions, the years around today."""
     seconds: float = 2
     """What all probes together may take."""
     unfinished: bool = field(default=False, init=False)

@@ -22,6 +22,7 @@ from core.analysis.checks.sql.meaning.missing_join import missing_joins, uncorre
 from core.analysis.checks.sql.meaning.null_logic import null_logic
 from core.analysis.checks.sql.meaning.picked_rows import extreme_ties, numbered_ties
 from core.analysis.checks.sql.meaning.quoted_names import names_taken_for_text
+from core.analysis.checks.sql.meaning.unasked_dates import unasked_dates
 from core.analysis.checks.sql.meaning.ungrouped import ungrouped_columns
 from core.analysis.checks.sql.meaning.unknown_value import rejected_values, unknown_values
 from core.analysis.checks.sql.meaning.wrong_join import wrong_joins
@@ -54,6 +55,7 @@ _ROWS: list[Check] = [
     years_as_dates,
     periods_as_instants,
     days_cut_off,
+    unasked_dates,
 ]
 _SUMMARIES: list[Check] = [
     ungrouped_columns,
