@@ -29,7 +29,7 @@ from tests.support.servers import SHARED
 SAMPLE_SIZE = 60
 # A small model sometimes repeats itself without end, and on a CPU that takes minutes.
 OUTPUT_TOKENS = 300
-MODEL_SECONDS = 300
+MODEL_SECONDS = 1800
 DATABASES = {
     "sakila": SHARED / "data/sakila/sakila.sqlite",
     **{path.stem: path for path in sorted((SHARED / "data/spider/databases").glob("*.sqlite"))},

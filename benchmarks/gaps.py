@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 
 from core.knowledge.gaps.numbered import NumberedGraph
-from core.knowledge.gaps.proposals import propose
+from core.knowledge.gaps.ranking import propose
 from core.knowledge.gaps.scoring import score_gaps
 from core.knowledge.snapshot import Edge, Node, Snapshot
 

@@ -74,9 +74,11 @@ class Jobs:
             if opened := await opening:
                 request, relay = opened
                 answer = await self._assistant.answer(request, relay, relay.outlet.download)
-                if await self._stays_silent(request, answer):
-                    return
                 await relay.finish()
+                if not relay.has_shown and await self._stays_silent(request, answer):
+                    return
+                if request.overheard and request.thread:
+                    await self.floor.give(request.thread, request.user)
                 try:
                     await self.deliver(relay.outlet, answer.reply)
                 except DeliveryError as error:
@@ -109,7 +111,6 @@ class Jobs:
         if answer.run.intent == "chat" or (answer.run.outcome == "declined" and not is_holder):
             await self.floor.close(request.thread)
             return True
-        await self.floor.give(request.thread, request.user)
         return False
 
     async def _open(self, request: Request) -> "tuple[Request, _Relay] | None":
@@ -134,6 +135,7 @@ class _Relay:
 
     def __init__(self, outlet: Outlet, *, shows_steps: bool) -> None:
         self.outlet = outlet
+        self.has_shown = False
         self._shows_steps = shows_steps
         self._waiting: str | Reply | None = None
         self._sending: asyncio.Task[None] | None = None
@@ -151,6 +153,7 @@ class _Relay:
             await self._sending
 
     def _pass_on(self, news: str | Reply) -> None:
+        self.has_shown = True
         if self._sending is None or self._sending.done():
             self._sending = asyncio.create_task(self._send(news))
         else:

@@ -141,15 +141,23 @@ class ScheduledPost:
         await self._note(posting=None, tries=tries + 1, retry_at=retry_at)
 
     async def _pause(self, error: str) -> None:
-        reason = f"I cannot post in its channel ({error})"
+        reason = f"its channel or its owner is gone ({error})"
         logger.warning("Schedule %s is paused: %s", self._schedule.id, reason)
         switch = Switch(at=self._now, paused=True, reason=reason)
         await self._app.services.schedules.switch(self._schedule.id, switch)
         await self._finish()
         await self._tell_owner(
-            f"{self._name} in {self._schedule.channel} is paused: {reason}. Once I can:",
+            f"{self._name} in {self._schedule.channel} is paused: {reason}. To start it again:",
             f"resume {self._schedule.id}",
         )
+        # It may be the owner who is gone, and then the channel can still hear of it.
+        with suppress(DeliveryError):
+            nobody = f"{self._platform}:{_NOBODY}"
+            request = await self._adapters[self._platform].request_in(
+                self._schedule.channel, nobody
+            )
+            notice = Notice(f"{self._name} is paused: {reason}.", "warning")
+            await self._deliver(replace(request, id=f"{self._id}:paused"), Reply((notice,)))
 
     async def _finish(self, **changes: object) -> None:
         await self._note(done_until=self._now, posting=None, tries=0, retry_at=None, **changes)

@@ -13,6 +13,8 @@ class Attachment:
     """In bytes, as the platform states it."""
     location: str = field(repr=False)
     """The adapter's own note of where to fetch it."""
+    problem: str = ""
+    """Why it cannot be fetched, if that is known already."""
 
 
 Download = Callable[[Attachment, int], Awaitable[bytes]]
@@ -64,6 +66,8 @@ class Request:
     """The asker belongs to another organisation."""
     shared_channel: bool = False
     """People of another organisation read this channel."""
+    takes_posts: bool = True
+    """False where the channel holds only threads, as a forum does."""
     operator: bool = False
     """The asker is at the shell, and so can read the settings and their credentials anyway."""
 

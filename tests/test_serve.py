@@ -74,7 +74,9 @@ async def test_signed_requests_are_answered_over_http(slack, post):
     form = urlencode(slack.command("query SELECT 6 + 7 AS n"))
     assert await post(form, kind="x-www-form-urlencoded") == (200, "")
 
-    await slack.until(lambda: {m.table[1][0] for m in slack.messages if m.table} == {"42", "13"})
+    await slack.until(
+        lambda: all(any(f"is {n}." in m.shown for m in slack.messages) for n in (42, 13))
+    )
     assert slack.sockets == []
 
 
@@ -116,7 +118,7 @@ async def test_sigterm_lets_the_answer_under_way_finish(slack, model, launch, sh
     output = (await asyncio.wait_for(process.communicate(), 30))[0].decode()
 
     assert process.returncode == 0
-    assert [message.table for message in slack.messages] == [[["customers"], ["3"]]]
+    assert ["There are 3 customers." in message.shown for message in slack.messages] == [True]
     assert "Socket Mode" in output
     assert not re.search("Traceback|WARNING|ERROR|Unclosed|Listening|xoxb-|xapp-", output), output
 

@@ -2,7 +2,7 @@
 
 from core.cells import to_text
 from core.formatting import column_for_people
-from core.reply import Chart, Network, Query
+from core.reply import Chart, File, Network, Query
 from core.text import counted
 
 SENT_PRIVATELY = "I sent you the answer privately, because it holds more than this channel may see."
@@ -22,6 +22,10 @@ def chart_values(chart: Chart) -> list[list[str]]:
     cells = [value for series in chart.series for value in series.values]
     shown = iter(column_for_people(chart.value_label, cells))
     return [[next(shown) for _ in series.values] for series in chart.series]
+
+
+def file_caption(file: File) -> str:
+    return f"{file.stem}.csv" if file.is_csv else f"The whole report: {file.title}"
 
 
 def query_caption(query: Query) -> str:

@@ -3,7 +3,7 @@
 import re
 from typing import assert_never
 
-from bot.render.captions import picture_caption, query_caption
+from bot.render.captions import file_caption, picture_caption, query_caption
 from core.formatting import for_people
 from core.reply import (
     Chart,
@@ -53,7 +53,7 @@ def _block(part: Part, rows: int) -> str:
         case Quote():
             return "> " + _escaped(f"{part.text}\n— {part.origin}").replace("\n", "  \n> ")
         case File():
-            return _inline(f"The whole report: {part.title}")
+            return _inline(file_caption(part))
         case Notice():
             return "> " + _escaped(part.text).replace("\n", "  \n> ")
         case Choices():

@@ -9,6 +9,7 @@ from typing import assert_never
 
 from bot.render.captions import picture_caption, query_caption
 from bot.render.charts import to_png
+from bot.render.csv_export import to_csv
 from bot.render.markdown import REPORT_ROWS, report_markdown
 from core.cells import is_number
 from core.formatting import for_people
@@ -30,6 +31,9 @@ from core.text import printable
 
 def report_files(report: File) -> dict[str, bytes]:
     """Draws the report's pictures, so call it in a thread."""
+    if report.is_csv:
+        tables = (part for part in report.parts if isinstance(part, Table))
+        return {f"{report.stem}.csv": to_csv(table) for table in tables}
     return {
         f"{report.stem}.md": report_markdown(report).encode(),
         f"{report.stem}.html": report_html(report).encode(),

@@ -12,7 +12,7 @@ from rich.syntax import Syntax
 from rich.table import Table as RichTable
 from rich.text import Text as RichText
 
-from bot.render.captions import chart_values, picture_caption, query_caption
+from bot.render.captions import chart_values, file_caption, picture_caption, query_caption
 from core.cells import Cell, is_number
 from core.formatting import for_people
 from core.reply import (
@@ -46,7 +46,7 @@ def draw(part: Part, *, width: int, rows: int, colour: bool) -> RenderableType: 
         case Quote():
             return Group(_text(part.origin, "cyan"), Padding.indent(_text(part.text), 4))
         case File():
-            return _text(f"The whole report: {part.title}", "dim")
+            return _text(file_caption(part), "dim")
         case Notice():
             return _text(part.text, _NOTICE_STYLES[part.level])
         case Choices():

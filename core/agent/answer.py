@@ -1,5 +1,7 @@
 """The analyst's last node: the table at once, and then the sentence."""
 
+import asyncio
+
 from core.agent.pictures import picture_of
 from core.agent.state import Candidate, Context, State, Update, draft_for
 from core.analysis.extraction import whole_query
@@ -8,6 +10,7 @@ from core.analysis.planning import MOST_STEPS, Step
 from core.analysis.routing import source_for_query
 from core.analysis.sentence import Summary, found_nothing, plain_sentence
 from core.call import Call
+from core.knowledge.search.background import ALSO_GIVEN
 from core.reply import Notice, Part, Reply, Table, Text
 
 _NO_PICTURE = "These rows make no chart. That takes several, each with a number and a name or date."
@@ -20,9 +23,9 @@ async def answer(state: State, runtime: Context) -> Update:
 
     shown = [part for candidate in state.done for part in _parts(candidate)]
     if state.background:
-        shown[-1:-1] = [Notice("The model was also given this:"), *state.background]
+        shown[-1:-1] = [ALSO_GIVEN, *state.background]
     rows = list(shown)
-    shown[-1:-1] = picture = _picture(state, last)
+    shown[-1:-1] = picture = await asyncio.to_thread(_picture, state, last)
     if state.picture and state.picture.alone:
         return {"parts": (*picture, query)}
     plain = (Text(plain_sentence(query, last.clearance.source.dialect, result)), *shown)

@@ -19,6 +19,9 @@ INTENTS: dict[Specialist, str] = {
 _BY_WORD = {intent.upper(): specialist for specialist, intent in INTENTS.items()}
 # The whole opening, as with a greeting: it names no table, and asks for no figure.
 _KNOW_ABOUT = re.compile(r"what do (?:you|we) know about\s+(?=\S)", re.IGNORECASE)
+_KEEPING = re.compile(
+    r"\b(?:add|index|ingest|keep|learn|note|remember|save|store)\b", re.IGNORECASE
+)
 
 
 @dataclass(frozen=True)
@@ -33,6 +36,9 @@ def task_in(reply: str, message: str) -> Task | None:
     """In capitals only: "Report totals like this" is a model's prose."""
     first_word = re.match(r"\W*(\w+)", without_reasoning(reply))
     specialist = _BY_WORD.get(first_word[1]) if first_word else None
+    # The model has also read rows and documents, and they must not be able to start an ingest.
+    if specialist == "ingestion" and not _KEEPING.search(re.split(": |\n", message)[0]):
+        return None
     return Task(specialist, message, in_plain_words=True) if specialist else None
 
 

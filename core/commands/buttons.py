@@ -12,12 +12,11 @@ from core.catalog import parameters_of
 from core.commands.feedback import thumb_down, thumb_up
 from core.commands.runs import steps_of, visible_run
 from core.errors import BadInput
-from core.reply import Chart, File, Network, Notice, Part, Query, Table, Text
+from core.reply import Chart, Network, Notice, Part, Query, Table, Text
 from core.reports.files import report_file
 from core.request import Action, Press
 from core.schedules.making import Wish, schedule_run
 from core.schedules.phrases import read_timing
-from core.text import shorten
 from memory.records import Run
 
 
@@ -45,6 +44,10 @@ async def _steps(call: Call, run: Run, _: str) -> tuple[Part, ...]:
     return steps_of(call, run, with_rows=False)
 
 
+def _title(run: Run) -> str:
+    return "" if run.question.startswith(("/", "(")) else run.question
+
+
 async def _again(call: Call, run: Run, picture: PictureWish | None) -> tuple[Part, ...]:
     """The rows are read anew, as the presser: the record keeps only the first few."""
     record = next((record for record in reversed(run.queries) if record.used), None)
@@ -54,8 +57,9 @@ async def _again(call: Call, run: Run, picture: PictureWish | None) -> tuple[Par
     query = with_literals(record.text, parameters_of(record), dialect)
     call.request, call.converses = replace(call.request, source=record.source), False
     intent, is_private = call.trace.intent, call.trace.private
-    title = run.question.removeprefix("/query ")
-    state = State(question=title, own_query=query, picture=picture, beyond_room=is_private)
+    state = State(
+        question=_title(run) or query, own_query=query, picture=picture, beyond_room=is_private
+    )
     parts = await run_graph(call, state)
     call.trace.intent = intent
     return parts
@@ -72,8 +76,8 @@ async def _csv(call: Call, run: Run, _: str) -> tuple[Part, ...]:
     if not tables:
         return (Notice("The query returns no rows now."),)
     call.trace.is_aside = False
-    file: File = replace(report_file(run.question, tables), is_csv=True)
-    return (Text(f"The rows of “{shorten(run.question, 100)}”, read just now."), file)
+    file = replace(report_file(_title(run) or "rows", tables), is_csv=True)
+    return (Text("The rows, read again just now."), file)
 
 
 async def _schedule(call: Call, run: Run, when: str) -> tuple[Part, ...]:

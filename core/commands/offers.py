@@ -11,8 +11,9 @@ from core.request import Action, Press
 from core.trace import Trace
 
 _ANSWERS = ("query", "own query")
+_ROWS_TRIED_AS_CHART = 1_000
 # A longer result comes with its CSV.
-_ROWS_WITHOUT_CSV = 100
+_ROWS_WITHOUT_CSV = 30
 
 
 def buttons_for(trace: Trace, parts: Sequence[Part]) -> tuple[Action, ...]:
@@ -21,7 +22,7 @@ def buttons_for(trace: Trace, parts: Sequence[Part]) -> tuple[Action, ...]:
     buttons: list[Action] = ["steps"]
     used = [attempt for attempt in trace.attempts if attempt.used]
     table = next((part for part in reversed(parts) if isinstance(part, Table)), None)
-    if trace.intent in _ANSWERS and table and used:
+    if trace.intent in _ANSWERS and table and used and len(table.rows) <= _ROWS_TRIED_AS_CHART:
         is_drawn = any(isinstance(part, Chart | Network) for part in parts)
         if not is_drawn and picture_of(table, "", used[-1].query.language, PictureWish()):
             buttons.append("chart")

@@ -142,6 +142,8 @@ async def _read_path(name: str, path: Path, options: KnowledgeOptions) -> Readin
 
 async def _read_attachment(call: Call, attachment: Attachment) -> Reading:
     options, name = call.services.knowledge_options, _name(attachment.name)
+    if attachment.problem:
+        raise BadInput(f"I could not fetch {name}: {attachment.problem}")
     _check_size(name, attachment.size, options)
     # A file of another kind is refused for its name, with no need to fetch it.
     data = await call.download(attachment, options.file_bytes) if is_readable(name) else b"?"

@@ -10,7 +10,7 @@ from core.analysis.words import stems
 from core.call import Call
 from core.catalog import Clearance
 from core.errors import BadInput
-from core.knowledge.gaps.proposals import Proposal, propose
+from core.knowledge.gaps.proposal import Proposal
 from core.knowledge.gaps.source_graph import read_graph
 from core.knowledge.gaps.source_offer import creating_cypher, is_stated
 from core.knowledge.snapshot import Snapshot
@@ -94,6 +94,9 @@ def _propose(
     graph: Snapshot, words: str, excluded: Collection[Fact], is_exact: bool
 ) -> list[Proposal]:
     """`words` may name nodes or relations, which narrows the proposals to those."""
+    # scipy takes half a second to import, which no other command should pay.
+    from core.knowledge.gaps.ranking import propose
+
     said = f" {' '.join(stems(words))} "
 
     def is_named(name: str) -> bool:

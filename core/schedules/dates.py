@@ -25,6 +25,9 @@ _UNFOLLOWED = re.compile(
     r"|(?:last|this) weekend)\b",
     re.IGNORECASE,
 )
+_BARE_PART = re.compile(
+    r"(?:\b(?:month|week|quarter)\b|'%[mW]')[^=<>\n]{0,40}=\s*'?\d\d?\b", re.IGNORECASE
+)
 _MONTHS = {"month": 1, "quarter": 3, "year": 12}
 _SHORT = {"w": "week", "m": "month", "q": "quarter", "y": "year"}
 
@@ -46,6 +49,8 @@ def date_rules(question: str, query: str, asked_on: date) -> dict[str, DateRule]
     is_running = any(
         p["running"] or p["short"] or p["today"] or p["which"] == "this" for p in periods
     )
+    if units & {"week", "month", "quarter"} and _BARE_PART.search(query):
+        raise _unmovable("a bare number for a part of the date")
     rules = {}
     for text in fixed_dates(query):
         if text[:4] in question or not (
@@ -58,12 +63,16 @@ def date_rules(question: str, query: str, asked_on: date) -> dict[str, DateRule]
         )
         rule = DateRule(unit="day", units=0) if ends_today else _rule(text, asked_on, units, rolls)
         if rule is None or _UNFOLLOWED.search(question):
-            raise BadInput(
-                f"The query has {text} where the question is relative, and I cannot tell how that "
-                "should move. Give a query that starts from the current date."
-            )
+            raise _unmovable(text)
         rules[text] = rule
     return rules
+
+
+def _unmovable(what: str) -> BadInput:
+    return BadInput(
+        f"The query has {what} where the question is relative, and I cannot tell how that should "
+        "move. Give a query that starts from the current date."
+    )
 
 
 def on_day(query: str, rules: Mapping[str, DateRule], today: date) -> str:

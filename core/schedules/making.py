@@ -85,6 +85,8 @@ async def schedule_run(call: Call, wish: Wish, run: Run) -> tuple[Part, ...]:
 def _check_may_schedule(call: Call) -> None:
     if call.request.outside_user:
         raise AccessDenied("Only members of this workspace can schedule a post.")
+    if not call.request.takes_posts:
+        raise BadInput("A forum takes no posts outside its threads. Schedule it in a text channel.")
 
 
 def _named_source(call: Call) -> str | None:

@@ -124,8 +124,11 @@ def _from_words(plain: str) -> str | None:
         position = piece.end()
     recurs = any(p["step"] or p["hourly"] or p["period"] or p["from"] or p["date"] for p in pieces)
     # "Orders per month" and "sales of the month" are questions.
-    is_question = re.match(r"(?:the |of |and )|month$|last|first|weekday$|weekend$|morning$", plain)
-    if not recurs or _ENDS_IN_FILLER.search(plain) or (is_question and " of " not in plain[3:]):
+    is_question = re.match(
+        r"(?:the (?!\d)|of |and )|(?:month|weekday|weekend|morning)\b(?! at| morning)", plain
+    )
+    is_question = is_question or (plain.startswith(("last", "first")) and " of " not in plain)
+    if not recurs or is_question or _ENDS_IN_FILLER.search(plain):
         return None
     parts = _Parts()
     for piece in pieces:

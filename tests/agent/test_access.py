@@ -138,7 +138,7 @@ async def test_a_private_answer_stays_out_of_the_channel(ask, model):
     details = f"/runs {answer.run.id}"
     assert "There is no run" in (await ask(details, channel="slack:GENERAL")).run.error
     assert (await ask(details, **BOSS_IN_GENERAL)).reply.private
-    assert "91234" in text_of(await ask(details, **BOSS_ALONE))
+    assert "91,234" in text_of(await ask(details, **BOSS_ALONE))
 
 
 async def test_a_failure_that_may_name_hidden_things_is_private(ask, model):
@@ -161,7 +161,7 @@ async def test_a_hidden_column_never_reaches_the_model(ask, model):
     seen += text_of(await ask(f"/runs {answer.run.id}", channel="slack:GENERAL"))
     seen += text_of(await ask("/schema", channel="slack:GENERAL"))
     assert "Rowan" in seen
-    assert not any(word in seen for word in ("salary", "91234", "password", "hash-of"))
+    assert not any(word in seen for word in ("salary", "91234", "91,234", "password", "hash-of"))
 
 
 async def test_a_new_rule_also_hides_what_was_stored_before_it(start_with, model):

@@ -6,7 +6,7 @@ import pytest
 from core.demo.northwind import read_northwind
 from core.demo.shop_graph import KEYS
 from core.knowledge.gaps import numbered, peers
-from core.knowledge.gaps.proposals import propose
+from core.knowledge.gaps.ranking import propose
 from core.knowledge.snapshot import Edge, Node, Snapshot
 from tests.support.servers import shared_path
 

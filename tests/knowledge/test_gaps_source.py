@@ -5,7 +5,7 @@ import pytest
 
 from core.errors import AccessDenied
 from core.graphs.address import BoltAddress
-from core.knowledge.gaps.proposals import Proposal, propose
+from core.knowledge.gaps.ranking import Proposal, propose
 from core.knowledge.gaps.source_graph import read_graph
 from core.knowledge.gaps.source_offer import creating_cypher, is_stated
 from core.limits import Limits

@@ -47,6 +47,7 @@ def test_json_has_the_documented_shape_and_memory_outlives_the_process(shell, mo
         ],
         "warnings": [],
         "model_calls": 2,
+        "files": [],
         "verified": False,
     }
     shown = shell("chat", stdin=f"and second?\n/runs {run_id}", model=model, DATABASE_URL=shop_url)

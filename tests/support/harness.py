@@ -6,6 +6,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import AsyncExitStack, asynccontextmanager, closing
+from datetime import UTC, datetime
 
 import pytest
 
@@ -39,6 +40,11 @@ def make_database(path, script):
     with closing(sqlite3.connect(path)) as database:
         database.executescript(script)
     return f"sqlite:///{path}"
+
+
+def change(url, script):
+    """Past the product, as someone who may write."""
+    make_database(url.removeprefix("sqlite:///"), script)
 
 
 @asynccontextmanager
@@ -103,8 +109,9 @@ async def start(make_settings):
     """Takes what `make_settings` takes, and gives `await ask(text, **fields of the request)`."""
     async with AsyncExitStack() as stack:
 
-        async def start_app(*toml, **variables):
-            app = await stack.enter_async_context(open_app(make_settings(*toml, **variables)))
+        async def start_app(*toml, clock=lambda: datetime.now(UTC), **variables):
+            settings = make_settings(*toml, **variables)
+            app = await stack.enter_async_context(open_app(settings, clock))
 
             async def ask(text, *, listener=None, channel="slack:C1", user="slack:U1", **fields):
                 request = Request(text=text, channel=channel, user=user, **fields)

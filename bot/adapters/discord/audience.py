@@ -99,6 +99,7 @@ def _request(place: Place, user_id: int, membership: Membership) -> Request:
         channel=place.channel,
         thread=place.thread,
         parent_channel=place.parent_channel,
+        takes_posts=place.takes_posts,
         user=platform_id(user_id),
         roles=membership.roles,
         servers=membership.servers,

@@ -29,6 +29,7 @@ class Place:
     thread: str | None
     post_in: int
     parent_channel: str | None = None
+    takes_posts: bool = True
 
 
 def direct_place(channel_id: int, user_id: int) -> Place:
@@ -54,7 +55,8 @@ async def server_place(
             return Place(
                 platform_id(channel_id), str(channel_id), channel_id, parent_channel=parent
             )
-        return Place(parent, str(channel_id), channel_id)
+        in_forum = isinstance(channel.parent, discord.ForumChannel)
+        return Place(parent, str(channel_id), channel_id, takes_posts=not in_forum)
     # Only text and announcement channels have threads on messages. Both are a TextChannel.
     if (
         isinstance(channel, discord.TextChannel)

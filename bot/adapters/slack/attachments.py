@@ -16,6 +16,7 @@ _FILE_HOST = "https://files.slack.com/"
 _REDIRECTS = 3
 _TIMEOUT = aiohttp.ClientTimeout(total=300, sock_connect=30, sock_read=30)
 _NEEDED_FACTS = ("id", "size", "is_external", "file_access", "url_private_download", "url_private")
+_EXTERNAL = "it is a link to a file outside Slack. Download it, and attach the copy."
 _GONE = "it has been deleted from Slack. Attach it again."
 _NOT_ALLOWED = "Slack would not let me read it. Check that the app has the scope files:read."
 
@@ -26,7 +27,8 @@ async def attachments(event: Payload, workspace: Workspace) -> tuple[Attachment,
             file = await in_time(workspace.file(file["id"])) or file
         facts = {name: file[name] for name in _NEEDED_FACTS if name in file}
         name = file.get("name") or file.get("title") or f"Slack file {file['id']}"
-        return Attachment(name, file.get("size") or 0, json.dumps(facts))
+        problem = _EXTERNAL if file.get("is_external") else ""
+        return Attachment(name, file.get("size") or 0, json.dumps(facts), problem)
 
     return tuple(await asyncio.gather(*map(described, event.get("files") or ())))
 
@@ -61,7 +63,7 @@ def _is_stub(file: Payload) -> bool:
 async def _fetch(client: AsyncWebClient, file: Payload, most_bytes: int) -> bytes:
     url = file.get("url_private_download") or file.get("url_private")
     if file.get("is_external") or (url and not may_get_token(url, client.base_url)):
-        raise BadInput("it is a link to a file outside Slack. Download it, and attach the copy.")
+        raise BadInput(_EXTERNAL)
     if not url:
         raise BadInput("Slack has deleted or hidden it. Attach it again.")
 

@@ -13,7 +13,6 @@ from core.knowledge.spaces import readable_spaces
 from core.reply import Part, Table, Text
 from core.text import counted
 
-_QUOTED = 5
 _READ_BY_MODEL = 3
 
 
@@ -42,7 +41,7 @@ async def searcher(state: State, runtime: Context) -> Update:
 async def _from_documents(
     call: Call, question: str, found: Found, *, has_records: bool
 ) -> list[Part]:
-    hits = [hit for hit in found.hits if hit.fit][:_QUOTED]
+    hits = found.relevant
     is_close = any(hit.fit == Fit.CLOSE for hit in hits)
     facts = _facts(found)
     if not hits or (has_records and not is_close):

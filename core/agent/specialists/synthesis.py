@@ -1,5 +1,7 @@
 """Writes a report: on a topic, or on what the gap finder proposed."""
 
+import re
+
 from core.agent.state import Context, State, Update
 from core.call import Call
 from core.reply import Part
@@ -7,13 +9,20 @@ from core.reports.keeping import keep_report
 from core.reports.missing_relations import gaps_report
 from core.reports.written import write_report
 
+_ASKING = re.compile(
+    r"\A(?:\w+ ){0,6}?(?:(?:report|summary|overview) (?:on|about|of|for)|write up|summari[sz]e) ",
+    re.IGNORECASE,
+)
+
 
 async def synthesis(state: State, runtime: Context) -> Update:
     call = runtime.context
     if state.gaps:
         call.trace.did("synthesis", "write up the proposals")
         return {"parts": tuple(gaps_report(call, state.gaps)), "tasks": []}
-    posted, whole = await write_report(call, state.assigned.text, _ask)
+    task = state.assigned
+    topic = _ASKING.sub("", task.text).rstrip("?.! ") if task.in_plain_words else task.text
+    posted, whole = await write_report(call, topic, _ask)
     kept = [await keep_report(call, whole)] if "keep" in call.options else []
     return {"parts": (*posted, *kept, whole), "tasks": []}
 

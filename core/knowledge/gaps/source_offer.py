@@ -3,7 +3,7 @@
 from core.analysis.literals import literal
 from core.errors import Refused
 from core.knowledge.gaps.properties import likely_keys
-from core.knowledge.gaps.proposals import Proposal
+from core.knowledge.gaps.proposal import Proposal
 from core.knowledge.snapshot import Snapshot
 from core.sources.cypher.quoting import quote
 from core.sources.schema import Schema, Table

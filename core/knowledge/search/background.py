@@ -7,8 +7,9 @@ from core.errors import ThreadqueryError
 from core.knowledge.search.citing import quotes
 from core.knowledge.search.retrieval import Fit, retrieve
 from core.knowledge.spaces import readable_spaces
-from core.reply import Quote
+from core.reply import Notice, Quote
 
+ALSO_GIVEN = Notice("The model was also given this:")
 _SHOWN = 2
 _SECONDS = 20
 

@@ -19,6 +19,8 @@ Value = TypeVar("Value")
 
 _CANDIDATES = 20
 _MOST_TERMS = 40
+_SHOWN = 5
+_LEAST_OF_BEST = 0.4
 # A passage's rank is its likeness in meaning, from 0 to 1, plus these shares of the other scores.
 _WORDS_SHARE = 0.4
 _GRAPH_SHARE = 0.1
@@ -49,6 +51,12 @@ class Found:
     facts: tuple[tuple[Fact, Hit | None], ...] = ()
     """Each with the passage that states it. An accepted proposal has none."""
     cautions: tuple[str, ...] = ()
+
+    @property
+    def relevant(self) -> list[Hit]:
+        """Those that have to do with the question, and are not far behind the best."""
+        fitting = [hit for hit in self.hits if hit.fit]
+        return [hit for hit in fitting if hit.score >= fitting[0].score * _LEAST_OF_BEST][:_SHOWN]
 
 
 @dataclass(frozen=True)

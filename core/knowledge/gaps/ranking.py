@@ -1,31 +1,17 @@
-"""The relations that a graph most probably lacks."""
+"""Choosing and explaining the relations that a graph most probably lacks."""
 
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 from itertools import islice
-from typing import Literal
 
 import numpy as np
 
 from core.knowledge.gaps.evidence import Witness
 from core.knowledge.gaps.numbered import Ints, NumberedGraph
+from core.knowledge.gaps.proposal import Proposal
 from core.knowledge.gaps.scoring import Scores, score_gaps
-from core.knowledge.snapshot import Edge, Snapshot
+from core.knowledge.snapshot import Snapshot
 
 LEAST_SCORE = 0.4
-
-
-@dataclass(frozen=True)
-class Proposal:
-    start: str
-    relation: str
-    end: str
-    score: float
-    """From 0 to 1: about how often a fact with such evidence is stated in this graph."""
-    method: Literal["transitive", "similarity"]
-    evidence: str
-    support: tuple[Edge, ...]
-    """The edges that the evidence rests on."""
 
 
 def propose(

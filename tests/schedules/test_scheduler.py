@@ -1,0 +1,290 @@
+"""Schedules under a controlled clock, with a platform that records. Each SDK has its own tests."""
+
+import asyncio
+import uuid
+
+import pytest
+
+from bot.outlet import ChannelGone, DeliveryError
+from bot.render.markdown import to_markdown
+from bot.scheduler import Scheduler
+from core.errors import SettingsError
+from core.request import Request
+from tests.support.harness import change, rows_of, text_of
+from tests.support.model_fake import sql
+from tests.support.servers import server_url
+
+COUNT = "SELECT COUNT(*) FROM customer"
+
+
+class Platform:
+    def __init__(self):
+        self.posts, self.faults = [], {}
+
+    async def request_in(self, channel, user):
+        return Request(text="", channel=channel, user=user, unprompted=True)
+
+    def outlet(self, request):
+        platform = self
+
+        class Outlet:
+            async def deliver(self, reply):
+                if fault := platform.faults.get(request.channel):
+                    raise fault
+                platform.posts.append((request.channel, to_markdown(reply).replace("\\", "")))
+                return ()
+
+        return Outlet()
+
+    def taken(self, channel="slack:C1"):
+        found = [text for place, text in self.posts if place == channel]
+        self.posts = [post for post in self.posts if post[0] != channel]
+        return found
+
+
+@pytest.fixture
+def platform():
+    return Platform()
+
+
+@pytest.fixture
+def serving(start, shop_url, clock, platform):
+    """`await ask.at(moment)` moves the clock and lets the scheduler work."""
+
+    async def start_app(toml="", **variables):
+        ask = await start(toml, clock=clock, DATABASE_URL=shop_url, **variables)
+        scheduler = Scheduler(ask.app, {"slack": platform}, lease_seconds=0.5)
+
+        async def at(moment):
+            clock.set(moment)
+            await scheduler.tick()
+            await scheduler.drain()
+
+        ask.at = at
+        return ask
+
+    return start_app
+
+
+async def only_id(ask, **where):
+    [[schedule_id, *_]] = rows_of(await ask("/schedule", **where))
+    return schedule_id
+
+
+async def test_it_is_echoed_in_the_channels_zone_and_posted_once(serving, platform):
+    ask = await serving('[channels."slack:C1"]\ntimezone = "Europe/Berlin"')
+    made = text_of(await ask("/schedule health weekdays at 9:00"))
+    assert all(f"2026-12-{day} 09:00 CET" in made for day in (28, 29, 30))
+    assert "already scheduled" in text_of(await ask("/schedule weekdays at 9am health"))
+    await ask.at("2026-12-28 07:59")
+    assert platform.taken() == []
+    for moment in ("2026-12-28 08:00", "2026-12-28 08:00", "2026-12-28 08:01"):
+        await ask.at(moment)
+    [post] = platform.taken()
+    assert "Healthy" in post
+    assert "late" not in post
+
+
+async def test_missed_slots_become_one_late_post_after_a_restart(serving, platform):
+    await (await serving())(f"/schedule daily at 9 {COUNT}")
+    restarted = await serving()
+    await restarted.at("2026-12-28 15:00")
+    await restarted.at("2026-12-28 15:01")
+    [post] = platform.taken()
+    assert "This is late: it was due Sat 2026-12-26 09:00 UTC. It stands for 3 slots" in post
+    assert "The answer is 3." in post
+
+
+@pytest.mark.parametrize("store", ["file", "redis"])
+@pytest.mark.parametrize("day", ["2027-03-28", "2027-10-31"])
+async def test_three_replicas_post_once_while_the_clocks_change(
+    serving, platform, clock, store, day
+):
+    where = {"REDIS_URL": server_url("redis")} if store == "redis" else {}
+    replicas = [await serving(**where) for _ in range(3)]
+    here = {"channel": f"slack:C{uuid.uuid4().hex.upper()}"}
+    clock.set(f"{day} 00:00")
+    await replicas[0](f"/schedule daily at 2:30 Europe/Berlin {COUNT}", **here)
+    for time in ("00:29", "00:30", "01:00", "01:10", "01:30", "02:30", "03:00"):
+        await asyncio.gather(*(replica.at(f"{day} {time}") for replica in replicas))
+    await replicas[1](f"/schedule delete {await only_id(replicas[2], **here)}", **here)
+    assert len(platform.taken(here["channel"])) == 1
+
+
+@pytest.mark.parametrize("dies_in", ["the run", "the post"])
+async def test_a_replica_that_dies_loses_no_slot_silently(serving, platform, monkeypatch, dies_in):
+    first, second = await serving(), await serving()
+    await first(f"/schedule daily at 9 {COUNT}")
+
+    async def die(*_):
+        raise asyncio.CancelledError
+
+    doomed = (
+        (first.app.assistant, "answer") if dies_in == "the run" else (first.app.jobs, "deliver")
+    )
+    monkeypatch.setattr(*doomed, die)
+    await first.at("2026-12-26 09:00")
+    await asyncio.sleep(0.6)
+    for _ in range(2):
+        await second.at("2026-12-26 09:02")
+    posts, notes = platform.taken(), platform.taken("slack:U1")
+    assert (len(posts), len(notes)) == ((1, 0) if dies_in == "the run" else (0, 1))
+    assert all("may be missing" in note for note in notes)
+
+
+async def test_last_month_stays_last_month_with_no_further_model_call(
+    serving, platform, model, clock
+):
+    ask = await serving(model=model)
+    clock.set("2026-04-10 12:00")
+    model.says(
+        sql(
+            "SELECT name FROM customer WHERE signed_up >= '2026-03-01' AND signed_up < '2026-04-01'"
+        ),
+        "",
+    )
+    assert rows_of(await ask("who signed up last month?")) == [["Alder"], ["Birch"]]
+    assert "move with the calendar" in text_of(await ask("/schedule monthly"))
+    await ask.at("2026-05-01 09:00")
+    [post] = platform.taken()
+    assert ("Cedar" in post, "Alder" in post, len(model.requests)) == (True, False, 2)
+
+
+async def test_pause_resume_run_and_delete_are_for_its_owner_or_an_admin(serving, platform):
+    ask = await serving('admins = ["slack:U9"]')
+    await ask(f"/schedule daily at 9 {COUNT}")
+    own = await only_id(ask)
+    assert "Only an admin" in (await ask(f"/schedule pause {own}", user="slack:U2")).run.error
+    assert (
+        "no schedule"
+        in (await ask(f"/schedule run {own}", channel="slack:C2", user="slack:U2")).run.error
+    )
+    assert rows_of(await ask(f"/schedule run {own}", user="slack:U2")) == [[3]]
+    await ask(f"/schedule pause {own}")
+    await ask.at("2026-12-27 12:00")
+    assert rows_of(await ask("/schedule list"))[0][3] == "paused"
+    await ask(f"/schedule resume {own}", user="slack:U9")
+    await ask.at("2026-12-27 12:01")
+    assert platform.taken() == []
+    await ask.at("2026-12-28 09:00")
+    assert len(platform.taken()) == 1
+    await ask(f"/schedule delete {own}")
+    await ask.at("2026-12-29 09:00")
+    assert platform.taken() == []
+
+
+async def test_a_failure_is_told_at_once_again_each_day_and_when_it_ends(
+    serving, platform, shop_url
+):
+    ask = await serving("[limits]\nschema_seconds = 0.001")
+    await ask(f"/schedule hourly {COUNT}")
+    change(shop_url, "ALTER TABLE customer RENAME TO client")
+    for moment in ("2026-12-25 13:00", "2026-12-25 14:00", "2026-12-26 13:00"):
+        await ask.at(moment)
+    first, reminder = platform.taken("slack:U1")
+    assert "customer" in first.partition("failed")[2]
+    assert "3 times in a row" in reminder
+    assert len(platform.taken()) == 2
+    assert "failed 3 times" in text_of(await ask("health"))
+    change(shop_url, "ALTER TABLE client RENAME TO customer")
+    await ask.at("2026-12-26 14:00")
+    assert "works again" in platform.taken("slack:U1")[0]
+
+
+async def test_a_channel_that_is_gone_pauses_its_own_schedule_alone(serving, platform):
+    ask = await serving()
+    for channel in ("slack:C1", "slack:C2"):
+        await ask(f"/schedule daily at 9 {COUNT}", channel=channel)
+    platform.faults["slack:C1"] = ChannelGone("is_archived")
+    for day in (26, 27):
+        await ask.at(f"2026-12-{day} 09:00")
+    [note] = platform.taken("slack:U1")
+    assert "is paused" in note
+    assert "is_archived" in rows_of(await ask("/schedule"))[0][3]
+    assert len(platform.taken("slack:C2")) == 2
+
+
+async def test_a_passing_fault_is_tried_again_and_the_news_is_not_lost(serving, platform, shop_url):
+    ask = await serving()
+    await ask("health")
+    await ask("/schedule health daily at 9")
+    change(shop_url, "CREATE TABLE refund (id INTEGER)")
+    platform.faults["slack:C1"] = DeliveryError("service_unavailable")
+    await ask.at("2026-12-26 09:00")
+    platform.faults.clear()
+    for moment in ("2026-12-26 09:00:30", "2026-12-26 09:01", "2026-12-26 09:02"):
+        await ask.at(moment)
+    [post] = platform.taken()
+    assert "New in shop: refund" in post
+
+
+async def test_the_rules_of_the_day_apply(serving, platform):
+    email = "/schedule daily at 9 SELECT email FROM customer"
+    await (await serving())(email)
+    rules = '[channels."slack:C1"]\nsources = ["shop"]\nhidden = ["shop.customer.email"]\n'
+    ask = await serving(rules + '[people."slack:U1"]\nsources = ["shop"]')
+    await ask.at("2026-12-26 09:00")
+    assert "mail.example" not in repr(platform.posts)
+    assert "access rules" in platform.taken("slack:U1")[0]
+    assert "direct message" in (await ask(email.replace("9", "10"))).run.error
+    assert "Only members" in (await ask(email, outside_user=True)).run.error
+
+
+async def test_a_watch_speaks_when_it_trips_and_when_it_recovers(serving, platform, shop_url):
+    ask = await serving()
+    assert "threshold" in (await ask(f"/watch {COUNT}")).run.error
+    await ask(f"/watch {COUNT} above 3 every hour")
+    await ask("/watch hourly SELECT name FROM customer WHERE city IS NULL", channel="slack:C2")
+    said = []
+    steps = [
+        "",
+        "INSERT INTO customer (id, name) VALUES (4, 'Dogwood')",
+        "",
+        "DELETE FROM customer WHERE id = 4",
+        "",
+    ]
+    for hour, script in enumerate(steps, start=13):
+        change(shop_url, script)
+        await (await serving()).at(f"2026-12-25 {hour}:00")
+        said.append(
+            [post.split()[1] for c in ("slack:C1", "slack:C2") for post in platform.taken(c)]
+        )
+    assert said == [[], ["Alert:"] * 2, [], ["Recovered:"] * 2, []]
+
+
+async def test_a_watch_on_a_missing_value_fails_and_is_not_calm(serving, platform, shop_url):
+    ask = await serving()
+    await ask("/watch --below 5 SELECT SUM(amount) FROM payment")
+    change(shop_url, "DELETE FROM payment")
+    await ask.at("2026-12-25 12:15")
+    assert "COALESCE" in platform.taken("slack:U1")[0]
+
+
+async def test_standing_schedules(serving, platform):
+    standing = f"""
+        admins = ["slack:U1"]
+        [schedules.morning]
+        channel = "slack:C1"
+        when = "daily at 9"
+        [schedules.crowd]
+        channel = "slack:C2"
+        when = "hourly"
+        query = "{COUNT}"
+        alert = "above 2"
+    """
+    ask = await serving(standing)
+    await ask.at("2026-12-25 12:00")
+    assert platform.posts == []
+    await ask.at("2026-12-26 09:00")
+    assert "no earlier report" in platform.taken()[0]
+    assert "Alert" in platform.taken("slack:C2")[0]
+    assert "threadquery.toml" in (await ask("/schedule delete morning")).run.error
+    with pytest.raises(SettingsError, match=r"schedules\.morning.*whenever"):
+        await serving(standing.replace("daily at 9", "whenever"))
+
+
+async def test_one_that_nothing_posts_shows_as_overdue(serving, clock):
+    ask = await serving()
+    await ask(f"/schedule daily at 9 {COUNT}")
+    clock.advance(days=2)
+    assert "overdue since Sat 2026-12-26 09:00" in text_of(await ask("health"))
