@@ -29,6 +29,11 @@ bench: install
 	$(BIN)/python -m benchmarks.sql_checks ../shared
 	$(BIN)/python -m benchmarks.cypher_checks ../shared
 	$(BIN)/python -m benchmarks.grounding ../shared
+	$(BIN)/python -m benchmarks.retrieval ../shared
+	$(BIN)/python -m benchmarks.gaps ../shared
+	$(BIN)/python -m benchmarks.knowledge_scale ../shared
+	$(BIN)/python -m benchmarks.validation
+	$(BIN)/python -m benchmarks.export
 
 lock: | $(UV)
 	$(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \

@@ -73,7 +73,7 @@ async def _write_graph(graph: EmbeddedGraph, name: str, companies: Rows, payment
             await (await session.run(index)).consume()
 
 
-def _children_megabytes() -> float:
+def children_megabytes() -> float:
     lists = Path("/proc/self/task").glob("*/children")
     statuses = [Path(f"/proc/{pid}/status") for each in lists for pid in each.read_text().split()]
     lines = [line for status in statuses for line in status.read_text().splitlines()]
@@ -86,7 +86,7 @@ async def _measure(label: str, source: Source) -> bool:
     found = await assess_source(source, schema, Visibility(), KnowledgeOptions())
     seconds = time.perf_counter() - started
     await source.close()
-    own, server = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, _children_megabytes()
+    own, server = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024, children_megabytes()
     print(f"{label}: {found.examined}: {seconds:.1f} s, {own:.0f} MB + {server:.0f} MB server")
     print("  " + ", ".join(f"{defect.count:,} {defect.kind}" for defect in found.defects))
     for sentence in found.skipped:

@@ -9,11 +9,17 @@ from bot.cli import build_parser
 from bot.settings.config_file import ConfigFile, SourceSettings
 from bot.settings.environment import Environment
 from core.access import ChannelRule
+from core.knowledge.options import KnowledgeOptions
 from core.limits import Limits
 from core.models.config import ModelOptions
+from core.reports.health.options import HealthOptions
+from core.schedules.standing import StandingSchedule
 
 ROOT = Path(__file__).parents[1]
 VARIABLES = {name.upper() for name in Environment.model_fields}
+TABLES = [ConfigFile, SourceSettings, ChannelRule, Limits, ModelOptions]
+TABLES += [KnowledgeOptions, HealthOptions, StandingSchedule]
+SETTINGS_PAGES = ("configuration.md", "security.md", "knowledge.md", "schedules.md")
 
 
 def code_words(*pages):
@@ -26,9 +32,11 @@ def test_every_variable_is_documented_and_in_the_example():
     assert set(re.findall(r"^(\w+)=", (ROOT / ".env.example").read_text(), re.M)) == VARIABLES
 
 
-@pytest.mark.parametrize("table", [ConfigFile, SourceSettings, ChannelRule, Limits, ModelOptions])
+@pytest.mark.parametrize("table", TABLES)
 def test_every_key_is_documented(table):
-    assert set(table.model_fields) <= code_words("configuration.md", "security.md")
+    assert set(table.model_fields) <= code_words(*SETTINGS_PAGES) | set(
+        re.findall(r"^(\w+) = ", (ROOT / "docs/schedules.md").read_text(encoding="utf-8"), re.M)
+    )
 
 
 def test_every_command_is_documented():

@@ -8,7 +8,10 @@ from core.request import Press
 from tests.support.harness import rows_of, text_of
 from tests.support.model_fake import sql
 
-TOTALS = "SELECT c.name, SUM(p.amount) AS paid FROM payment p JOIN customer c ON c.id = p.customer_id GROUP BY c.id, c.name"
+TOTALS = (
+    "SELECT c.name, SUM(p.amount) AS paid FROM payment p "
+    "JOIN customer c ON c.id = p.customer_id GROUP BY c.id, c.name"
+)
 
 
 @pytest.fixture
@@ -48,7 +51,7 @@ async def test_steps_chart_and_csv_cost_no_model_call(ask, model):
     for drawn in (await ask.press("chart", answer), await ask("as a chart"), await ask("plot it!")):
         [chart] = parts_of(Chart, drawn)
         assert (chart.title, chart.series[0].values) == ("who paid what?", (30.5, 7.25))
-        assert not (drawn.reply.aside or parts_of(Table, drawn))
+        assert (drawn.reply.aside, parts_of(Table, drawn)) == (False, [])
     [file] = parts_of(File, await ask.press("csv", answer))
     assert report_files(file) == {
         "who-paid-what.csv": b"\xef\xbb\xbfname,paid\r\nAlder,30.5\r\nCedar,7.25\r\n"

@@ -275,7 +275,8 @@ async def test_a_question_draws_on_a_document_and_a_source(knowing, model):
     ask = await knowing(model=model)
     model.says("NONE")
     await ask("/ingest --name Glossary A key customer is one who has paid more than 25 in total.")
-    query = "SELECT name FROM customer c WHERE (SELECT SUM(amount) FROM payment WHERE customer_id = c.id) > 25"
+    query = "SELECT name FROM customer WHERE id IN (SELECT customer_id FROM payment "
+    query += "GROUP BY customer_id HAVING SUM(amount) > 25)"
     model.says(sql(query), "Alder is.")
     answer = await ask("who is a key customer?")
     assert "more than 25 in total" in model.prompts[1]

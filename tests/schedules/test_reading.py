@@ -113,21 +113,45 @@ def test_a_decimal_comma_is_not_guessed():
 @pytest.mark.parametrize(
     ("question", "written", "later"),
     [
-        ("last month", ">= '2026-11-01' AND d < '2026-12-01'", ">= '2027-02-01' AND d < '2027-03-01'"),
-        ("last month", "BETWEEN '2026-11-01' AND '2026-11-30 23:59'", "BETWEEN '2027-02-01' AND '2027-02-28 23:59'"),
+        (
+            "last month",
+            ">= '2026-11-01' AND d < '2026-12-01'",
+            ">= '2027-02-01' AND d < '2027-03-01'",
+        ),
+        (
+            "last month",
+            "BETWEEN '2026-11-01' AND '2026-11-30 23:59'",
+            "BETWEEN '2027-02-01' AND '2027-02-28 23:59'",
+        ),
         ("this month", "LIKE '2026-12%'", "LIKE '2027-03%'"),
-        ("month to date", "BETWEEN '2026-12-01' AND '2026-12-25'", "BETWEEN '2027-03-01' AND '2027-03-03'"),
+        (
+            "month to date",
+            "BETWEEN '2026-12-01' AND '2026-12-25'",
+            "BETWEEN '2027-03-01' AND '2027-03-03'",
+        ),
         ("yesterday", "= '2026-12-24'", "= '2027-03-02'"),
         ("in the last 7 days", ">= '2026-12-18'", ">= '2027-02-24'"),
         ("in the past 3 months", ">= '2026-09-25'", ">= '2026-12-03'"),
-        ("last week", ">= '2026-12-14' AND d < '2026-12-21'", ">= '2027-02-22' AND d < '2027-03-01'"),
-        ("last quarter", ">= '2026-07-01' AND d < '2026-10-01'", ">= '2026-10-01' AND d < '2027-01-01'"),
+        (
+            "last week",
+            ">= '2026-12-14' AND d < '2026-12-21'",
+            ">= '2027-02-22' AND d < '2027-03-01'",
+        ),
+        (
+            "last quarter",
+            ">= '2026-07-01' AND d < '2026-10-01'",
+            ">= '2026-10-01' AND d < '2027-01-01'",
+        ),
         ("this year", "= 2026", "= 2027"),
         ("that are late", "< '2026-12-25'", "< '2027-03-03'"),
         ("in March 2026", ">= '2026-03-01'", ">= '2026-03-01'"),
-        ("from 2020 until today", "BETWEEN '2020-01-01' AND '2026-12-25'", "BETWEEN '2020-01-01' AND '2027-03-03'"),
+        (
+            "from 2020 until today",
+            "BETWEEN '2020-01-01' AND '2026-12-25'",
+            "BETWEEN '2020-01-01' AND '2027-03-03'",
+        ),
     ],
-)  # fmt: skip
+)
 def test_relative_dates_move_with_the_calendar(question, written, later):
     rules = date_rules(f"orders {question}", f"WHERE d {written}", date(2026, 12, 25))
     assert on_day(written, rules, date(2026, 12, 25)) == written
