@@ -74,9 +74,8 @@ async def search(variables, folder):
         # So that the demo's records are not searched too.
         ask.app.services.sources.clear()
         seconds = [await timed(ask(f"/search {question}")) for question in questions]
-        print(
-            f"  search, {_DOCUMENTS * _PASSAGES:,} passages: {spread(seconds[-_QUESTIONS:])}; the first took {seconds[0]:.1f} s"
-        )
+        print(f"  search, {_DOCUMENTS * _PASSAGES:,} passages: {spread(seconds[-_QUESTIONS:])}")
+        print(f"  the first search took {seconds[0]:.1f} s")
 
         ingesting = asyncio.create_task(ask("/ingest", {"new.txt": "\n\n".join(paragraphs)}))
         during = []

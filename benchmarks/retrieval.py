@@ -62,9 +62,7 @@ async def measure(engine, variables, paragraphs, questions):
     print(f"  ranked:                    {shares(ranked)}")
     print(f"  ranked, untuned articles:  {shares(held_out)}")
     print(f"  shown, as relevant:        {shares(shown)}")
-    print(
-        f"  a close match claimed with the right article removed: {sum(elsewhere)} of {len(elsewhere)}"
-    )
+    print(f"  close, with the right article removed: {sum(elsewhere)} of {len(elsewhere)}")
 
 
 def main():

@@ -40,7 +40,10 @@ def _rewritten(path: Path, questions: Iterable[KeptQuestion]) -> str:
     as_json = is_json(text) or (path.suffix.casefold() == ".json" and text.strip() in ("", "{}"))
     yaml.preserve_quotes, yaml.width = True, 1000
     yaml.indent(mapping=2, sequence=4, offset=2)
-    content = json.loads(text.strip() or "{}") if as_json else yaml.load(text)
+    try:
+        content = json.loads(text.strip() or "{}") if as_json else yaml.load(text)
+    except ValueError as error:
+        raise SettingsError(f"{path.name} has an impossible date ({error}). Quote it.") from error
     # A file of comments alone has no node for them to hang on.
     comments = f"{text}\n" if content is None and text.strip() else ""
     content = content or {}

@@ -19,6 +19,7 @@ _RELATIVE_TIME = re.compile(
     r"|september|october|november|december)s?)\b",
     re.IGNORECASE,
 )
+_PERSONAL = re.compile(r"\b(?:[Mm]y|mine|(?:did|do|have|am|was) I|(?:to|by) me)\b")
 _YEAR = re.compile(r"(?<![\w.])20\d\d(?!\d)")
 
 
@@ -35,6 +36,11 @@ def check_fit_to_keep(question: str, query: str, command: str, today: date) -> N
         raise BadInput(
             f"“{question}” depends on the question before it. "
             f"Give it a wording that stands alone: {command} as WORDING."
+        )
+    if _PERSONAL.search(question):
+        raise BadInput(
+            f"“{question}” means something else to each person who asks it. "
+            f"Name whom it is about: {command} as WORDING."
         )
     relative = _RELATIVE_TIME.search(question)
     # The model is told today's date, and writes it out for "late" or "active". Time zones differ.

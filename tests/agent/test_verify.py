@@ -82,6 +82,7 @@ async def test_a_corrected_query_replaces_the_answer(ask, form):
         ("/verify SELECT nope FROM payment", "nope"),
         ("/verify as and by month?", "stands alone"),
         ("/verify as top {n}", "context file"),
+        ("/verify as what are my orders", "each person"),
         ("/verify as paid last month ```SELECT '2026-11-01'```", "would go stale"),
         ("/verify 0123456789ab", "There is no run"),
         ("/verify remove 1234", "No verified question has that id"),
