@@ -14,14 +14,13 @@ from core.reply import Listener, Notice, Part, Query, Reply
 from core.request import Download, Request
 from core.services import Services
 from core.sources.result import Result
-from core.text import counted, printable, shorten
+from core.text import counted, printable
 from core.trace import Trace
 from memory.records import Run
 from memory.store import StoreUnavailable, key
 
 logger = logging.getLogger(__name__)
 
-_INGESTED_CHARACTERS = 60
 _COMPLETION_SECONDS = 2
 _QUESTIONS = ("query", "own query", "search", "report")
 
@@ -62,7 +61,7 @@ class Assistant:
         ]
         if trace.intent == "ingest":
             # A document that is removed must not live on here.
-            question = shorten(question, _INGESTED_CHARACTERS)
+            question = "/ingest"
         kept = replace(request, text=question)
         is_recorded = await self._record(trace, kept)
         reply = Reply(
@@ -135,6 +134,11 @@ class Assistant:
         source = options.pop("source", request.source)
         call.request = replace(request, source=source, options={**request.options, **options})
         call.trace.intent = command.name
+        if request.attachments and command.name not in ("ask", "ingest", "search"):
+            call.trace.warn(
+                "not-ingested", f"I left out the file. {call.command('ingest')} keeps one."
+            )
+            call.request = replace(call.request, attachments=())
         return (*lead, *await command.handler(call, argument))
 
     async def _pace(self, request: Request) -> None:

@@ -1,5 +1,7 @@
 """From the orchestrator or the analyst to another specialist."""
 
+from collections.abc import Sequence
+
 from core.agent.conversation import remark_in
 from core.agent.state import State, Update
 from core.agent.tasks import INTENTS, Task, task_in
@@ -7,13 +9,14 @@ from core.call import Call
 from core.knowledge.search.background import background_for
 
 
-def hand_over(call: Call, task: Task, why: str) -> Update:
+def hand_over(call: Call, task: Task, why: str, later: Sequence[Task] = ()) -> Update:
     trace = call.trace
     trace.intent = INTENTS[task.specialist]
-    trace.did("orchestrator", f"send to {task.specialist}: {why}")
     # Whatever a model was shown on the way, the specialist starts with none of it.
-    trace.private &= bool(trace.warnings)
-    return {"tasks": [task], "steps": []}
+    if trace.private and not trace.warnings:
+        trace.private, trace.plan, trace.relevant, trace.scopes = False, [], [], {}
+    trace.did("orchestrator", f"send to {task.specialist}: {why}")
+    return {"tasks": [task, *later], "steps": []}
 
 
 async def without_a_query(call: Call, state: State, reply: str) -> Update | None:

@@ -19,9 +19,9 @@ from core.analysis.verified import find_verified
 from core.call import Call
 from core.catalog import Clearance, parameters_of
 from core.errors import BadInput
-from core.knowledge.arrivals import is_readable
+from core.knowledge.access import readable_documents
+from core.knowledge.paths import is_readable
 from core.knowledge.search.background import background_for
-from core.knowledge.spaces import readable_spaces
 from core.models.prompts import prompt
 from core.reply import Query
 from core.text import shorten
@@ -31,7 +31,7 @@ from memory.records import Turn
 async def orchestrator(state: State, runtime: Context) -> Update:
     call = runtime.context
     if state.tasks:
-        return hand_over(call, state.assigned, "its command")
+        return hand_over(call, state.assigned, "its command", state.tasks[1:])
     if state.own_query is None and (update := await _by_its_form(call, state)):
         return update
     call.trace.intent = "query" if state.own_query is None else "own query"
@@ -80,7 +80,7 @@ async def _by_its_form(call: Call, state: State) -> Update | None:
     has_source = bool(call.clearances or call.request.source)
     if (subject := subject_of(question)) and await _has_something_to_search(call, subject):
         return hand_over(call, Task("searcher", subject, True), "it asks what I know")
-    if not has_source and await call.services.knowledge.documents.documents(*readable_spaces(call)):
+    if not has_source and await readable_documents(call):
         return hand_over(call, Task("searcher", question, True), "there are only documents here")
     return None
 

@@ -82,5 +82,6 @@ def _called(name: str, documents: list[Document]) -> list[Document]:
         d
         for d in documents
         if fold(name) in (d.id[:_ID_CHARACTERS], fold(PurePosixPath(d.name).stem))
-        or fold(PurePosixPath(name).name) == fold(PurePosixPath(d.name).name)
+        or f"/{fold(d.name)}".endswith(f"/{fold(name)}")
+        or (d.path and f"/{d.path}".endswith(f"/{name.removeprefix('./')}"))
     ]

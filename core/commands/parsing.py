@@ -14,6 +14,7 @@ _SOURCE = Option("source", "", takes_value=True)
 # Phones turn two hyphens into a dash, and straight quotes into curly ones.
 _OPTION = re.compile(r"(?:--|—|–)([a-z]+)\b", re.IGNORECASE)
 _VALUE = re.compile(r"""[=\s]+(?:["“]([^"“”]+)["”]|'([^']+)'|(\S+))""")
+_ENDING_CHARACTERS = 250
 _SOURCE_LABEL = re.compile(r"([\w-]+):\s+")
 
 
@@ -48,7 +49,7 @@ def _command(call: Call, name: str) -> Command:
 
 
 def _options(command: Command, argument: str) -> tuple[str, dict[str, str]]:
-    """Options stand in front of the argument, and a switch may also end it."""
+    """Options stand in front of the argument, or after it."""
     known = {
         option.name: option for option in (*command.options, *[_SOURCE] * command.takes_source)
     }
@@ -62,10 +63,12 @@ def _options(command: Command, argument: str) -> tuple[str, dict[str, str]]:
                 raise BadInput(f"There is no option --{shorten(found[1], 40)}. There are: {names}.")
             break
         given[option.name], argument = _value(option, argument[found.end() :])
-    for option in command.options:
-        ending = re.search(rf"\s(?:--|—|–){option.name}\Z", argument[-40:])
-        if ending and not option.takes_value:
-            given[option.name], argument = "", argument.removesuffix(ending[0]).rstrip()
+    for option in (*command.options, *command.options):
+        value = _VALUE.pattern if option.takes_value else ""
+        ending = re.compile(rf"\s(?:--|—|–){option.name}(?P<value>{value})\Z")
+        if found := ending.search(argument, max(0, len(argument) - _ENDING_CHARACTERS)):
+            given[option.name], _ = _value(option, found["value"])
+            argument = argument[: found.start()].rstrip()
     return argument, given
 
 

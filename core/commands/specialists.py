@@ -10,7 +10,10 @@ from core.reply import Part
 
 def _handing_to(specialist: Specialist) -> Handler:
     async def handle(call: Call, text: str) -> tuple[Part, ...]:
-        return await run_graph(call, State(question=text, tasks=[Task(specialist, text)]))
+        tasks = [Task(specialist, text)]
+        if specialist == "searcher" and call.request.attachments:
+            tasks.insert(0, Task("ingestion", ""))
+        return await run_graph(call, State(question=text, tasks=tasks))
 
     return handle
 

@@ -1,46 +1,51 @@
-"""What a request brings to be ingested: attached files, paths in the shell, or pasted text."""
+"""What a request brings to be ingested, each under the name that decides what it replaces."""
 
 import asyncio
-import os
 import re
-import shlex
-from contextlib import suppress
+from collections.abc import Sequence
+from dataclasses import replace
 from functools import partial
-from pathlib import Path, PurePath
+from pathlib import Path
 
 from core.call import Call
 from core.errors import BadInput
 from core.knowledge.ingestion import Arrival
-from core.knowledge.options import KnowledgeOptions
+from core.knowledge.library import name_key
 from core.knowledge.passages import Reading
+from core.knowledge.paths import (
+    LIKE_A_PATH,
+    FoundFile,
+    check_size,
+    files_under,
+    is_readable,
+    paths_in,
+    read_path,
+)
 from core.knowledge.reading import SUFFIXES, read_document
 from core.knowledge.spelling import digest
+from core.knowledge.store.documents import Document
 from core.request import Attachment
 from core.text import counted, printable, shorten
 
 _NAME_CHARACTERS = 200
-_PATH = re.compile(rf"\S*(?:[/\\]\S*|{'|'.join(map(re.escape, SUFFIXES))})", re.IGNORECASE)
+# What chat clients call every long paste.
+_UNNAMED = re.compile(r"(?:message|untitled)\.\w+", re.IGNORECASE)
 
 
-def is_readable(name: str) -> bool:
-    return PurePath(name).suffix.lower() in SUFFIXES
-
-
-async def arrivals(call: Call, text: str) -> list[Arrival]:
-    options, given_name = call.services.knowledge_options, call.options.get("name")
+async def arrivals(call: Call, text: str, held: Sequence[Document]) -> list[Arrival]:
+    """Revisions come first, so that an old version saved under a new name is no duplicate."""
     if attachments := call.request.attachments:
-        found = [Arrival(_name(a.name), partial(_read_attachment, call, a)) for a in attachments]
-    elif call.request.operator and (paths := await asyncio.to_thread(_paths_in, text)):
-        found = await _from_paths(call, paths)
+        found = [_attached(call, attachment) for attachment in attachments]
+    elif call.request.operator and (paths := await asyncio.to_thread(paths_in, text)):
+        found = await _from_paths(call, paths, held)
     else:
-        _check_is_text(call, text)
-        title = f"{shorten(text.splitlines()[0].strip('# '), 40)} (note {digest(text)[:4]})"
-        found = [
-            Arrival(_name(title), lambda: read_document("The text.md", text.encode(), options))
-        ]
-    if given_name and len(found) > 1:
-        raise BadInput(f"--name is for one document, and this is {len(found):,}. Leave it out.")
-    return [Arrival(_name(given_name), found[0].read)] if given_name else _told_apart(found)
+        found = [_pasted(call, text)]
+    if given := call.options.get("name"):
+        if len(found) > 1:
+            raise BadInput(f"--name is for one document, and this is {len(found):,}. Leave it out.")
+        return [replace(found[0], name=_name(given))]
+    taken = {name_key(document.name) for document in held}
+    return sorted(_told_apart(found), key=lambda arrival: name_key(arrival.name) not in taken)
 
 
 def _name(name: str) -> str:
@@ -52,44 +57,34 @@ def _told_apart(found: list[Arrival]) -> list[Arrival]:
     named: dict[str, Arrival] = {}
     for arrival in found:
         name, count = arrival.name, 1
-        while name.casefold() in named:
+        while name_key(name) in named:
             count += 1
             name = f"{arrival.name} ({count})"
-        named[name.casefold()] = Arrival(name, arrival.read)
+        named[name_key(name)] = replace(arrival, name=name)
     return list(named.values())
 
 
-def _check_is_text(call: Call, text: str) -> None:
-    usage = "Attach a file, or paste its text after the command."
+def _pasted(call: Call, text: str) -> Arrival:
+    usage, in_shell = "Attach a file, or paste its text after the command.", call.request.operator
     if not text:
-        paths = " In this shell you can also give a path." if call.request.operator else ""
+        paths = " In this shell you can also give a path." if in_shell else ""
         raise BadInput(f"There is nothing to ingest. {usage}{paths}")
-    if "://" in text and _PATH.fullmatch(text):
+    if "://" in text and LIKE_A_PATH.fullmatch(text):
         raise BadInput(f"I do not fetch links. {usage}")
-    if call.request.operator and is_readable(text) and "\n" not in text:
-        raise BadInput(f"There is no file {shorten(text, 200)}. Check the path.")
-    if _PATH.fullmatch(text):
-        if call.request.operator:
-            raise BadInput(f"There is no file or folder {shorten(text, 200)}. Check the path.")
+    is_one_word = len(text.split()) == 1 and text.isascii()
+    if in_shell and (is_one_word or (is_readable(text) and "\n" not in text)):
+        raise BadInput(f"There is no file or folder {shorten(text, 200)}. Check the path.")
+    if LIKE_A_PATH.fullmatch(text):
         raise BadInput(f"I read paths only in the shell. {usage}")
-
-
-def _paths_in(text: str) -> list[Path]:
-    """Empty unless the text is a path, or a list of them as a shell would quote it."""
-    readings = [[text]]
-    with suppress(ValueError):
-        readings.append(shlex.split(text))
-    for names in readings:
-        paths = [os.path.expanduser(name) for name in names]  # noqa: PTH111 (it never raises)
-        found = [os.path.lexists(path) for path in paths]
-        if any(found) and all(f or _PATH.fullmatch(p) for f, p in zip(found, paths, strict=True)):
-            return list(map(Path, paths))
-    return []
-
-
-async def _from_paths(call: Call, paths: list[Path]) -> list[Arrival]:
+    title = f"{shorten(text.splitlines()[0].strip('# '), 40)} (note {digest(text)[:8]})"
     options = call.services.knowledge_options
-    files, passed_over = await asyncio.to_thread(_files_under, paths, options.folder_files)
+    # As plain text: in Markdown, 2*3*4 would become 234.
+    return Arrival(_name(title), lambda: read_document("The note.txt", text.encode(), options))
+
+
+async def _from_paths(call: Call, paths: list[Path], held: Sequence[Document]) -> list[Arrival]:
+    options = call.services.knowledge_options
+    files, passed_over = await asyncio.to_thread(files_under, paths, options.folder_files)
     if not files:
         kinds = ", ".join(sorted(SUFFIXES))
         raise BadInput(f"{paths[0]} holds no file that I can read. I read {kinds}.")
@@ -97,62 +92,36 @@ async def _from_paths(call: Call, paths: list[Path]) -> list[Arrival]:
         names = shorten(", ".join(passed_over[:10]), 300)
         count = counted(len(passed_over), "file")
         call.trace.warn("left-out", f"I passed over {count} of other kinds: {names}")
-    return [Arrival(_name(name), partial(_read_path, name, path, options)) for name, path in files]
+    by_path = {document.path: document.name for document in held}
+    by_name = {name_key(document.name): document.path for document in held}
+
+    def name_of(file: FoundFile) -> str:
+        # One folder's README.md is no revision of another's.
+        other = by_name.get(name_key(file.name))
+        is_taken = file.folder and other and Path(other).exists()
+        return by_path.get(str(file.path)) or (
+            f"{file.folder}/{file.name}" if is_taken else file.name
+        )
+
+    return [
+        Arrival(
+            _name(name_of(file)), partial(read_path, file, options), path=printable(str(file.path))
+        )
+        for file in files
+    ]
 
 
-def _files_under(paths: list[Path], most: int) -> tuple[list[tuple[str, Path]], list[str]]:
-    files, passed_over = [], []
-    for path in paths:
-        if not path.is_dir():
-            files.append((path.name, path))
-        for folder, subfolders, names in os.walk(path, onerror=_unreadable_folder):
-            subfolders[:] = sorted(name for name in subfolders if not name.startswith("."))
-            # Word keeps a lock file named ~$… beside an open document.
-            for file in (Path(folder, n) for n in sorted(names) if not n.startswith((".", "~$"))):
-                if is_readable(file.name):
-                    files.append((file.relative_to(path).as_posix(), file))
-                else:
-                    passed_over.append(file.name)
-            if len(files) > most:
-                raise BadInput(
-                    f"{path} holds more than {counted(most, 'file')} (knowledge.folder_files). "
-                    "Ingest it in parts."
-                )
-    return files, passed_over
+def _attached(call: Call, attachment: Attachment) -> Arrival:
+    name = _name(attachment.name)
+    title = f"{name} ({digest(call.request.id)[:8]})" if _UNNAMED.fullmatch(name) else name
+    return Arrival(title, partial(_read_attachment, call, attachment, name))
 
 
-def _unreadable_folder(error: OSError) -> None:
-    if isinstance(error, PermissionError):
-        raise BadInput(f"{error.filename} cannot be read: {error.strerror}.")
-
-
-async def _read_path(name: str, path: Path, options: KnowledgeOptions) -> Reading:
-    def contents() -> bytes:
-        _check_size(name, path.stat().st_size, options)
-        if not path.is_file():
-            raise BadInput(f"{name} is not a regular file.")
-        return path.read_bytes()
-
-    try:
-        data = await asyncio.to_thread(contents)
-    except OSError as error:
-        raise BadInput(f"{name} cannot be read: {error.strerror}.") from error
-    return await read_document(name, data, options)
-
-
-async def _read_attachment(call: Call, attachment: Attachment) -> Reading:
-    options, name = call.services.knowledge_options, _name(attachment.name)
+async def _read_attachment(call: Call, attachment: Attachment, name: str) -> Reading:
+    options = call.services.knowledge_options
     if attachment.problem:
         raise BadInput(f"I could not fetch {name}: {attachment.problem}")
-    _check_size(name, attachment.size, options)
+    check_size(name, attachment.size, options)
     # A file of another kind is refused for its name, with no need to fetch it.
     data = await call.download(attachment, options.file_bytes) if is_readable(name) else b"?"
     return await read_document(name, data, options)
-
-
-def _check_size(name: str, size: int, options: KnowledgeOptions) -> None:
-    if size > options.file_bytes:
-        raise BadInput(
-            f"{name} is too large: it has {size:,} bytes, and the limit is "
-            f"{options.file_bytes:,} (knowledge.file_bytes). Split it, or have that raised."
-        )

@@ -9,6 +9,7 @@ from core.analysis.words import words
 from core.call import Call
 from core.errors import ModelError, ModelOverran
 from core.knowledge.passages import Passage, Triple
+from core.knowledge.quantities import has_same_units
 from core.knowledge.spelling import entity_key, without_legal_form
 from core.models.chat import Message
 from core.models.prompts import prompt
@@ -96,6 +97,9 @@ def triples_in(lines: Sequence[str], text: str) -> tuple[Triple, ...]:
         relation = cells[1].strip(' *`"')
         key = (entity_key(subject), relation.casefold(), entity_key(other))
         is_sound = words(relation) and len(relation) <= _RELATION_CHARACTERS and key[0] != key[2]
+        is_sound = is_sound and all(
+            has_same_units(cell, text) for cell in (subject, relation, other)
+        )
         if is_sound and _is_held(subject, held) and _is_held(other, held):
             found.setdefault(key, Triple(subject, relation, other, subject_type, other_type))
     return tuple(found.values())[:_FACTS_A_PASSAGE]

@@ -19,6 +19,8 @@ class Arrival:
     read: Callable[[], Awaitable[Reading]]
     """Raises `BadInput` with the name and the cause."""
     kind: Kind = "document"
+    path: str = ""
+    queries: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -27,6 +29,7 @@ class Outcome:
     is_new: bool
     summary: str
     cautions: tuple[str, ...] = ()
+    replaces: bool = False
 
 
 async def ingest(call: Call, space: str, arrival: Arrival, held: list[Document]) -> Outcome:
@@ -47,6 +50,8 @@ async def ingest(call: Call, space: str, arrival: Arrival, held: list[Document])
         digest=digest,
         by=call.request.user,
         kind=arrival.kind,
+        path=arrival.path,
+        queries=arrival.queries,
         passages=extraction.passages if extraction else reading.passages,
         examined=extraction.examined if extraction else len(reading.passages),
     )
@@ -58,7 +63,10 @@ async def ingest(call: Call, space: str, arrival: Arrival, held: list[Document])
         cautions.append(extraction.left_out)
     if added.no_vectors:
         cautions.append(f"I indexed by words, and not by meaning. {added.no_vectors}")
-    return Outcome(added.document, True, _summary(call, added.document, old), tuple(cautions))
+    replaces = old is not None and old.digest != digest
+    return Outcome(
+        added.document, True, _summary(call, added.document, old), tuple(cautions), replaces
+    )
 
 
 def contents(passages: int, entities: int, facts: int) -> str:

@@ -21,7 +21,14 @@ from core.knowledge.store.documents import (
     withdraw,
 )
 from core.knowledge.store.graph import KnowledgeGraph
-from core.knowledge.store.revisions import RevisionWriter, batches, retire, retire_abandoned, sweep
+from core.knowledge.store.revisions import (
+    GIVEN_UP,
+    RevisionWriter,
+    batches,
+    retire,
+    retire_abandoned,
+    sweep,
+)
 from core.knowledge.vectors import Vectoriser
 from core.models.embeddings import Embedder
 from core.text import fold
@@ -42,6 +49,8 @@ class Draft:
     passages: Sequence[Passage]
     kind: Kind = "document"
     examined: int = 0
+    path: str = ""
+    queries: Sequence[str] = ()
     columns: Sequence[str] = ()
 
 
@@ -52,8 +61,12 @@ class Added:
     """Why it has none, if so."""
 
 
+def name_key(name: str) -> str:
+    return " ".join(fold(name).split())
+
+
 def document_id(space: str, name: str) -> str:
-    return digest(space, " ".join(fold(name).split()))
+    return digest(space, name_key(name))
 
 
 class Library:
@@ -96,10 +109,12 @@ class Library:
                 facts=len(links.facts),
                 examined=draft.examined,
                 model=model,
+                path=draft.path,
+                queries=list(draft.queries),
                 columns=list(draft.columns),
             )
             if not await publish(self.graph, document):
-                raise SourceUnavailable("It took so long that it was given up. Try again.")
+                raise SourceUnavailable(GIVEN_UP)
         except BaseException:
             with suppress(SourceUnavailable):
                 await retire(self.graph, writer.id)
@@ -127,6 +142,7 @@ class Library:
                 vectors = await self._embed([_searched(passage) for passage, _ in page], {})
                 ids = [passage.id for passage, _ in page]
                 await stored.set_vectors(self.graph, dict(zip(ids, vectors, strict=True)))
+                await stored.keep_index_warm(self.graph, vectors[0])
             await mark_embedded(self.graph, document, model.name)
         return len(due)
 
@@ -143,7 +159,7 @@ class Library:
         self, writer: RevisionWriter, draft: Draft, old: Document | None, progress: Progress
     ) -> tuple[str, str]:
         """The name of the model that embedded them all, or else why none did."""
-        await writer.touch()
+        await writer.begin()
         try:
             model, failure = (await self.vectoriser.for_writing()).name, ""
         except ModelError as error:
@@ -155,11 +171,14 @@ class Library:
             try:
                 if model:
                     texts = [_searched(draft.passages[number]) for number in numbers]
-                    for row, vector in zip(rows, await self._embed(texts, known), strict=True):
+                    vectors = await self._embed(texts, known)
+                    for row, vector in zip(rows, vectors, strict=True):
                         row["vector"] = vector
             except ModelError as error:
                 model, failure = "", str(error)
             await writer.add_passages(rows)
+            if "vector" in rows[0]:
+                await stored.keep_index_warm(self.graph, vectors[0])
         return model, failure
 
     async def _vectors_of(self, document: Document) -> dict[str, list[float]]:

@@ -1,10 +1,10 @@
 """What `validate` or `gaps` is to look at: the knowledge graph, or sources."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from core.analysis.routing import without_standby
-from core.analysis.words import stems
+from core.analysis.words import STOP_WORDS, stems
 from core.call import Call
 from core.catalog import Clearance
 from core.knowledge.snapshot import Snapshot
@@ -30,10 +30,10 @@ async def subject_in(call: Call, text: str, *, graphs_only: bool = False) -> Sub
     typed = [word.strip("?!.,:;'\"`") for word in text.split()]
     for word in typed:
         if name := call.source_called(word):
-            return Subject([call.clearance_for(name)], " ".join(w for w in typed if w != word))
+            return Subject([call.clearance_for(name)], _narrowing(w for w in typed if w != word))
     rest = [word for word in typed if not _OWN_NAMES.intersection(stems(word))]
     if "shared" in call.options or len(rest) < len(typed):
-        return Subject([], " ".join(word for word in rest if word.casefold() != "graph"))
+        return Subject([], _narrowing(word for word in rest if word.casefold() != "graph"))
     usable = [c for c in call.clearances.values() if c.language == "cypher" or not graphs_only]
     documents = await call.services.knowledge.documents.documents(chosen_space(call))
     if not usable or any(document.facts for document in documents):
@@ -41,10 +41,15 @@ async def subject_in(call: Call, text: str, *, graphs_only: bool = False) -> Sub
     return Subject(without_standby([c for c in usable if c.room] or usable), text)
 
 
+def _narrowing(words: Iterable[str]) -> str:
+    kept = list(words)
+    return " ".join(kept) if any(word.casefold() not in STOP_WORDS for word in kept) else ""
+
+
 def widest_public_view(call: Call, clearance: Clearance) -> Visibility:
     """The channel's if it has one, so that the reply can stay there."""
     visibility = clearance.room or clearance.asker
-    call.trace.scopes[clearance.name] = visibility.fingerprint
+    call.trace.scopes.setdefault(clearance.name, visibility.fingerprint)
     call.trace.private |= clearance.room is None
     return visibility
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from core.errors import ModelError
 from core.knowledge.store.documents import all_documents
-from core.knowledge.store.graph import KnowledgeGraph, VectorModel
+from core.knowledge.store.graph import CHANGING, KnowledgeGraph, VectorModel
 from core.models.embeddings import Embedder, Vectors
 
 _NO_EMBEDDER = "Embeddings are off (EMBEDDING_MODEL=none)."
@@ -46,13 +46,15 @@ class Vectoriser:
         current = await self.current()
         async with self._starting:
             stored = await self._graph.vector_model()
-            if stored and _is_same(stored, current):
-                return stored
-            if stored and not start_anew:
+            if stored is None:
+                await self._graph.start_vectors(current)
+                stored = await self._graph.vector_model()
+            if stored and not _is_same(stored, current):
                 documents = await all_documents(self._graph)
-                if any(document.model and document.kind != "records" for document in documents):
+                is_needed = any(each.model and each.kind != "records" for each in documents)
+                if not start_anew and (is_needed or stored.name == CHANGING):
                     raise _changed(stored, current)
-            await self._graph.start_vectors(current)
+                await self._graph.change_vectors(current)
         return current
 
     async def for_search(self, text: str) -> tuple[VectorModel, list[float]]:
@@ -83,6 +85,8 @@ def _is_same(one: VectorModel, other: VectorModel) -> bool:
 
 
 def _changed(stored: VectorModel, current: VectorModel) -> ModelError:
+    if stored.name == CHANGING:
+        return ModelError("A reindex is under way. If it was cut short, run docs reindex again.")
     return ModelError(
         f"The embedding model has changed, from {stored.name} ({stored.dimensions} numbers) to "
         f"{current.name} ({current.dimensions}). An admin can run docs reindex."

@@ -22,7 +22,8 @@ async def keep_report(call: Call, report: File) -> Notice:
         # What the channel may not see is kept with the asker's own documents.
         space = space_of(call.request.user) if call.trace.private else writable_space(call)
         await library.prepare()
-        arrival = Arrival(report.title, read, "generated")
+        queries = tuple(a.record(0).model_dump_json() for a in call.trace.attempts if a.used)
+        arrival = Arrival(report.title, read, "generated", queries=queries)
         outcome = await ingest(call, space, arrival, await library.documents(space))
     except ThreadqueryError as error:
         call.trace.failed("ingestion", "keep the report")

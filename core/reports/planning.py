@@ -3,20 +3,23 @@
 import re
 from dataclasses import dataclass
 
+from core.analysis.context_file import VerifiedQuestion
 from core.analysis.extraction import find_query, without_reasoning
 from core.analysis.routing import reachable
 from core.analysis.schema_text import schema_text
-from core.analysis.verified import verified_questions
+from core.analysis.verified import example_values, verified_questions
 from core.analysis.words import is_ordinary, terms
 from core.call import Call
 from core.catalog import Clearance
 from core.errors import ModelError, SourceUnavailable
 from core.knowledge.subjects import widest_public_view
 from core.models.prompts import prompt
+from core.sources.source import Vetted
 from core.text import shorten
 
 MOST_QUESTIONS = 4
 _SCHEMA_CHARACTERS = 4_000
+_FIGURE = re.compile(r"[$€£]\d+|\d+ ?(?:%|percent)|\d[.,]\d+|\b(?!(?:19|20)\d\d\b)\d{3,}")
 _LIST_MARK = re.compile(r"^\W*(?:\d+[.)])?[\s*]*")
 
 
@@ -55,8 +58,17 @@ async def _from_model(call: Call, topic: str, clearances: list[Clearance]) -> li
     lines = without_reasoning(reply.text).split("```")[0].splitlines()
     texts = (_LIST_MARK.sub("", line).strip(' *"') for line in lines[: -reply.cut_off or None])
     asked = [t for t in texts if " " in t and not t.endswith(":") and find_query(t) != t]
+    # A question becomes a heading, where a figure of the model's would pass for a finding.
+    asked = [t for t in asked if all(figure in topic for figure in _FIGURE.findall(t))]
     only = clearances[0].name if len(clearances) == 1 else None
     return [Question(shorten(text, 200), only) for text in dict.fromkeys(asked)][:MOST_QUESTIONS]
+
+
+async def _is_public(call: Call, clearance: Clearance, entry: VerifiedQuestion) -> bool:
+    """Its wording becomes a heading, whether or not it can be answered."""
+    slots = await example_values(clearance, entry)
+    view = widest_public_view(call, clearance)
+    return isinstance(await clearance.verdict(entry.query, view, slots), Vetted)
 
 
 async def _verified(call: Call, topic: str, clearances: list[Clearance]) -> list[Question]:
@@ -66,7 +78,7 @@ async def _verified(call: Call, topic: str, clearances: list[Clearance]) -> list
         for entry in await verified_questions(call, clearance):
             shared = wanted & terms(" ".join(entry.questions)).keys()
             is_askable = entry.slots.keys() <= entry.example.keys()
-            if shared and is_askable and not await clearance.denies(entry.query):
+            if shared and is_askable and await _is_public(call, clearance, entry):
                 # One that is not about a single example, such as one customer, comes first.
                 is_general = all(kind == "integer" for kind in entry.slots.values())
                 scored.append(

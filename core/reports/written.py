@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 from core.call import Call
 from core.cells import to_text
 from core.errors import BadInput, ThreadqueryError
+from core.knowledge.access import readable_documents
 from core.knowledge.search.background import ALSO_GIVEN
 from core.knowledge.search.citing import quotes
 from core.knowledge.search.retrieval import Fit, retrieve
-from core.knowledge.spaces import readable_spaces
 from core.reply import Choices, File, Heading, Notice, Part, Query, Quote, Table, Text
 from core.reports.files import report_file
 from core.reports.planning import Question, plan
@@ -85,9 +85,8 @@ async def _answer(call: Call, question: Question, ask: Ask) -> Section:
 async def _cited(call: Call, topic: str) -> list[Quote]:
     library = call.services.knowledge.documents
     try:
-        held = await library.documents(*readable_spaces(call))
         # An earlier report is no evidence for the next.
-        found = await retrieve(library, [d for d in held if d.kind == "document"], topic)
+        found = await retrieve(library, await readable_documents(call), topic)
     except ThreadqueryError as error:
         call.trace.warn("search", f"I left out the documents. {error}")
         return []

@@ -163,6 +163,51 @@ async def test_an_interrupted_revision_is_never_seen(knowing, monkeypatch, is_ki
     assert await stored_counts(ask) == [1, 2, 1, 1]
 
 
+async def test_an_ingest_that_was_swept_while_it_stalled_replaces_nothing(knowing, monkeypatch):
+    ask = await knowing()
+    await ask.upload("/ingest", {"a.csv": "Acme,owns,Mill\n"})
+    monkeypatch.setattr(revisions, "_ABANDONED_SECONDS", 0)
+
+    class Stalling:
+        async def progress(self, step):
+            if step == "Linking the facts":
+                await ask.app.services.knowledge.documents.prepare()
+
+    late = await ask.upload("/ingest", {"a.csv": "Acme,sold,Mill\n"}, listener=Stalling())
+    assert "given up" in late.run.error
+    assert rows_of(await ask("/search acme"))[0][1] == "owns"
+
+
+async def test_no_document_takes_the_place_of_another(knowing, tmp_path):
+    ask = await knowing()
+    await ask.upload("/ingest", {"policy.md": "Old rules."})
+    await ask.upload("/ingest", {"policy-2025.md": "Old rules.", "policy.md": "New rules."})
+    await ask.upload("/ingest", {"resume.md": "Go on.", "résumé.md": "A life."})
+    for team in ("hr", "sales"):
+        await ask.upload("", {"message.txt": f"A long paste from {team}."})
+        (tmp_path / team).mkdir()
+        (tmp_path / team / "README.md").write_text(f"About {team}.")
+        await ask(f"/ingest {tmp_path / team}", operator=True)
+    assert len(rows_of(await ask("/docs"))) == 8
+    (tmp_path / "sales/README.md").write_text("Now about selling.")
+    revised = await ask(f"/ingest {tmp_path}/sales/README.md", operator=True)
+    assert "Revised sales/README.md" in text_of(revised)
+    assert "Removed README.md" in text_of(await ask("/docs remove hr/README.md"))
+    assert "no document" in (await ask("/docs remove hr/README.md")).run.error
+
+
+async def test_a_note_is_kept_whole_and_as_typed_and_only_there(knowing, model):
+    ask = await knowing(model=model)
+    note = "Remember that the crate measures 2*3*4 metres.\nIts code is 4417."
+    model.says("INGEST", "NONE")
+    added = await ask(note)
+    assert "4417" not in added.run.model_dump_json()
+    found = await ask("/search crate --strategy hybrid")
+    assert note.split() == found.reply.parts[1].text.split()
+    with_file = await ask.upload("/search deposit", {"lease.txt": "The deposit is due in May."})
+    assert origins(with_file)[0] == "[1] lease.txt, line 1"
+
+
 async def test_bad_files_name_their_cause_and_stop_no_other(knowing):
     ask = await knowing("[knowledge]\nfile_bytes = 5000")
     files = {
@@ -339,6 +384,7 @@ async def test_validation_finds_what_was_planted(knowing, tmp_path):
     with closing(sqlite3.connect(tmp_path / "shop.sqlite")) as database, database:
         database.execute("INSERT INTO payment VALUES (9, 99, 1)")
     assert (await ask("/validate shop payment")).run.quality["counts"] == {"broken-references": 1}
+    assert (await ask("/validate the knowledge graph")).run.quality == answer.run.quality
     assert "no source named shoop" in (await ask("/validate shoop")).run.error
 
 
@@ -378,7 +424,8 @@ async def test_a_report_has_tables_citations_and_files_and_can_be_kept(knowing, 
     model.says("NONE")
     await ask("/ingest --name Terms Customers pay within 30 days. <script>alert(1)</script>")
     model.says(
-        "Here is a plan:\n1. How many customers are there?\n2. What is the weather?",
+        "Here is a plan:\n1. How many customers are there?\n2. What is the weather?\n"
+        "3. Why did customers fall by 40%?",
         sql("SELECT COUNT(*) AS customers FROM customer"),
         "There are 4 customers.",
         "CANNOT",
@@ -409,3 +456,27 @@ async def test_a_report_leaves_out_what_only_its_asker_may_see(knowing, model):
     assert not answer.reply.private
     assert "Alder" in repr(answer.reply)
     assert "mail.example" not in repr(answer)
+
+
+async def test_a_kept_report_and_verified_wordings_follow_the_rules_of_the_day(knowing):
+    ask = await knowing(ADMIN)
+    await ask("/verify as customers like alder@mail.example\nSELECT name, email FROM customer")
+    await ask("/verify as our customers\nSELECT name FROM customer")
+    await ask("/report --keep customers")
+    assert "birch@mail.example" in text_of(await ask("/search Birch email"))
+    rules = '[channels."slack:C1"]\nsources = ["shop"]\nhidden = ["shop.customer.email"]\n'
+    ask = await knowing(rules + '[people."slack:U1"]\nsources = ["shop"]')
+    for text in ("/search Birch email", "/report customers"):
+        assert "mail.example" not in repr((await ask(text)).reply)
+
+
+async def test_a_specialists_record_keeps_nothing_of_what_its_asker_alone_sees(
+    start, hr_url, model
+):
+    rules = '[channels."slack:C1"]\ntables = ["hr.office"]\n[people."slack:U1"]\nsources = ["hr"]'
+    ask = await start(rules, DATABASE_URL=hr_url, model=model)
+    model.says("VALIDATE")
+    answer = await ask("is the data on Rowan and pay clean?")
+    steps = text_of(await ask(f"/runs {answer.run.id}", user="slack:U2"))
+    assert "validator" in steps
+    assert "employee" not in steps

@@ -38,6 +38,7 @@ def test_only_facts_about_what_the_passage_names_are_kept():
     | Kiln | is in | Leeds |
     She | founded | Kiln
     Kiln | owns | Lee
+    Ada | owes 75,000 to | Kiln
     Kiln | sells | pottery"""
     assert triples_in(reply.splitlines(), "Ada leads Kiln in Leeds. She founded it.") == (
         Triple("Ada", "leads", "Kiln Ltd", "person", "company"),
@@ -54,6 +55,9 @@ def test_only_facts_about_what_the_passage_names_are_kept():
             "Ada signs it [1]. The fee is 40 euros [7].",
             "Ada signs it. [1] The fee is 40 euros. [2]",
         ),
+        ("The fee is 40 dollars.", None),
+        ("The fee is $40.", None),
+        ("Grace signs the lease.", None),
         ("The fee is 45 euros [2].", None),
         ("The fee is forty-five euros.", None),
         ("The lease is signed by Grace [1].", None),

@@ -1,5 +1,6 @@
 """Takes documents in, one by one: a file that is refused does not stop the others."""
 
+import re
 from dataclasses import replace
 
 from core.agent.state import Context, State, Update
@@ -9,21 +10,26 @@ from core.errors import BadInput, SourceUnavailable
 from core.knowledge.arrivals import arrivals
 from core.knowledge.ingestion import Arrival, Outcome, contents, ingest
 from core.knowledge.spaces import writable_space
+from core.knowledge.store.documents import Document
 from core.reply import Part, Text
 from core.text import counted
 
 _NAMED_ONE_BY_ONE = 10
+_REQUEST = re.compile(
+    r"\A[\w ,]{0,40}\b(?:this|these|following|text|note|keep|remember|save|ingest):\s+", re.I
+)
 
 
 async def ingestion(state: State, runtime: Context) -> Update:
     call, task = runtime.context, state.assigned
     space = writable_space(call)
-    incoming = await arrivals(call, _pasted(call, task))
     library = call.services.knowledge.documents
     await call.progress("Checking the knowledge graph")
+    held = await library.documents(space)
+    incoming = await arrivals(call, _pasted(call, task), held)
     await library.prepare()
     call.trace.did("ingestion", "check the store's health")
-    outcomes, refusals = await _ingest_each(call, space, incoming)
+    outcomes, refusals = await _ingest_each(call, space, incoming, held)
     if not outcomes:
         raise BadInput("\n".join(refusals))
     for refusal in refusals:
@@ -34,7 +40,8 @@ async def ingestion(state: State, runtime: Context) -> Update:
     update: Update = {"parts": _report(outcomes), "tasks": []}
     if any(outcome.is_new for outcome in outcomes):
         update["tasks"].append(Task("validator", ""))
-    if call.request.attachments and "?" in task.text:
+    update["tasks"] += state.tasks[1:]
+    if call.request.attachments and task.in_plain_words and "?" in task.text:
         update["tasks"].append(replace(task, specialist="searcher"))
     return update
 
@@ -42,18 +49,14 @@ async def ingestion(state: State, runtime: Context) -> Update:
 def _pasted(call: Call, task: Task) -> str:
     if call.request.attachments or not task.in_plain_words:
         return task.text
-    # In "keep this: …" the text follows the request. Without that mark, nothing is guessed.
-    line, _, rest = task.text.partition("\n")
-    text = f"{line.partition(': ')[2]}\n{rest}".strip()
-    if not text:
-        raise BadInput(f"To have me keep a text, write {call.command('ingest')} in front of it.")
-    return text
+    # Without a colon, there is no telling where the request ends, so all of it is kept.
+    return _REQUEST.sub("", task.text) or task.text
 
 
 async def _ingest_each(
-    call: Call, space: str, incoming: list[Arrival]
+    call: Call, space: str, incoming: list[Arrival], documents: list[Document]
 ) -> tuple[list[Outcome], list[str]]:
-    held = {each.id: each for each in await call.services.knowledge.documents.documents(space)}
+    held = {each.id: each for each in documents}
     outcomes: list[Outcome] = []
     refusals = []
     for number, arrival in enumerate(incoming, start=1):
@@ -61,7 +64,7 @@ async def _ingest_each(
         try:
             outcome = await ingest(call, space, arrival, list(held.values()))
         except BadInput as error:
-            call.trace.failed("ingestion", f"read {arrival.name}")
+            call.trace.failed("ingestion", f"read file {number}")
             refusals.append(str(error))
             continue
         except SourceUnavailable as error:
@@ -72,8 +75,8 @@ async def _ingest_each(
             break
         held[outcome.document.id] = outcome.document
         outcomes.append(outcome)
-        action = "chunk, index and link" if outcome.is_new else "skip the duplicate"
-        call.trace.did("ingestion", f"{action} {arrival.name}")
+        action = "chunk, index and link" if outcome.is_new else "skip, as a duplicate,"
+        call.trace.did("ingestion", f"{action} file {number}")
     return outcomes, refusals
 
 
@@ -86,5 +89,7 @@ def _report(outcomes: list[Outcome]) -> tuple[Part, ...]:
     )
     unchanged = len(outcomes) - len(new)
     lines = [f"Added or revised {counted(len(new), 'document')}: {held}."] if new else []
+    if replaced := [outcome.document.name for outcome in outcomes if outcome.replaces]:
+        lines.append(f"These replace earlier versions: {', '.join(replaced)}.")
     lines += [f"Already here: {counted(unchanged, 'document')}."] if unchanged else []
     return (Text("\n".join(lines)),)

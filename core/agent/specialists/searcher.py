@@ -5,11 +5,12 @@ from typing import cast
 from core.agent.state import Context, State, Update
 from core.analysis.history import remember_query
 from core.call import Call
+from core.knowledge.access import readable_documents
 from core.knowledge.search.answering import NOT_THERE, answer_from
 from core.knowledge.search.citing import citation, quotes
 from core.knowledge.search.records import Records, declared, search_records
 from core.knowledge.search.retrieval import Fit, Found, Strategy, retrieve
-from core.knowledge.spaces import readable_spaces
+from core.knowledge.store.entities import ACCEPTED
 from core.reply import Part, Table, Text
 from core.text import counted
 
@@ -22,7 +23,7 @@ async def searcher(state: State, runtime: Context) -> Update:
     await call.progress("Searching")
     library = call.services.knowledge.documents
     records_only = call.request.source and not state.assigned.in_plain_words
-    documents = [] if records_only else await library.documents(*readable_spaces(call))
+    documents = [] if records_only else await readable_documents(call, generated=True)
     found = await retrieve(library, documents, question, strategy)
     for caution in found.cautions:
         call.trace.warn("search", caution)
@@ -56,6 +57,7 @@ def _facts(found: Found) -> list[Part]:
     rows = tuple(
         (fact.subject, fact.relation, fact.object, citation(hit) if hit else "accepted by an admin")
         for fact, hit in found.facts
+        if hit or fact.passage == ACCEPTED
     )
     return [Table(("subject", "relation", "object", "stated in"), rows)] if rows else []
 

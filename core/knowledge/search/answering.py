@@ -5,16 +5,18 @@ from collections.abc import Sequence
 
 from core.analysis.extraction import without_reasoning
 from core.analysis.numbers import borne_out, numbers_in
-from core.analysis.words import words
+from core.analysis.words import STOP_WORDS, words
 from core.call import Call
 from core.errors import ModelError, Refused
+from core.knowledge.quantities import has_same_units
 from core.knowledge.search.retrieval import Hit
 from core.knowledge.spelling import search_terms
 from core.models.prompts import prompt
 
 _MARK = re.compile(r"\s*\[(\d+(?:\s*,\s*\d+)*)\]")
 _SENTENCE = re.compile(r".+?(?:[.!?](?:\s*\[[\d, ]+\])*(?=\s+[A-Z]|\s*$)|$)", re.MULTILINE)
-_NAME = re.compile(r"(?<=[\w,] )[A-Z]\w+")
+_NAME = re.compile(r"\b[A-Z]\w+")
+_OPENINGS = STOP_WORDS | {"according", "after", "before", "both", "he", "she", "under", "yes"}
 _SHARED_TERMS = 0.5
 NOT_THERE = "NONE"
 
@@ -67,9 +69,12 @@ def cited(answer: str, texts: Sequence[str], question: str) -> str | None:
 
 def _bears_out(texts: Sequence[str], claim: str, question: str) -> bool:
     whole = " ".join(texts)
-    if not borne_out(claim, numbers_in(texts)):
+    if not (borne_out(claim, numbers_in(texts)) and has_same_units(claim, whole)):
         return False
-    if not set(words(" ".join(_NAME.findall(claim)))) <= set(words(f"{whole} {question}")):
+    if not set(words(" ".join(_NAME.findall(claim)))) <= {
+        *words(f"{whole} {question}"),
+        *_OPENINGS,
+    }:
         return False
     stated, held = set(search_terms(claim)), set(search_terms(whole))
     new = stated - set(search_terms(question)) or stated

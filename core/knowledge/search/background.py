@@ -4,9 +4,9 @@ import asyncio
 
 from core.call import Call
 from core.errors import ThreadqueryError
+from core.knowledge.access import readable_documents
 from core.knowledge.search.citing import quotes
 from core.knowledge.search.retrieval import Fit, retrieve
-from core.knowledge.spaces import readable_spaces
 from core.reply import Notice, Quote
 
 ALSO_GIVEN = Notice("The model was also given this:")
@@ -21,9 +21,8 @@ async def background_for(call: Call, question: str, *, for_model: bool = True) -
     library = call.services.knowledge.documents
     try:
         async with asyncio.timeout(_SECONDS):
-            held = await library.documents(*readable_spaces(call))
             # A kept report's figures are those of its day, and the source has today's.
-            found = await retrieve(library, [d for d in held if d.kind == "document"], question)
+            found = await retrieve(library, await readable_documents(call), question)
     except (ThreadqueryError, TimeoutError) as error:
         cause = str(error) or "The knowledge graph is slow to answer."
         call.trace.warn("no-documents", f"I did not consult the documents. {cause}")

@@ -27,6 +27,10 @@ class Document:
     """How many of its passages have been read for facts."""
     model: str
     """The embedding model of its vectors, or empty if it has none."""
+    path: str = ""
+    """Where the shell read it."""
+    queries: Sequence[str] = ()
+    """For a generated one, the records of the queries whose rows it holds, as JSON."""
     columns: Sequence[str] = ()
     """For records, those of the query that they came from."""
 

@@ -12,6 +12,7 @@ from core.knowledge.store.connection import Connection
 from core.knowledge.store.engines import EmbeddedEngine, Engine, Neo4jEngine
 
 FORMAT = 1
+CHANGING = "(changing)"
 _KEYS: tuple[LiteralString, ...] = (
     "CREATE CONSTRAINT store_id IF NOT EXISTS FOR (n:KnowledgeStore) REQUIRE n.id IS UNIQUE",
     "CREATE CONSTRAINT document_id IF NOT EXISTS FOR (n:Document) REQUIRE n.id IS UNIQUE",
@@ -91,9 +92,16 @@ class KnowledgeGraph:
         return VectorModel(*rows[0]) if rows else None
 
     async def start_vectors(self, model: VectorModel) -> None:
-        """Drop every vector, and make the index anew. An interruption leaves no model named."""
+        """Two processes may do this at once."""
+        await self.engine.create_vector_index(model.dimensions)
+        await self.connection.write(
+            "MATCH (s:KnowledgeStore) WHERE s.name IS NULL SET s += $model", model=asdict(model)
+        )
+
+    async def change_vectors(self, model: VectorModel) -> None:
+        """Drop every vector, and make the index anew. Until that is done, no model fits it."""
         write = self.connection.write
-        await write("MATCH (s:KnowledgeStore) REMOVE s.name")
+        await write("MATCH (s:KnowledgeStore) SET s.name = $name", name=CHANGING)
         await write("MATCH (d:Document) SET d.model = ''")
         await self.engine.drop_vector_index()
         for (revision,) in await self.connection.read("MATCH (r:Revision) RETURN r.id"):

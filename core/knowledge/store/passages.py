@@ -1,8 +1,11 @@
 """Finding passages by the store's indexes, among the given documents alone."""
 
+import asyncio
 from collections.abc import AsyncIterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
+from core.knowledge.store.connection import Rows
 from core.knowledge.store.documents import Document
 from core.knowledge.store.graph import KnowledgeGraph
 from core.knowledge.store.revisions import batches
@@ -10,6 +13,7 @@ from core.knowledge.store.revisions import batches
 # Up to this many passages, comparing with each is quick, and misses none.
 SCANNED_PASSAGES = 300
 _NEIGHBOURS = (120, 1_000)
+_INDEX_SECONDS = 5
 _BATCH = 50
 
 
@@ -48,16 +52,8 @@ async def by_vector(
     read, revisions = graph.connection.read, _revisions(documents)
     if sum(document.passages for document in documents) > SCANNED_PASSAGES:
         for neighbours in _NEIGHBOURS:
-            rows = await read(
-                """CALL db.index.vector.queryNodes($index, $neighbours, $vector) YIELD node, score
-                WHERE node.revision IN $revisions
-                RETURN node.id, score ORDER BY score DESC LIMIT $count""",
-                index=graph.engine.passage_vectors,
-                neighbours=neighbours,
-                vector=vector,
-                revisions=revisions,
-                count=count,
-            )
+            if (rows := await _from_index(graph, revisions, vector, neighbours, count)) is None:
+                break
             # The index holds every namespace, and the others may fill its nearest places.
             if len(rows) >= count // 2:
                 return [passage for passage, _ in rows]
@@ -71,6 +67,30 @@ async def by_vector(
         count=count,
     )
     return [passage for passage, _ in rows]
+
+
+async def keep_index_warm(graph: KnowledgeGraph, vector: list[float]) -> None:
+    """The embedded index is built by its first search, and from then on in the background."""
+    await _from_index(graph, [], vector, 1, 1)
+
+
+async def _from_index(
+    graph: KnowledgeGraph, revisions: list[str], vector: list[float], neighbours: int, count: int
+) -> Rows | None:
+    """None while the index is being built."""
+    with suppress(TimeoutError):
+        async with asyncio.timeout(_INDEX_SECONDS):
+            return await graph.connection.read(
+                """CALL db.index.vector.queryNodes($index, $neighbours, $vector) YIELD node, score
+                WHERE node.revision IN $revisions
+                RETURN node.id, score ORDER BY score DESC LIMIT $count""",
+                index=graph.engine.passage_vectors,
+                neighbours=neighbours,
+                vector=vector,
+                revisions=revisions,
+                count=count,
+            )
+    return None
 
 
 async def fetch(

@@ -8,13 +8,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from typing import LiteralString, TypeVar
 from uuid import uuid4
 
+from core.errors import SourceUnavailable
 from core.knowledge.store.graph import KnowledgeGraph
 
 Item = TypeVar("Item")
 Row = Mapping[str, object]
 
-_PASSAGE_BATCH = 50
-_BATCH = 400
+GIVEN_UP = "The ingest stood still for so long that it was given up. Try again."
+_PASSAGE_BATCH = 100
+_BATCH = 800
 # A writer that has been silent for this long was killed.
 _ABANDONED_SECONDS = 3600
 
@@ -34,7 +36,7 @@ class RevisionWriter:
     def passage_id(self, number: int) -> str:
         return f"{self.id}-{number}"
 
-    async def touch(self) -> None:
+    async def begin(self) -> None:
         await self._connection.write(
             "MERGE (r:Revision {id: $id}) SET r.document = $document, r.touched = $now",
             id=self.id,
@@ -76,8 +78,14 @@ class RevisionWriter:
         )
 
     async def _add(self, statement: LiteralString, rows: Sequence[Row], size: int) -> None:
-        await self.touch()
         for batch in batches(rows, size):
+            if not await self._connection.write(
+                """MATCH (r:Revision {id: $id}) WHERE r.retired IS NULL
+                SET r.touched = $now RETURN r.id""",
+                id=self.id,
+                now=time.time(),
+            ):
+                raise SourceUnavailable(GIVEN_UP)
             await self._connection.write(statement, rows=batch, revision=self.id, space=self._space)
 
 
@@ -111,7 +119,7 @@ async def sweep(graph: KnowledgeGraph) -> None:
             "MATCH (:Revision {id: $revision})<-[:NAMED_IN]-(e:Entity) RETURN DISTINCT e.id",
             revision=revision,
         )
-        for ids in batches([entity for (entity,) in named], _BATCH // 4):
+        for ids in batches([entity for (entity,) in named], _BATCH // 8):
             await _forget_entities(graph, revision, ids)
         while await connection.write(
             """MATCH (p:Passage {revision: $revision}) WITH p, p.id AS id LIMIT $size
