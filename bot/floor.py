@@ -12,7 +12,9 @@ _ACKNOWLEDGEMENT = re.compile(
     r"|interesting|hm+|so much|a lot)\b){0,40}",
     re.IGNORECASE,
 )
-_CARRIES_ON = re.compile(r"/|(?:and|now|only|by|as a|what about|how about|show)\b", re.IGNORECASE)
+_CARRIES_ON = re.compile(
+    r"/|(?:and|now|only|by(?! the way)|as a|what about|how about|show)\b", re.IGNORECASE
+)
 
 
 class Floor:

@@ -108,7 +108,8 @@ class Jobs:
         if not (request.overheard and request.thread):
             return False
         is_holder = await self.floor.holder(request.thread) == request.user
-        if answer.run.intent == "chat" or (answer.run.outcome == "declined" and not is_holder):
+        is_answered = answer.run.outcome in ("answered", "asked back")
+        if answer.run.intent == "chat" or not (is_holder or is_answered):
             await self.floor.close(request.thread)
             return True
         return False

@@ -11,9 +11,9 @@ from contextlib import suppress
 
 from bot.adapter import Adapter
 from bot.app import App
-from bot.scheduled_post import RECORDED_ONLY, ScheduledPost
+from bot.scheduled_post import ScheduledPost
+from core.schedules.keeping import RECORDED_ONLY
 from core.schedules.timing import Timing, owed_since
-from memory.records import Progress
 from memory.schedules import Entry
 from memory.store import StoreUnavailable, key
 
@@ -62,16 +62,21 @@ class Scheduler:
             await asyncio.wait(self._turns.values())
 
     def _needs_turn(self, entry: Entry) -> bool:
-        platform = entry.schedule.channel.partition(":")[0]
-        if entry.is_paused or not (platform in self._adapters or platform in RECORDED_ONLY):
-            return False
         now, since, progress = self._now(), owed_since(entry), entry.progress
-        if since is None or (progress and progress.posting):
+        if since is None:
+            # It is noted even by a process that cannot post it, so that it can become overdue.
             return True
-        if progress and progress.retry_at and now < progress.retry_at:
+        platform = entry.schedule.channel.partition(":")[0]
+        if not (platform in self._adapters or platform in RECORDED_ONLY):
             return False
+        if progress and progress.tries and now < (progress.retry_at or now):
+            return False
+        if progress and (
+            progress.posting or (progress.untold and now >= (progress.retry_at or now))
+        ):
+            return True
         slot = next(Timing.of(entry.schedule).after(since), None)
-        return slot is not None and slot <= now
+        return not entry.is_paused and slot is not None and slot <= now
 
     async def _turn(self, entry: Entry) -> None:
         try:
@@ -84,21 +89,16 @@ class Scheduler:
 
     async def _take(self, seen: Entry) -> None:
         services, schedule, progress = self._app.services, seen.schedule, seen.progress
-        # A finished turn changes the progress, and so the name of the next turn's lease.
-        stage = f"{progress.done_until} {progress.tries}" if progress else str(schedule.created)
-        lease = key("schedule-turn", schedule.id, stage)
+        turn = str(progress.turn if progress else 0)
+        lease = key("schedule-turn", schedule.id, str(schedule.created), turn)
         if await services.store.count(lease, self._lease_seconds) > 1:
             return
         entry = (await services.schedules.entries()).get(schedule.id)
         if entry is None or entry.progress != progress or not self._needs_turn(entry):
             return
-        if (since := owed_since(entry)) is None:
-            start = Progress(timing=Timing.of(schedule).key, done_until=self._now())
-            await services.schedules.note(schedule.id, start)
-            return
         renewing = asyncio.create_task(self._renew(lease))
         try:
-            await ScheduledPost(self._app, self._adapters, entry, since, self._now()).make()
+            await ScheduledPost(self._app, self._adapters, entry, self._now()).make()
         finally:
             renewing.cancel()
 

@@ -12,7 +12,7 @@ from core.cells import to_json
 from core.reply import Notice, Query
 from core.request import Request
 from core.sources.result import Result
-from memory.records import Caution, Outcome, PlanStep, QueryRecord, RelevantTable, Run
+from memory.records import Caution, Origin, Outcome, PlanStep, QueryRecord, RelevantTable, Run
 
 _STORED_ROWS = 100
 _STORED_CHARACTERS = 20_000
@@ -73,6 +73,7 @@ class Trace:
     """The run has in hand something that the channel may not see."""
     is_aside: bool = False
     is_recorded: bool = True
+    origin: Origin | None = None
     retracts: str = ""
     choices: tuple[str, ...] = ()
     scopes: dict[str, str] = field(default_factory=dict)
@@ -137,6 +138,7 @@ class Trace:
             relevant=tuple(self.relevant),
             queries=tuple(attempt.record() for attempt in self.attempts),
             warnings=tuple(self.warnings),
+            origin=self.origin,
             choices=self.choices,
             quality=self.quality,
             verified=any(a.query.verified and a.used for a in self.attempts),

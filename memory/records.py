@@ -3,9 +3,11 @@
 from datetime import datetime
 from decimal import Decimal
 from typing import Literal
+from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict, JsonValue
 
+Picture = Literal["any", "line", "bar", "network"]
 Outcome = Literal["answered", "asked back", "declined", "refused", "failed"]
 
 
@@ -73,6 +75,17 @@ class Caution(Record):
     message: str
 
 
+class Origin(Record):
+    """What was asked for, so that it can be scheduled."""
+
+    subject: str
+    at: datetime
+    questions: tuple[str, ...] = ()
+    """The words that its query came from, newest first. A person's own query has none."""
+    source: str | None = None
+    picture: Picture | None = None
+
+
 class Run(Record):
     version: Literal[1] = 1
     id: str
@@ -90,6 +103,7 @@ class Run(Record):
     queries: tuple[QueryRecord, ...]
     warnings: tuple[Caution, ...]
     quality: dict[str, JsonValue] = {}
+    origin: Origin | None = None
     choices: tuple[str, ...] = ()
     """Those that its reply offered."""
     verified: bool
@@ -136,14 +150,15 @@ class Schedule(Record):
     channel: str
     owner: str | None
     cron: str
-    timezone: str
+    timezone: ZoneInfo
     kind: Literal["health", "report", "answer", "watch"]
     subject: str = ""
     """The question, or a report's topic."""
     source: str | None = None
     query: str = ""
-    dates: dict[str, DateRule] = {}
-    """The dates in the query that move with the calendar."""
+    dates: dict[int, DateRule] = {}
+    """The dates in the query that move with the calendar, by their place among its dates."""
+    picture: Picture | None = None
     threshold: Threshold | None = None
     """A watch without one trips on any row."""
     created: datetime | None = None
@@ -159,6 +174,11 @@ class Switch(Record):
     reason: str = ""
 
 
+class Untold(Record):
+    text: str
+    command: str = ""
+
+
 class Progress(Record):
     """How far a schedule has come. Only the process that holds its turn writes this."""
 
@@ -166,6 +186,9 @@ class Progress(Record):
     timing: str
     """Its cron line and zone. With another, earlier slots were not missed."""
     done_until: datetime
+    turn: int = 0
+    untold: tuple[Untold, ...] = ()
+    """Notes to its owner that are still to be delivered."""
     tries: int = 0
     retry_at: datetime | None = None
     posting: datetime | None = None
@@ -188,8 +211,6 @@ class TableState(Record):
 
 
 class SourceState(Record):
-    scope: str
-    """A fingerprint of what the report could see."""
     is_up: bool = True
     tables: dict[str, TableState] | None = None
     """As last seen, if ever."""
@@ -204,6 +225,7 @@ class HealthState(Record):
     at: datetime
     request_id: str
     sources: dict[str, SourceState] = {}
+    """By name, and a fingerprint of what could be seen there."""
     knowledge_quality: tuple[float, ...] = ()
     usage: dict[str, int] = {}
     problems: dict[str, str] = {}

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from pydantic import ValidationError
+
 from memory.records import Progress, Schedule, Switch
 from memory.store import Store, key
 
@@ -27,23 +29,32 @@ class Schedules:
         self._standing = standing
 
     async def entries(self) -> dict[str, Entry]:
-        stored = map(Schedule.model_validate_json, (await self._store.fields(_SCHEDULES)).values())
-        made = sorted(stored, key=lambda schedule: (schedule.created, schedule.id))
-        switches, progress = (
-            await self._store.fields(_SWITCHES),
-            await self._store.fields(_PROGRESS),
-        )
-        return {
-            each.id: Entry(
-                each,
-                Switch.model_validate_json(switches[each.id]) if each.id in switches else None,
-                Progress.model_validate_json(progress[each.id]) if each.id in progress else None,
-            )
-            for each in (*self._standing, *made)
-        }
+        return (await self.read())[0]
+
+    async def read(self) -> tuple[dict[str, Entry], list[str]]:
+        """With the ids of those that cannot be read, as when a later version has written them."""
+        stored, switches, progress = [
+            await self._store.fields(name) for name in (_SCHEDULES, _SWITCHES, _PROGRESS)
+        ]
+        standing = {schedule.id: schedule for schedule in self._standing}
+        entries, unreadable = [], []
+        for name in (*standing, *stored):
+            try:
+                entries.append(
+                    Entry(
+                        standing.get(name) or Schedule.model_validate_json(stored[name]),
+                        Switch.model_validate_json(switches[name]) if name in switches else None,
+                        Progress.model_validate_json(progress[name]) if name in progress else None,
+                    )
+                )
+            except ValidationError:
+                unreadable.append(name)
+        entries.sort(key=lambda entry: str(entry.schedule.created or ""))
+        return {entry.schedule.id: entry for entry in entries}, unreadable
 
     async def add(self, schedule: Schedule) -> None:
-        await self._forget_state(schedule.id)
+        if schedule.id not in await self._store.fields(_SCHEDULES):
+            await self._forget_state(schedule.id)
         await self._store.put_field(_SCHEDULES, schedule.id, schedule.model_dump_json())
 
     async def delete(self, schedule_id: str) -> None:

@@ -1,10 +1,11 @@
 """Picks the specialist and the sources, and records why."""
 
 from dataclasses import replace
+from datetime import datetime
 
 from core.agent.conversation import is_greeting, remark_in
 from core.agent.handing_over import hand_over, without_a_query
-from core.agent.pictures import split_wish
+from core.agent.pictures import PictureWish, split_wish
 from core.agent.state import Context, Draft, State, Update, draft_for
 from core.agent.tasks import Task, subject_of, task_in
 from core.analysis.clarifying import clarified
@@ -25,7 +26,7 @@ from core.knowledge.search.background import background_for
 from core.models.prompts import prompt
 from core.reply import Query
 from core.text import shorten
-from memory.records import Turn
+from memory.records import Origin, Turn
 
 
 async def orchestrator(state: State, runtime: Context) -> Update:
@@ -43,10 +44,24 @@ async def orchestrator(state: State, runtime: Context) -> Update:
     if state.own_query is None:
         wish, question = split_wish(state.question)
         if wish and not question:
-            return {**_last_answer_again(call, turns), "picture": wish}
+            again = _last_answer_again(call, turns)
+            _note_origin(call, [turn.question for turn in turns], wish, turns[-1].at)
+            return {**again, "picture": wish}
         state = replace(state, question=question, picture=wish)
+        _note_origin(call, [*(turn.question for turn in turns), question], wish, call.trace.at)
+    else:
+        call.trace.origin = Origin(subject=state.question, at=call.trace.at)
     chosen = await _choose(call, state, candidates, last_source(turns))
     return {"turns": turns, "question": state.question, "picture": state.picture, **chosen}
+
+
+def _note_origin(call: Call, questions: list[str], wish: PictureWish | None, at: datetime) -> None:
+    call.trace.origin = Origin(
+        subject=questions[-1],
+        at=at,
+        questions=tuple(reversed(questions)),
+        picture=wish.kind if wish else None,
+    )
 
 
 def _last_answer_again(call: Call, turns: list[Turn]) -> Update:

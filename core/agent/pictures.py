@@ -2,11 +2,11 @@
 
 import re
 from dataclasses import dataclass
-from typing import Literal
 
 from core.reply import Chart, Network, Table
 from core.reports.charts import chart_for, network_for
 from core.sources.source import Language
+from memory.records import Picture
 
 _NOUN = r"(?:(?P<kind>bar|column|line|pie|network)[ -]?)?(?P<noun>chart|graph|plot|diagram|network)"
 _IT = r"(?:it|that|this|these|those|them)"
@@ -22,7 +22,7 @@ _AT_START = re.compile(rf"{_POLITE}(?:(?:show|make|draw)(?: me)? )?an? {_NOUN} o
 
 @dataclass(frozen=True)
 class PictureWish:
-    kind: Literal["line", "bar", "network"] | None = None
+    kind: Picture = "any"
     alone: bool = False
     """The rows have been shown before."""
 
@@ -36,12 +36,12 @@ def split_wish(message: str) -> tuple[PictureWish | None, str]:
         return None, message
     rest = (message[: found.start()] + message[found.end() :]).strip()
     said = (found["kind"] or found["noun"] or "").casefold()
-    kinds: dict[str, Literal["line", "bar", "network"]] = {
+    kinds: dict[str, Picture] = {
         "line": "line",
         **dict.fromkeys(("bar", "column", "pie"), "bar"),
         **dict.fromkeys(("network", "diagram"), "network"),
     }
-    return PictureWish(kinds.get(said), alone=not rest), rest
+    return PictureWish(kinds.get(said, "any"), alone=not rest), rest
 
 
 def picture_of(
@@ -51,5 +51,5 @@ def picture_of(
         return chart_for(table, title)
     if wish.kind == "network":
         return network_for(table, title) or chart_for(table, title, asked=True)
-    chart = chart_for(table, title, asked=True, kind=wish.kind)
+    chart = chart_for(table, title, asked=True, kind=None if wish.kind == "any" else wish.kind)
     return chart or (network_for(table, title) if language == "cypher" else None)

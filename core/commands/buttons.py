@@ -45,7 +45,7 @@ async def _steps(call: Call, run: Run, _: str) -> tuple[Part, ...]:
 
 
 def _title(run: Run) -> str:
-    return "" if run.question.startswith(("/", "(")) else run.question
+    return run.origin.subject if run.origin and run.origin.questions else ""
 
 
 async def _again(call: Call, run: Run, picture: PictureWish | None) -> tuple[Part, ...]:

@@ -31,7 +31,7 @@ def buttons_for(trace: Trace, parts: Sequence[Part]) -> tuple[Action, ...]:
     if trace.intent in (*_ANSWERS, "search", "report") and trace.outcome != "asked back":
         buttons += ["good", "bad"] if trace.outcome == "answered" else ["bad"]
     recurs = trace.intent in ("health", "report") or (trace.intent in _ANSWERS and len(used) == 1)
-    if recurs and trace.outcome == "answered":
+    if recurs and trace.origin and trace.outcome == "answered":
         buttons.append("schedule")
     return (*buttons, "delete")
 
@@ -43,7 +43,8 @@ def choices_in(parts: Sequence[Part]) -> tuple[str, ...]:
 async def chosen_text(call: Call, press: Press) -> str:
     """The message that a choice stands for."""
     run = await visible_run(call, press.run_id)
-    call.trace.private = False
+    if call.trace.private:
+        raise BadInput("That choice was private. Ask it in a direct message.")
     numbered = {str(number): choice for number, choice in enumerate(run.choices, start=1)}
     if (choice := numbered.get(press.text)) is None:
         raise BadInput("That choice is no longer on record. Type it instead.")

@@ -66,7 +66,7 @@ async def last_answer(call: Call, intents: Collection[str]) -> Run | None:
     """The latest run of such a kind in this thread or, outside a conversation, this channel."""
     request, elsewhere = call.request, None
     async for run in call.services.runs.newest(request.channel):
-        if run.intent in intents and run.outcome == "answered":
+        if run.origin and run.intent in intents and run.outcome == "answered":
             if request.thread in (None, run.thread):
                 return await visible_run(call, run.id)
             elsewhere = elsewhere or (run if run.user == request.user else None)

@@ -10,7 +10,7 @@ from core.schedules.describing import status, title, what_it_does
 from core.schedules.making import Wish, schedule_run, schedule_text
 from core.schedules.phrases import EXAMPLES, split_timing
 from core.schedules.producing import produce
-from core.schedules.thresholds import in_words, split_threshold, threshold
+from core.schedules.thresholds import in_words, split_any_row, split_threshold, threshold
 from core.schedules.timing import Timing
 from core.text import shorten
 from memory.records import Switch
@@ -38,15 +38,16 @@ async def schedule(call: Call, argument: str) -> tuple[Part, ...]:
 async def watch(call: Call, argument: str) -> tuple[Part, ...]:
     if (managed := await _manage(call, argument)) is not None:
         return managed
-    limit, what = split_threshold(f" {argument}")
-    timing, what = split_timing(what.strip(), call.timezone)
-    if limit is None:
-        limit, what = split_threshold(f" {what}")
+    timing, what = split_timing(argument, call.timezone, is_optional=True)
+    on_any_row, what = split_any_row(f" {what}")
+    limit, what = (None, what) if on_any_row else split_threshold(what)
+    if timing is None:
+        timing, what = split_timing(what.strip(), call.timezone, is_optional=True)
     given = [(s, call.options[n]) for n, s in (("above", ">"), ("below", "<")) if n in call.options]
     if len(given) + bool(limit) > 1:
         raise BadInput("A watch has one threshold. Make one for each.")
     limit = threshold(*given[0]) if given else limit
-    wish = Wish(timing or Timing(_WATCHED_EVERY, call.timezone), is_watch=True, threshold=limit)
+    wish = Wish(timing or Timing(_WATCHED_EVERY, call.timezone), True, limit, on_any_row)
     return await _make(call, wish, what.strip())
 
 
@@ -80,6 +81,9 @@ async def _manage(call: Call, argument: str) -> tuple[Part, ...] | None:
         await call.services.schedules.delete(schedule.id)
         return (Text(f"Deleted. I will no longer {what_it_does(schedule)}."),)
     switch = Switch(at=call.trace.at, paused=action == "pause")
+    if not switch.paused and entry.switch and entry.switch.reason and schedule.created:
+        # It paused itself, perhaps because its owner has left.
+        await call.services.schedules.add(schedule.model_copy(update={"owner": request.user}))
     if switch.paused != entry.is_paused:
         await call.services.schedules.switch(schedule.id, switch)
     now = status(Entry(schedule, switch, None), call.trace.at)
@@ -118,9 +122,12 @@ async def _listing(call: Call, *, everywhere: bool) -> tuple[Part, ...]:
         return (Text(f"Nothing is scheduled here. For example: {example}"),)
     width = 5 if any(entry.schedule.channel != request.channel for entry in entries) else 4
     rows = tuple(
-        (s.id, _job(entry), str(Timing.of(s)), status(entry, call.trace.at), s.channel)[:width]
+        (s.id, _job(entry), str(Timing.of(s)), state, s.channel)[:width]
         for entry in entries
         for s in [entry.schedule]
+        for state in [
+            status(entry, call.trace.at, with_cause=request.direct and s.owner == request.user)
+        ]
     )
     return (
         Table(("id", "what", "when", "status", "where")[:width], rows),

@@ -36,8 +36,7 @@ from core.text import fold
 Progress = Callable[[str], Awaitable[None]]
 
 _WRITTEN_TOGETHER = 100
-# A question needs the same embedding model, and waits for one batch at most.
-_EMBEDDED_TOGETHER = 8
+_EMBEDDED_TOGETHER = 32
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -19,6 +19,8 @@ from core.text import printable
 _MODEL = "Xenova/all-MiniLM-L6-v2"
 _WORKER = Path(__file__).with_name("embeddings_worker.py")
 _BATCH = 32
+# A question waits for the batch in hand, so that is kept to a twentieth of a second or so.
+_BATCH_CHARACTERS = 1_000
 _LINE_BYTES = 2**22
 # Long enough for the first download on a slow line.
 _STALLED_SECONDS = 600
@@ -39,11 +41,12 @@ class LocalEmbedder:
 
     async def embed(self, texts: Sequence[str]) -> Vectors:
         rows: list[list[float]] = []
-        for start in range(0, len(texts), _BATCH):
+        size = max(1, min(_BATCH, _BATCH_CHARACTERS // max([1, *map(len, texts)])))
+        for start in range(0, len(texts), size):
             async with self._turn:
                 try:
                     async with asyncio.timeout(_STALLED_SECONDS):
-                        rows += await self._exchange(texts[start : start + _BATCH])
+                        rows += await self._exchange(texts[start : start + size])
                 except (OSError, ValueError) as error:
                     await self.close()
                     raise ModelError(

@@ -24,21 +24,24 @@ def what_it_does(schedule: Schedule) -> str:
     return f"post {title(schedule)} here"
 
 
-def trouble(entry: Entry, now: datetime) -> str:
-    """Empty for one that works, or that a person has paused."""
+def trouble(entry: Entry, now: datetime, *, with_cause: bool = False) -> str:
+    """Empty for one that works, or that a person has paused. A cause can quote a row."""
     if entry.switch and entry.switch.paused:
         return f"paused itself: {entry.switch.reason}" if entry.switch.reason else ""
     if entry.progress and entry.progress.failures:
-        return f"failed {counted(entry.progress.failures, 'time')}: {entry.progress.error}"
+        cause = f": {entry.progress.error}" if with_cause else ". Its owner has been sent why."
+        return f"failed {counted(entry.progress.failures, 'time')}{cause}"
     timing, since = Timing.of(entry.schedule), owed_since(entry)
     slot = since and next(timing.after(since), None)
     if slot and now - slot > _OVERDUE:
-        return f"overdue since {timing.shown(slot)}: is threadquery serve running?"
+        return (
+            f"overdue since {timing.shown(slot)}: is threadquery serve running, for its platform?"
+        )
     return ""
 
 
-def status(entry: Entry, now: datetime) -> str:
-    if problem := trouble(entry, now):
+def status(entry: Entry, now: datetime, *, with_cause: bool = False) -> str:
+    if problem := trouble(entry, now, with_cause=with_cause):
         return problem
     if entry.is_paused:
         return "paused"

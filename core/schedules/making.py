@@ -1,33 +1,32 @@
 """From what a person asks for to a stored schedule, which is first shown to work."""
 
-import hashlib
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import date
-from itertools import islice
 
 from core.agent.graph import run_graph
 from core.agent.state import State
 from core.analysis.extraction import unfenced, whole_query
-from core.analysis.history import recall
-from core.analysis.keeping import is_follow_up
 from core.analysis.literals import with_literals
 from core.call import Call
 from core.catalog import parameters_of
-from core.errors import AccessDenied, BadInput, Refused
-from core.reply import Chart, Network, Notice, Part, Text
-from core.schedules.dates import date_rules, fixed_dates
-from core.schedules.describing import what_it_does
+from core.cells import is_number
+from core.errors import AccessDenied, BadInput
+from core.reply import Chart, Network, Notice, Part
+from core.schedules.dates import Rules, date_rules, dates_in, on_day
+from core.schedules.keeping import keep
 from core.schedules.thresholds import is_met
 from core.schedules.timing import Timing
-from core.sources.schema import Dialect
-from core.text import counted
-from memory.records import Run, Schedule, Threshold
+from core.sources.result import Result
+from memory.records import Origin, QueryRecord, Run, Threshold
 
 _REPORT = re.compile(r"/?(?:a )?report\s+(?:on |about )?(.+)", re.IGNORECASE | re.DOTALL)
 _HEALTH = re.compile(r"/?(?:a |the )?health(?: report| check)?", re.IGNORECASE)
 _COMMAND = re.compile(r"/(?:ask|query)\s+|query\s+(?=[`(]|select|with|match)", re.IGNORECASE)
-_POSTED_ON = ("slack", "discord")
+_PRIVATE = (
+    "That answer holds more than this channel may see, so I cannot post it there. "
+    "Schedule it in a direct message."
+)
 
 
 @dataclass(frozen=True)
@@ -35,51 +34,49 @@ class Wish:
     timing: Timing
     is_watch: bool = False
     threshold: Threshold | None = None
+    on_any_row: bool = False
+    """Said in so many words."""
 
 
 async def schedule_text(call: Call, wish: Wish, what: str) -> tuple[Part, ...]:
     """`what` is health, a report's topic, a question or a query."""
     _check_may_schedule(call)
+    source = call.request.source and call.clearance_for(call.request.source).name
     if not wish.is_watch and _HEALTH.fullmatch(what):
-        return await _keep(call, wish, kind="health", source=_named_source(call))
+        return await keep(call, wish.timing, kind="health", source=source)
     if not wish.is_watch and (report := _REPORT.fullmatch(what)):
-        return await _keep(call, wish, kind="report", subject=report[1], source=_named_source(call))
+        return await keep(call, wish.timing, kind="report", subject=report[1], source=source)
     prefix = _COMMAND.match(what)
     what = what[prefix.end() :] if prefix else what
     own = unfenced(what) if what.startswith("`") or whole_query(what) else None
-    context = await _in_context(call, what) if own is None else ""
     shown = await _try(call, State(question=own or what, own_query=own))
     used = [attempt.record(0) for attempt in call.trace.attempts if attempt.used]
-    if len(used) != 1 or call.trace.intent not in ("query", "own query"):
+    origin = call.trace.origin
+    if len(used) != 1 or origin is None or call.trace.intent not in ("query", "own query"):
         call.trace.outcome = "declined"
         return (
             Notice("I scheduled nothing: that needs an answer from one query.", "error"),
             *shown,
         )
-    query = with_literals(used[0].text, parameters_of(used[0]), _dialect(call, used[0].source))
-    return await _keep_answer(call, wish, own or what, context, query, call.today, shown)
+    return (*await _keep_answer(call, wish, origin, _standing_alone(call, used[0])), *shown)
 
 
 async def schedule_run(call: Call, wish: Wish, run: Run) -> tuple[Part, ...]:
     """What an earlier run did."""
     _check_may_schedule(call)
-    if run.intent in ("health", "report") and not wish.is_watch:
-        topic = re.sub(r"^/report\s+(?:--\w+\s+)*", "", run.question)
-        return await schedule_text(
-            call, wish, "health" if run.intent == "health" else f"report {topic}"
+    if run.private and not call.request.direct:
+        raise AccessDenied(_PRIVATE)
+    origin, used = run.origin, [record for record in run.queries if record.used]
+    if origin and run.intent in ("health", "report") and not wish.is_watch:
+        return await keep(
+            call, wish.timing, kind=run.intent, subject=origin.subject, source=origin.source
         )
-    used = [record for record in run.queries if record.used]
-    if len(used) != 1:
+    if origin is None or len(used) != 1:
         raise BadInput("I can schedule only an answer that came from one query.")
-    call.request = replace(call.request, source=used[0].source)
-    query = with_literals(used[0].text, parameters_of(used[0]), _dialect(call, used[0].source))
-    is_own = run.intent == "own query" and run.question.startswith("/query")
-    question = query if is_own else run.question
-    context = "" if is_own else await _in_context(call, question)
-    shown = await _try(call, State(question=question, own_query=query))
-    asked_on = run.at.astimezone(call.timezone).date()
-    queries = shown[-1:]
-    return await _keep_answer(call, wish, question, context, query, asked_on, queries)
+    call.request, call.converses = replace(call.request, source=used[0].source), False
+    query = _standing_alone(call, used[0])
+    shown = await _try(call, State(question=origin.subject, own_query=query))
+    return (*await _keep_answer(call, wish, origin, query), shown[-1])
 
 
 def _check_may_schedule(call: Call) -> None:
@@ -89,18 +86,9 @@ def _check_may_schedule(call: Call) -> None:
         raise BadInput("A forum takes no posts outside its threads. Schedule it in a text channel.")
 
 
-def _named_source(call: Call) -> str | None:
-    return call.request.source and call.clearance_for(call.request.source).name
-
-
-def _dialect(call: Call, source: str) -> Dialect:
-    return call.clearance_for(source).source.dialect
-
-
-async def _in_context(call: Call, question: str) -> str:
-    """A follow-up may owe its dates to the questions before it."""
-    earlier = await recall(call) if is_follow_up(question) else []
-    return " ".join([*(turn.question for turn in earlier), question])
+def _standing_alone(call: Call, record: QueryRecord) -> str:
+    dialect = call.clearance_for(record.source).source.dialect
+    return with_literals(record.text, parameters_of(record), dialect)
 
 
 async def _try(call: Call, state: State) -> tuple[Part, ...]:
@@ -110,88 +98,56 @@ async def _try(call: Call, state: State) -> tuple[Part, ...]:
     finally:
         call.listener = listener
     if call.trace.private and not call.request.direct:
-        raise AccessDenied(
-            "That answer holds more than this channel may see, so I cannot post it there. "
-            "Schedule it in a direct message."
-        )
+        raise AccessDenied(_PRIVATE)
     return tuple(part for part in parts if not isinstance(part, Chart | Network))
 
 
-async def _keep_answer(
-    call: Call,
-    wish: Wish,
-    subject: str,
-    context: str,
-    query: str,
-    day: date,
-    shown: tuple[Part, ...],
-) -> tuple[Part, ...]:
-    """`context` holds the words that the query's dates came from. A person's own has none."""
+async def _keep_answer(call: Call, wish: Wish, origin: Origin, query: str) -> list[Part]:
     attempt = next(attempt for attempt in reversed(call.trace.attempts) if attempt.used)
     assert attempt.result is not None
-    rules = date_rules(context, query, day) if context else {}
-    notes: list[Part] = []
-    if rules:
-        notes.append(Notice(f"These dates move with the calendar: {', '.join(rules)}."))
-    if fixed := [text for text in fixed_dates(query) if text not in rules]:
-        notes.append(Notice(f"These stay as they are: {', '.join(fixed)}."))
-    if wish.is_watch:
-        rows = attempt.result.rows
-        if not wish.threshold and len(rows) == 1 and _is_total(query):
-            raise BadInput('A total is always a row. Add a threshold, such as "above 0".')
-        if is_met(wish.threshold, attempt.result):
-            notes.append(Notice("That is so right now, so the first check will alert.", "warning"))
-    kept = await _keep(
+    day = origin.at.astimezone(call.timezone).date()
+    rules = date_rules(origin.questions, query, day) if origin.questions else {}
+    notes = _date_notes(call, wish.timing, query, rules)
+    if wish.is_watch and _trips_now(wish, attempt.result):
+        notes.append(Notice("That is so right now, so the first check will alert.", "warning"))
+    kept = await keep(
         call,
-        wish,
+        wish.timing,
         kind="watch" if wish.is_watch else "answer",
-        subject=subject,
+        subject=origin.subject,
         source=attempt.query.source,
         query=query,
         dates=rules,
+        threshold=wish.threshold,
+        picture=origin.picture,
     )
-    return (*kept, *notes, *shown)
+    return [*kept, *notes]
 
 
-def _is_total(query: str) -> bool:
-    has_total = re.search(r"(?:select|return)\s+(?:\w+\()?(?:count|sum|avg|min|max)\(", query, re.I)
-    return bool(has_total) and not re.search(r"\b(?:having|group by)\b", query, re.I)
+def _date_notes(call: Call, timing: Timing, query: str, rules: Rules) -> list[Part]:
+    def listed(places: Sequence[int], text: str) -> str:
+        return ", ".join(dict.fromkeys(dates_in(text)[place][0] for place in places))
+
+    notes: list[Part] = []
+    if rules:
+        first = next(timing.after(call.trace.at)).astimezone(timing.timezone).date()
+        then = listed(list(rules), on_day(query, rules, first))
+        notes.append(Notice(f"Its dates move with the calendar. On {first} they will be {then}."))
+    if fixed := [place for place in range(len(dates_in(query))) if place not in rules]:
+        notes.append(Notice(f"These dates stay as they are: {listed(fixed, query)}."))
+    return notes
 
 
-async def _keep(call: Call, wish: Wish, **job: object) -> tuple[Part, ...]:
-    request, timing, schedules = call.request, wish.timing, call.services.schedules
-    call.trace.intent = "watch" if wish.is_watch else "schedule"
-    # Made of its content, so that a double click makes one.
-    content = repr((request.channel, timing.key, wish.threshold, sorted(job.items())))
-    schedule = Schedule.model_validate(
-        {
-            "id": hashlib.sha256(content.encode()).hexdigest()[:6],
-            "channel": request.channel,
-            "owner": request.user,
-            "cron": timing.cron,
-            "timezone": timing.timezone.key,
-            "threshold": wish.threshold,
-            "created": call.trace.at,
-            **job,
-        }
-    )
-    entries = await schedules.entries()
-    command = call.command(call.trace.intent)
-    if known := entries.get(schedule.id):
-        paused = f" It is paused: {command} resume {schedule.id}" if known.is_paused else ""
-        return (Text(f"That is already scheduled here, as {known.schedule.id}.{paused}"),)
-    most = call.services.limits.channel_schedules
-    if sum(entry.schedule.channel == request.channel for entry in entries.values()) >= most:
-        raise Refused(
-            f"This channel has its {counted(most, 'schedule')} (limits.channel_schedules). "
-            f"Delete one first; {call.command('schedule')} lists them."
+def _trips_now(wish: Wish, result: Result) -> bool:
+    cells = result.rows[0] if len(result.rows) == 1 else ()
+    is_total = bool(cells) and all(cell is None or is_number(cell) for cell in cells)
+    if is_total and not (wish.threshold or wish.on_any_row):
+        raise BadInput(
+            'That gives a number. End it with a threshold, such as "above 0", or with '
+            '"when it returns rows".'
         )
-    await schedules.add(schedule)
-    call.trace.did("scheduler", f"keep {schedule.id}: {timing.key}")
-    coming = (f"• {timing.shown(slot)}" for slot in islice(timing.after(call.trace.at), 3))
-    lines = [f"I will {what_it_does(schedule)}, {timing}. The next three times:", *coming]
-    parts: list[Part] = [Text("\n".join(lines))]
-    parts.append(Notice(f"Its id is {schedule.id}. To stop it: {command} delete {schedule.id}"))
-    if request.platform not in _POSTED_ON:
-        parts.append(Notice("This is no chat channel, so serve will only record its runs."))
-    return tuple(parts)
+    try:
+        return is_met(wish.threshold, result)
+    except BadInput as error:
+        advice = 'If the comparison is part of the question, end it with "when it returns rows".'
+        raise BadInput(f"{error} {advice}") from None

@@ -41,6 +41,11 @@ _QUALIFIER = re.compile(
     r"every|each|other|alternate|second|third|fourth|except|excluding|but|until|till|twice|between"
     r"|from|starting|next|tomorrow|at|biweekly|fortnightly|\d+(?:st|nd|rd|th)|\d+:\d+\w*|\*\S*",
 )
+_LEFT_OVER = re.compile(
+    r"\A(?:(?:utc|gmt)[+-]\d|(?:in )?\w+ time\b)|\bevery (?:\d+|other|two|second) \w+"
+    r"|(?:\A| )at \d\d?(?::\d\d| ?[ap]m)+(?: |\Z)"
+)
+_ADJECTIVES = ("daily", "weekly", "monthly", "quarterly")
 
 
 @dataclass
@@ -59,23 +64,31 @@ def read_timing(text: str, timezone: ZoneInfo) -> Timing:
     raise BadInput(f"I cannot read “{shorten(text, 80)}” as a time. Write it like {EXAMPLES}.")
 
 
-def split_timing(text: str, timezone: ZoneInfo) -> tuple[Timing | None, str]:
+def split_timing(
+    text: str, timezone: ZoneInfo, *, is_optional: bool = False
+) -> tuple[Timing | None, str]:
     """The longest phrase that opens or closes the text, and what is left."""
     words = list(re.finditer(r"\S+", text))
     for length in range(min(len(words), _MOST_WORDS), 0, -1):
         head, tail = words[length - 1].end(), words[-length].start()
         for phrase, rest, beside in ((text[:head], text[head:], 0), (text[tail:], text[:tail], -1)):
-            if timing := _timing(phrase, timezone):
-                neighbour = rest.split()[beside].casefold() if rest.split() else ""
-                if _QUALIFIER.fullmatch(neighbour):
-                    raise BadInput(
-                        f"I cannot read “{neighbour}” beside “{phrase}”. Write the time like "
-                        f"{EXAMPLES}, at the start or the end."
-                    )
+            # Where no time is needed, "daily revenue" is a question.
+            is_adjective = is_optional and beside == 0 and phrase.casefold() in _ADJECTIVES
+            if not is_adjective and (timing := _timing(phrase, timezone)):
+                _check_nothing_is_left(phrase, rest.strip().casefold(), beside)
                 return timing, rest.strip(" \n,:")
     if _CRON_START.match(text):
         raise BadInput("A cron line has five fields: minute, hour, day, month and weekday.")
     return None, text
+
+
+def _check_nothing_is_left(phrase: str, rest: str, beside: int) -> None:
+    neighbour = rest.split()[beside] if rest else ""
+    if found := _QUALIFIER.fullmatch(neighbour) or _LEFT_OVER.search(rest):
+        raise BadInput(
+            f"I cannot read “{found[0].strip()}” together with “{phrase}”. Write the whole time at "
+            f"the start or the end, like {EXAMPLES}."
+        )
 
 
 def _timing(phrase: str, timezone: ZoneInfo) -> Timing | None:
@@ -112,7 +125,8 @@ def _zone(name: str) -> ZoneInfo:
 
 
 def _from_words(plain: str) -> str | None:
-    pieces, position = [], 0
+    pieces: list[re.Match[str]] = []
+    position = 0
     while position < len(plain):
         if not (piece := _PIECE.match(plain, position)):
             return None
@@ -120,14 +134,19 @@ def _from_words(plain: str) -> str | None:
         is_bare = piece["hour"] and not (piece["minute"] or piece["half"])
         if is_bare and not re.search(r"\bat (?:[\d:apm ,]|and)*$", plain[:position]):
             return None
+        # In "daily at 9 weekly users", the second one belongs to the question.
+        if piece["period"] in _ADJECTIVES and any(
+            p["period"] or p["from"] or p["step"] for p in pieces
+        ):
+            return None
         pieces.append(piece)
         position = piece.end()
     recurs = any(p["step"] or p["hourly"] or p["period"] or p["from"] or p["date"] for p in pieces)
     # "Orders per month" and "sales of the month" are questions.
-    is_question = re.match(
+    opens_question = re.match(
         r"(?:the (?!\d)|of |and )|(?:month|weekday|weekend|morning)\b(?! at| morning)", plain
     )
-    is_question = is_question or (plain.startswith(("last", "first")) and " of " not in plain)
+    is_question = opens_question or (plain.startswith(("last", "first")) and " of " not in plain)
     if not recurs or is_question or _ENDS_IN_FILLER.search(plain):
         return None
     parts = _Parts()

@@ -3,6 +3,7 @@
 from dataclasses import replace
 
 from core.agent.graph import run_graph
+from core.agent.pictures import PictureWish
 from core.agent.state import State
 from core.agent.tasks import Task
 from core.call import Call
@@ -26,10 +27,15 @@ async def produce(call: Call, entry: Entry) -> tuple[Part, ...]:
     else:
         call.converses = False
         today = call.trace.at.astimezone(Timing.of(schedule).timezone).date()
+        wish = PictureWish(schedule.picture) if schedule.picture else None
         query = on_day(schedule.query, schedule.dates, today)
-        parts = await run_graph(call, State(question=schedule.subject, own_query=query))
+        parts = await run_graph(
+            call, State(question=schedule.subject, own_query=query, picture=wish)
+        )
         heading = Heading(shorten(schedule.subject, 150))
         parts = _watched(call, entry, parts) if schedule.kind == "watch" else (heading, *parts)
+    # It is scheduled already.
+    call.trace.origin = None
     if call.request.unprompted and call.trace.private and not call.request.direct:
         call.trace.attempts.clear()
         raise AccessDenied("The access rules no longer let its channel see the answer.")

@@ -14,9 +14,9 @@ from memory.records import Threshold
 
 _WORDS = {
     ">": "above|over|exceeds|more than|greater than",
-    ">=": "at least|reaches",
+    ">=": "at least|rises to",
     "<": "below|under|less than|fewer than",
-    "<=": "at most",
+    "<=": "at most|drops to|falls to",
     "=": "exactly|equals",
     "!=": "other than",
 }
@@ -30,34 +30,45 @@ _COMPARE = {
 }
 _LEAD = r"(?:,?\s+(?P<lead>(?:alert (?:me )?)?(?:when|if)(?: it| the value| value)?))?"
 _CONDITION = re.compile(
-    rf"{_LEAD}(?:\s+(?:is|goes|gets|drops|falls|rises))?\s+"
-    rf"(?P<how>{'|'.join(_WORDS.values())}|[<>!]=|[<>=])\s*(?P<number>[-−]?[$€£]?\d[\d,.]*k?)\Z",
+    rf"{_LEAD}(?:\s+(?:is|goes|gets|(?:drops|falls|rises)(?! to)))?\s+"
+    rf"(?P<how>{'|'.join(_WORDS.values())}|[<>!]=|[<>=])\s*(?P<number>[-−]?[$€£]?\d[\d,. ]*?[km%]?)"
+    r"(?: [a-z]+)?\.?\Z",
     re.IGNORECASE,
 )
 _ROWS = re.compile(rf"{_LEAD}\s+(?:returns|has|finds) (?:any )?rows\Z", re.IGNORECASE)
 _NUMBER = re.compile(r"-?(?:\d+|[1-9]\d{0,2}(?:,\d{3})+)(?:\.\d+)?")
+_SCALES = {"k": 1_000, "m": 1_000_000}
 _ENDING_CHARACTERS = 100
+
+
+def split_any_row(text: str) -> tuple[bool, str]:
+    rows = _ROWS.search(text, max(0, len(text) - _ENDING_CHARACTERS))
+    return bool(rows), text[: rows.start()] if rows else text
 
 
 def split_threshold(text: str) -> tuple[Threshold | None, str]:
     start = max(0, len(text) - _ENDING_CHARACTERS)
-    if rows := _ROWS.search(text, start):
-        return None, text[: rows.start()]
     if not (found := _CONDITION.search(text, start)):
         return None, text
     rest, how = text[: found.start()], found["how"].casefold()
     # The `> 5` that ends a bare query is the query's own.
     if how in _WORDS and not (found["lead"] or rest.endswith(("`", ";"))) and find_query(rest):
         return None, text
+    if re.search(r"(?:\b(?:no|not|never)|n['’]t)\Z", rest, re.IGNORECASE):
+        raise BadInput('Say when to alert without a "no" or "not": "at most 5", or "at least 5".')
     sign = next(sign for sign, words in _WORDS.items() if how in (sign, *words.split("|")))
     return threshold(sign, found["number"]), rest
 
 
 def threshold(comparison: str, number: str) -> Threshold:
     digits = re.sub("[$€£]", "", number.replace("−", "-")).casefold().rstrip(".")
-    if not _NUMBER.fullmatch(digits.removesuffix("k")):
+    if digits.endswith("%"):
+        raise BadInput("Write the threshold as the query gives it, with no %: as 0.05, or as 5.")
+    scale = _SCALES.get(digits[-1:], 1)
+    digits = digits[:-1] if scale > 1 else digits
+    if not _NUMBER.fullmatch(digits):
         raise BadInput(f"I cannot read {shorten(number, 30)} as a number. Write it like 1500.5.")
-    value = Decimal(digits.removesuffix("k").replace(",", "")) * (1000 if "k" in digits else 1)
+    value = Decimal(digits.replace(",", "")) * scale
     return Threshold.model_validate({"comparison": comparison, "value": value})
 
 

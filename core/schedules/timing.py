@@ -11,7 +11,7 @@ from cronsim import CronSim
 from memory.records import Schedule
 from memory.schedules import Entry
 
-_MOST_COUNTED = 1_000
+MOST_COUNTED = 1_000
 
 
 @dataclass(frozen=True)
@@ -21,7 +21,7 @@ class Timing:
 
     @classmethod
     def of(cls, schedule: Schedule) -> "Timing":
-        return cls(schedule.cron, ZoneInfo(schedule.timezone))
+        return cls(schedule.cron, schedule.timezone)
 
     def __str__(self) -> str:
         """In words, from the cron line itself, so that it shows what was understood."""
@@ -42,7 +42,7 @@ class Timing:
 
     def due(self, since: datetime, now: datetime) -> list[datetime]:
         """The slots after `since` that have come, or the first thousand of them."""
-        return list(islice(takewhile(lambda slot: slot <= now, self.after(since)), _MOST_COUNTED))
+        return list(islice(takewhile(lambda slot: slot <= now, self.after(since)), MOST_COUNTED))
 
     def shown(self, moment: datetime) -> str:
         return f"{moment.astimezone(self.timezone):%a %Y-%m-%d %H:%M %Z}"

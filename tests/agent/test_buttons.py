@@ -135,3 +135,11 @@ async def test_what_is_suggested_can_be_asked_here(start, shop_url, command):
     assert parts_of(Choices, offer)[0].options == ("@bot /query SELECT COUNT(*) FROM customer",)
     press = Press("choice", offer.reply.run_id, "1")
     assert rows_of(await ask("", press=press, command_prefix="@bot /")) == [[3]]
+
+
+async def test_a_private_answer_cannot_be_scheduled_into_the_channel(start, shop_url):
+    rules = '[channels."slack:C1"]\nsources = ["shop"]\nhidden = ["shop.customer.email"]\n'
+    ask = await start(rules + '[people."slack:U1"]\nsources = ["shop"]', DATABASE_URL=shop_url)
+    answer = await ask("/query SELECT email FROM customer")
+    refused = await ask("", press=Press("schedule", answer.run.id, "daily"))
+    assert (refused.reply.aside, "direct message" in refused.run.error) == (True, True)

@@ -134,3 +134,13 @@ async def test_a_graph(start, northwind_address, embedded_graph, tmp_path):
         (tmp_path / "home/graph").symlink_to(embedded_graph.folder)
     report = await (await start(f"[health]\nquality_rows = 0\n{toml}"))("health")
     assert status(report)["northwind"].endswith("4,174 nodes and relationships")
+
+
+async def test_a_narrower_view_does_not_erase_what_the_channel_saw(start, shop_url):
+    ask = await start(
+        '[people."slack:U2"]\nhidden = ["shop.customer.email"]', DATABASE_URL=shop_url
+    )
+    await ask("health")
+    change(shop_url, "DROP TABLE payment")
+    assert "No earlier report saw shop" in text_of(await ask("health", user="slack:U2"))
+    assert "Gone from shop: payment" in text_of(await ask("health"))

@@ -10,6 +10,7 @@ from bot.render.markdown import to_markdown
 from bot.scheduler import Scheduler
 from core.errors import SettingsError
 from core.request import Request
+from memory.store import key
 from tests.support.harness import change, rows_of, text_of
 from tests.support.model_fake import sql
 from tests.support.servers import server_url
@@ -144,10 +145,52 @@ async def test_last_month_stays_last_month_with_no_further_model_call(
         "",
     )
     assert rows_of(await ask("who signed up last month?")) == [["Alder"], ["Birch"]]
-    assert "move with the calendar" in text_of(await ask("/schedule monthly"))
+    await ask("as a chart")
+    assert "they will be 2026-04-01, 2026-05-01" in text_of(await ask("/schedule monthly"))
     await ask.at("2026-05-01 09:00")
     [post] = platform.taken()
     assert ("Cedar" in post, "Alder" in post, len(model.requests)) == (True, False, 2)
+
+
+@pytest.mark.parametrize("meanwhile", ["another takes it", "it is deleted"])
+async def test_a_run_that_is_overtaken_does_not_post(serving, platform, monkeypatch, meanwhile):
+    slow, other = await serving(), await serving()
+    await slow(f"/schedule daily at 9 {COUNT}")
+    answer = slow.app.assistant.answer
+
+    async def stall(request):
+        answered = await answer(request)
+        if meanwhile == "it is deleted":
+            await other(f"/schedule delete {await only_id(other)}")
+        else:
+            await asyncio.sleep(0.6)
+            await other.at("2026-12-26 09:02")
+        return answered
+
+    monkeypatch.setattr(Scheduler, "_renew", lambda *_: asyncio.sleep(0))
+    monkeypatch.setattr(slow.app.assistant, "answer", stall)
+    await slow.at("2026-12-26 09:00")
+    assert len(platform.posts) == (meanwhile == "another takes it")
+
+
+async def test_a_source_that_is_briefly_down_costs_no_slot(serving, platform, tmp_path):
+    await (await serving())(f"/schedule mondays at 9 {COUNT}")
+    ask, database = await serving(), tmp_path / "shop.sqlite"
+    away = database.rename(tmp_path / "away")
+    await ask.at("2026-12-28 09:00")
+    assert "failed" in platform.taken()[0]
+    away.rename(database)
+    await ask.at("2026-12-28 09:01")
+    assert "The answer is 3." in platform.taken()[0]
+
+
+async def test_one_that_cannot_be_read_is_named_and_stops_no_other(serving, platform):
+    ask = await serving()
+    await ask(f"/schedule daily at 9 {COUNT}")
+    await ask.app.services.store.put_field(key("schedules"), "abc123", '{"version": 2}')
+    await ask.at("2026-12-26 09:00")
+    assert len(platform.taken()) == 1
+    assert "abc123" in text_of(await ask("health"))
 
 
 async def test_pause_resume_run_and_delete_are_for_its_owner_or_an_admin(serving, platform):
@@ -185,7 +228,9 @@ async def test_a_failure_is_told_at_once_again_each_day_and_when_it_ends(
     assert "customer" in first.partition("failed")[2]
     assert "3 times in a row" in reminder
     assert len(platform.taken()) == 2
-    assert "failed 3 times" in text_of(await ask("health"))
+    listed = rows_of(await ask("/schedule"))[0][3]
+    assert listed == "failed 3 times. Its owner has been sent why."
+    assert listed in text_of(await ask("health"))
     change(shop_url, "ALTER TABLE client RENAME TO customer")
     await ask.at("2026-12-26 14:00")
     assert "works again" in platform.taken("slack:U1")[0]
@@ -209,13 +254,16 @@ async def test_a_passing_fault_is_tried_again_and_the_news_is_not_lost(serving, 
     await ask("health")
     await ask("/schedule health daily at 9")
     change(shop_url, "CREATE TABLE refund (id INTEGER)")
-    platform.faults["slack:C1"] = DeliveryError("service_unavailable")
-    await ask.at("2026-12-26 09:00")
+    platform.faults = dict.fromkeys(("slack:C1", "slack:U1"), DeliveryError("service_unavailable"))
+    for minute in range(0, 60, 10):
+        await ask.at(f"2026-12-26 09:{minute:02}")
     platform.faults.clear()
-    for moment in ("2026-12-26 09:00:30", "2026-12-26 09:01", "2026-12-26 09:02"):
+    for moment in ("2026-12-26 09:51", "2026-12-26 10:00", "2026-12-26 10:30"):
         await ask.at(moment)
     [post] = platform.taken()
     assert "New in shop: refund" in post
+    assert "This is late" in post
+    assert "could not be posted" in platform.taken("slack:U1")[0]
 
 
 async def test_the_rules_of_the_day_apply(serving, platform):
@@ -284,7 +332,10 @@ async def test_standing_schedules(serving, platform):
 
 
 async def test_one_that_nothing_posts_shows_as_overdue(serving, clock):
-    ask = await serving()
+    ask = await serving('[schedules.unserved]\nchannel = "discord:1"\nwhen = "daily"')
     await ask(f"/schedule daily at 9 {COUNT}")
+    await ask.at("2026-12-25 12:00")
     clock.advance(days=2)
-    assert "overdue since Sat 2026-12-26 09:00" in text_of(await ask("health"))
+    report = text_of(await ask("health"))
+    assert "overdue since Sat 2026-12-26 09:00" in report
+    assert "Other channels have 1 failing schedule" in report

@@ -2,8 +2,11 @@
 
 from core.agent.state import Context, State, Update
 from core.reports.health.report import health_report
+from memory.records import Origin
 
 
 async def monitor(state: State, runtime: Context) -> Update:
-    await runtime.context.progress("Checking the sources")
-    return {"parts": await health_report(runtime.context), "tasks": []}
+    call = runtime.context
+    call.trace.origin = Origin(subject="", at=call.trace.at, source=call.request.source)
+    await call.progress("Checking the sources")
+    return {"parts": await health_report(call), "tasks": []}

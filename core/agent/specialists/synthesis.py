@@ -8,6 +8,7 @@ from core.reply import Part
 from core.reports.keeping import keep_report
 from core.reports.missing_relations import gaps_report
 from core.reports.written import write_report
+from memory.records import Origin
 
 _ASKING = re.compile(
     r"\A(?:\w+ ){0,6}?(?:(?:report|summary|overview) (?:on|about|of|for)|write up|summari[sz]e) ",
@@ -22,6 +23,7 @@ async def synthesis(state: State, runtime: Context) -> Update:
         return {"parts": tuple(gaps_report(call, state.gaps)), "tasks": []}
     task = state.assigned
     topic = _ASKING.sub("", task.text).rstrip("?.! ") if task.in_plain_words else task.text
+    call.trace.origin = Origin(subject=topic, at=call.trace.at, source=call.request.source)
     posted, whole = await write_report(call, topic, _ask)
     kept = [await keep_report(call, whole)] if "keep" in call.options else []
     return {"parts": (*posted, *kept, whole), "tasks": []}

@@ -16,6 +16,7 @@ from core.sources.source import Source
 from core.sources.visibility import Visibility
 from memory.records import TableState
 
+_FEW_ROWS = 1_000
 _LAST_ROWS = 1_000
 _TIME_TYPE = re.compile("date|timestamp", re.IGNORECASE)
 _OF_ACTIVITY = ("updated", "update", "modified", "changed", "created", "create", "inserted")
@@ -41,7 +42,9 @@ class Census:
 
     async def take(self, deadline: float, first: list[str]) -> dict[str, TableState]:
         """A table that there was no time or right to count has no `rows`."""
-        estimates = await self._source.estimated_rows(self._visibility)
+        estimates: dict[str, int] = {}
+        with suppress(QueryError, QueryTimeout):
+            estimates = await self._source.estimated_rows(self._visibility)
         states = {}
         for table in sorted(self._schema.tables, key=lambda table: table.name not in first):
             state = TableState(columns={column.name: column.type for column in table.columns})
@@ -53,28 +56,31 @@ class Census:
 
     async def _measured(self, table: Table, state: TableState, estimate: int | None) -> TableState:
         most = self._options.counted_rows
-        rows: Cell = None
-        is_counted = self._schema.dialect in ("sqlite", "cypher")
-        if is_counted and estimate is not None:
-            rows = estimate
-        elif estimate is None or estimate <= most:
-            rows = await self._value(self._counting(table, most + 1))
-        is_exact = isinstance(rows, int) and (rows <= most or is_counted)
-        size = rows if is_exact else estimate and max(estimate, most)
-        newest = None
-        if column := _activity_column(table):
-            is_small = isinstance(rows, int) and rows <= most
-            if query := self._newest(table, column, is_small=is_small):
-                newest = self._as_time(await self._value(query))
+        # SQLite counts from its pages, and a graph keeps its counts.
+        bound: int | None = None
+        if self._schema.dialect not in ("sqlite", "cypher"):
+            # Even a table that is known to be large may just have been emptied.
+            bound = _FEW_ROWS if (estimate or 0) > most else most
+        rows = await self._value(self._counting(table, bound))
+        assert isinstance(rows, int), "a count is a whole number"
+        is_exact = bound is None or rows <= bound
+        size = rows if is_exact else max(estimate or 0, most)
+        is_small, newest = is_exact and rows <= most, None
+        column = _activity_column(table, is_small=is_small)
+        if column and (query := self._newest(table, column, is_small=is_small)):
+            newest = self._as_time(await self._value(query))
         return state.model_copy(
             update={"rows": size, "is_estimate": not is_exact, "newest": newest}
         )
 
-    def _counting(self, table: Table, most: int) -> str:
+    def _counting(self, table: Table, bound: int | None) -> str:
         name = table_name(table, self._schema.dialect)
+        if bound is not None:
+            return (
+                f"SELECT COUNT(*) FROM (SELECT 1 AS one FROM {name} LIMIT {bound + 1}) AS counted"
+            )
         if not self._is_graph:
-            return f"SELECT COUNT(*) FROM (SELECT 1 AS one FROM {name} LIMIT {most}) AS counted"
-        # A graph keeps these counts.
+            return f"SELECT COUNT(*) FROM {name}"
         pattern = f"(n:{name})" if table.kind == "label" else f"()-[n:{name}]->()"
         return f"MATCH {pattern} RETURN count(n)"
 
@@ -113,14 +119,16 @@ class Census:
         return None
 
 
-def _activity_column(table: Table) -> Column | None:
+def _activity_column(table: Table, *, is_small: bool) -> Column | None:
     def is_time(column: Column) -> bool:
         is_text = not column.type or "text" in column.type.lower()
         named_so = words(column.name)[-1:] in (["at"], ["date"], ["timestamp"])
         return bool(_TIME_TYPE.search(column.type)) or (is_text and named_so)
 
     def rank(column: Column) -> int:
-        places = [_OF_ACTIVITY.index(word) for word in words(column.name) if word in _OF_ACTIVITY]
+        # The last rows of a large table tell of its inserts, and not of its updates.
+        order = _OF_ACTIVITY if is_small else _OF_ACTIVITY[::-1]
+        places = [order.index(word) for word in words(column.name) if word in order]
         return min(places, default=len(_OF_ACTIVITY))
 
     times = [c for c in table.columns if is_time(c) and _NOT_ACTIVITY.isdisjoint(words(c.name))]

@@ -56,7 +56,10 @@ async def check_knowledge(
 
 
 async def check_schedules(call: Call, findings: Findings, *, elsewhere: bool) -> None:
-    entries = (await call.services.schedules.entries()).values()
+    by_id, unreadable = await call.services.schedules.read()
+    entries = by_id.values()
+    lost = f"I cannot read, and so do not post, the schedules {', '.join(unreadable)}. Upgrade me."
+    findings.check("unreadable schedules", lost if unreadable else "")
     here = [entry for entry in entries if entry.schedule.channel == call.request.channel]
     for entry in here:
         # The schedule that is posting this very report is overdue no longer.

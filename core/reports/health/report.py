@@ -15,6 +15,7 @@ from memory.records import HealthState
 from memory.store import StoreUnavailable, key
 
 _KEPT_SECONDS = 400 * 24 * 3600
+_VIEWS_KEPT = 100
 _LISTED = 25
 _MARKS = {"down": "🔴", "problem": "🟡", "change": "🔵", "note": "•"}
 
@@ -32,9 +33,14 @@ async def health_report(call: Call) -> tuple[Part, ...]:
     last = await _last_report(call, place) if has_memory else None
     old = last or HealthState(at=call.trace.at, request_id="")
 
+    # Across a change of rules, what is newly hidden would be reported, by name, as gone.
+    seen_as = {c: f"{c.name} {view.fingerprint}" for c, view in views.items()}
     examined = await asyncio.gather(
-        *(source_health(call, c, view, old.sources.get(c.name)) for c, view in views.items())
+        *(source_health(call, c, view, old.sources.get(seen_as[c])) for c, view in views.items())
     )
+    states = {c: found for c, (_, found) in zip(views, examined, strict=True)}
+    for clearance in (c for c in views if last and seen_as[c] not in old.sources):
+        own.add("change", f"No earlier report saw {clearance.name} under these access rules.")
     scores = await own_parts.check_knowledge(call, own, old.knowledge_quality)
     await own_parts.check_model(call, own)
     usage = old.usage
@@ -51,10 +57,12 @@ async def health_report(call: Call) -> tuple[Part, ...]:
     lasting = {finding.key: finding.text for finding in findings.found if finding.key}
     # What could not be looked at, as in a source that is down, is neither over nor new.
     unchecked = {name: text for name, text in old.problems.items() if name not in findings.checked}
+    kept = {name: each for name, each in old.sources.items() if name not in seen_as.values()}
+    kept |= {seen_as[clearance]: each for clearance, each in states.items()}
     state = HealthState(
         at=call.trace.at,
         request_id=request.id,
-        sources={c.name: found for c, (_, found) in zip(views, examined, strict=True)},
+        sources=dict(list(kept.items())[-_VIEWS_KEPT:]),
         knowledge_quality=scores,
         usage=usage,
         problems=unchecked | lasting,
@@ -62,6 +70,8 @@ async def health_report(call: Call) -> tuple[Part, ...]:
     )
     with suppress(StoreUnavailable):
         await call.services.store.put(place, state.model_dump_json(), _KEPT_SECONDS)
+    scores_now = {c.name: s.quality[-1] for c, s in states.items() if s.quality and s.is_up}
+    call.trace.quality = {"scores": dict(scores_now)}
     return _written(call, findings, last, state)
 
 
@@ -80,13 +90,7 @@ def _written(
     down = sum(finding.level == "down" for finding in found)
     problems = down + sum(finding.level == "problem" for finding in found)
     verdict = "unhealthy" if down else "needs attention" if problems else "healthy"
-    call.trace.quality = {
-        "verdict": verdict,
-        "problems": problems,
-        "scores": {
-            name: s.quality[-1] for name, s in state.sources.items() if s.quality and s.is_up
-        },
-    }
+    call.trace.quality |= {"verdict": verdict, "problems": problems}
     mark = "🔴" if down else "🟡" if problems else "🟢"
     count = f": {counted(problems, 'problem')}" if problems else ""
     parts: list[Part] = [Heading(f"{mark} {verdict.capitalize()}{count}")]

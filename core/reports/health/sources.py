@@ -22,9 +22,7 @@ async def source_health(
     call: Call, clearance: Clearance, visibility: Visibility, old: SourceState | None
 ) -> tuple[Findings, SourceState]:
     findings, name = Findings(), clearance.name
-    # Under other rules, what is newly hidden would be reported, by name, as gone.
-    if old is None or old.scope != visibility.fingerprint:
-        old = SourceState(scope=visibility.fingerprint)
+    old = old or SourceState()
     try:
         state = await _examine(call, findings, clearance, visibility, old)
     except ThreadqueryError as error:
@@ -73,7 +71,7 @@ async def _examine(
         call, findings, Clearance(clearance.configured, visibility, visibility)
     )
     quality = await _quality(call, findings, clearance, visibility, old.quality, deadline)
-    return SourceState(scope=old.scope, tables=tables, quality=quality)
+    return SourceState(tables=tables, quality=quality)
 
 
 async def _note_broken_questions(call: Call, findings: Findings, clearance: Clearance) -> None:

@@ -1,11 +1,7 @@
 """How large a server believes its tables to be."""
 
-from contextlib import suppress
-
-from core.errors import QueryError
 from core.sources.schema import Schema
 from core.sources.sql.catalog.catalog import Fetch
-from core.sources.sql.quoting import quote
 
 _STATISTICS = {
     "mysql": """
@@ -20,14 +16,7 @@ _STATISTICS = {
 
 
 async def estimated_rows(schema: Schema, fetch: Fetch) -> dict[str, int]:
-    if schema.dialect in _STATISTICS:
-        rows = await fetch(_STATISTICS[schema.dialect])
-        return {name: int(size) for name, size in rows if name in schema.by_name}
-    # SQLite keeps no statistics unasked, but it counts from its pages without reading a row.
-    sizes = {}
-    for table in (table for table in schema.tables if table.kind == "table"):
-        with suppress(QueryError):
-            [(sizes[table.name],)] = await fetch(
-                f"SELECT COUNT(*) FROM {quote(table.name, 'sqlite')}"
-            )
-    return sizes
+    if schema.dialect not in _STATISTICS:
+        return {}
+    rows = await fetch(_STATISTICS[schema.dialect])
+    return {name: int(size) for name, size in rows if name in schema.by_name}
