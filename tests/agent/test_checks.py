@@ -154,3 +154,21 @@ async def test_a_date_that_nobody_asked_for_is_sent_back_and_then_warned_about(
     model.says(dated, dated)
     for question in ("how many customers joined before June 2019?", "and all of them?"):
         assert (await ask(question, channel="slack:C3")).run.warnings == ()
+
+
+async def test_a_search_for_the_unmatched_that_can_find_none(start, shop_url, model):
+    ask = await start(DATABASE_URL=shop_url, model=model)
+    inner = (
+        "SELECT c.name FROM customer c JOIN payment p ON p.customer_id = c.id WHERE p.id IS NULL"
+    )
+    model.says(sql(inner), "")
+    assert rows_of(await ask("who has never paid?")) == [["Birch"]]
+    model.says(*[sql("SELECT COUNT(*) FROM payment WHERE id IS NULL")] * 2)
+    warned = await ask("how many customers have no payment?")
+    assert [caution.kind for caution in warned.run.warnings] == ["null-logic"]
+
+
+async def test_a_column_under_the_name_of_a_table_that_is_not_there(start, shop_url, model):
+    ask = await start(DATABASE_URL=shop_url, model=model)
+    model.says(sql("SELECT payment.city FROM customer WHERE id = 3"), "")
+    assert rows_of(await ask("where is customer 3?")) == [["Lyon"]]

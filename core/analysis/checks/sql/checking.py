@@ -19,6 +19,7 @@ from core.analysis.checks.sql.meaning.guessed_id import guessed_ids
 from core.analysis.checks.sql.meaning.hidden_tie import hidden_ties
 from core.analysis.checks.sql.meaning.merged_names import merged_names
 from core.analysis.checks.sql.meaning.missing_join import missing_joins, uncorrelated_tests
+from core.analysis.checks.sql.meaning.never_null import never_null
 from core.analysis.checks.sql.meaning.null_logic import null_logic
 from core.analysis.checks.sql.meaning.picked_rows import extreme_ties, numbered_ties
 from core.analysis.checks.sql.meaning.quoted_names import names_taken_for_text
@@ -49,6 +50,7 @@ _ROWS: list[Check] = [
     missing_joins,
     uncorrelated_tests,
     null_logic,
+    never_null,
     unknown_values,
     guessed_ids,
     unpadded_date_parts,

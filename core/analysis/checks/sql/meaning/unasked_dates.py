@@ -12,7 +12,8 @@ from core.analysis.checks.sql.reading.joins import conditions
 
 _DATE = re.compile(r"(\d{4})-\d\d")
 _OF_TIME = re.compile(
-    r"\b(\d+|ago|after|before|since|until|during|century|decade|years?|old|older|young|younger)\b"
+    r"\b(\d+|ago|after|before|since|until|during|century|decade|years?|old|older|young|younger"
+    r"|january|february|march|april|may|june|july|august|september|october|november|december)\b"
 )
 
 

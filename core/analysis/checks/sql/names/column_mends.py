@@ -51,7 +51,10 @@ def _look_further(case: Case, block: Block, column: exp.Column, text: str | None
     if named and text is None and _describes_itself(named, column.name):
         return None
     hinted = [] if named else _hinted_tables(block, column)
-    near = [] if hinted else _fields(block.relations, column.name)
+    # A table that is not in the query, and has no such column either, is just the wrong label.
+    is_mislabelled = text is None and not any(variants_in(table, column.name) for table in hinted)
+    is_mislabelled &= plain(column.name) not in ("id", "name", "title", "description")
+    near = _fields(block.relations, column.name) if is_mislabelled or not hinted else []
     if near:
         fits = len(near) == 1 and _may_hold(case, block.origin(near[0]), text)
         return _point_at(case, block, column, near[0]) if fits else None
