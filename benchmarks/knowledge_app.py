@@ -18,7 +18,7 @@ if url := os.environ.get("THREADQUERY_TEST_KNOWLEDGE_URL"):
 
 @asynccontextmanager
 async def knowledge_app(**variables):
-    """Gives `ask(text, files, channel)`. It removes its documents afterwards."""
+    """Gives `ask(text, files, channel)`. The throw-away Neo4j is emptied first."""
     with tempfile.TemporaryDirectory() as folder:
         models = user_cache_path("threadquery-benchmarks", ensure_exists=True)
         Path(folder, "models").symlink_to(models)
@@ -40,11 +40,9 @@ async def knowledge_app(**variables):
                 return answer
 
             ask.app, ask.library = app, app.services.knowledge.documents
-            try:
-                yield ask
-            finally:
-                if "KNOWLEDGE_URL" in variables:
-                    await ask.library.graph.connection.define(
-                        "MATCH (n:Document|Revision|Passage|Entity) "
-                        "CALL (n) { DETACH DELETE n } IN TRANSACTIONS OF 500 ROWS"
-                    )
+            if "KNOWLEDGE_URL" in variables:
+                await ask.library.graph.connection.define(
+                    "MATCH (n:Document|Revision|Passage|Entity) "
+                    "CALL (n) { DETACH DELETE n } IN TRANSACTIONS OF 500 ROWS"
+                )
+            yield ask
