@@ -6,6 +6,7 @@ weights were chosen on every second article by title, so the others are also rep
 
 import asyncio
 import json
+import re
 import sys
 from collections import defaultdict
 from pathlib import Path
@@ -17,6 +18,12 @@ from core.knowledge.spaces import space_of
 
 def read(path):
     return [json.loads(line) for line in path.read_text(encoding="utf-8").splitlines()]
+
+
+def cites(hit, name, line):
+    """Two short paragraphs can be one passage, and a long one several."""
+    lines = [int(number) for number in re.findall(r"\d+", hit.passage.place)]
+    return hit.document.name == name and lines[0] <= line <= lines[-1]
 
 
 def shares(ranks):
@@ -36,7 +43,7 @@ async def measure(engine, variables, paragraphs, questions):
     }
     # A paragraph is one line, and a passage is cited by its line.
     places = {
-        each["id"]: (f"{title}.txt", f"line {2 * number + 1}")
+        each["id"]: (f"{title}.txt", 2 * number + 1)
         for title, own in articles.items()
         for number, each in enumerate(own)
     }
@@ -50,8 +57,7 @@ async def measure(engine, variables, paragraphs, questions):
             assert not found.cautions, found.cautions
             right = places[question["paragraph_id"]]
             for ranks, hits in ((ranked, found.hits), (shown, found.relevant)):
-                cited = [(hit.document.name, hit.passage.place) for hit in hits]
-                ranks.append(cited.index(right) if right in cited else 99)
+                ranks.append(next((n for n, hit in enumerate(hits) if cites(hit, *right)), 99))
             if right[0] in untuned:
                 held_out.append(ranked[-1])
             if number % 10 == 0:

@@ -1,8 +1,9 @@
 """Taking in one document, and saying what became of it."""
 
 import hashlib
-from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+import re
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 from core.call import Call
@@ -52,7 +53,7 @@ async def ingest(call: Call, space: str, arrival: Arrival, held: list[Document])
         kind=arrival.kind,
         path=arrival.path,
         queries=arrival.queries,
-        passages=extraction.passages if extraction else reading.passages,
+        passages=_titled(extraction.passages, name) if extraction else reading.passages,
         examined=extraction.examined if extraction else len(reading.passages),
     )
     if old and old.digest == digest and draft.examined < old.examined:
@@ -72,6 +73,12 @@ async def ingest(call: Call, space: str, arrival: Arrival, held: list[Document])
 def contents(passages: int, entities: int, facts: int) -> str:
     graph = f", {entities:,} {'entity' if entities == 1 else 'entities'}, {counted(facts, 'fact')}"
     return counted(passages, "passage") + (graph if entities else "")
+
+
+def _titled(passages: Sequence[Passage], name: str) -> list[Passage]:
+    """So that "the notice period in the Acme lease" finds acme-lease.pdf."""
+    title = re.sub(r"[_/-]+", " ", re.sub(r"\.\w+$|.*\(note \w+\)$", "", name))
+    return [replace(p, heading=" > ".join(filter(None, (title, p.heading)))) for p in passages]
 
 
 def _digest(reading: Reading) -> str:

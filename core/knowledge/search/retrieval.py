@@ -22,7 +22,7 @@ _MOST_TERMS = 40
 _SHOWN = 5
 _LEAST_OF_BEST = 0.4
 # A passage's rank is its likeness in meaning, from 0 to 1, plus these shares of the other scores.
-_WORDS_SHARE = 0.4
+_WORDS_SHARE = 0.3
 _GRAPH_SHARE = 0.1
 _GENERATED_HANDICAP = 0.9
 _COVERAGE_SHARE = 0.6
