@@ -9,7 +9,7 @@ from datetime import datetime
 from core.call import Call
 from core.knowledge.extraction import extract, passages_to_examine
 from core.knowledge.library import Draft, document_id
-from core.knowledge.passages import Reading
+from core.knowledge.passages import Passage, Reading
 from core.knowledge.store.documents import Document, Kind
 from core.text import counted
 
