@@ -25,7 +25,7 @@ def chart_values(chart: Chart) -> list[list[str]]:
 
 
 def file_caption(file: File) -> str:
-    return f"{file.stem}.csv" if file.is_csv else f"The whole report: {file.title}"
+    return f"{file.stem}.csv" if file.is_csv else f"In full, as files: {file.title}"
 
 
 def query_caption(query: Query) -> str:

@@ -1,11 +1,12 @@
 """A report on a topic. Each of its statements is one answer's, or one document's."""
 
+import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 
 from core.call import Call
-from core.cells import to_text
 from core.errors import BadInput, ThreadqueryError
+from core.formatting import for_people
 from core.knowledge.access import readable_documents
 from core.knowledge.search.background import ALSO_GIVEN
 from core.knowledge.search.citing import quotes
@@ -97,6 +98,11 @@ async def _cited(call: Call, topic: str) -> list[Quote]:
     return quotes(hits, topic)
 
 
+def _only_counts_rows(section: Section) -> bool:
+    first = section.parts[0]
+    return isinstance(first, Text) and bool(re.fullmatch(r"I found [\d,]+ rows?\.", first.text))
+
+
 def _gist(section: Section) -> str:
     first = section.parts[0]
     if isinstance(first, Quote):
@@ -104,8 +110,9 @@ def _gist(section: Section) -> str:
         return f"The documents say more: {'; '.join(origins)}."
     gist = f"{section.title.rstrip('?.')}: {first.text if isinstance(first, Text) else ''}"
     table = next((part for part in section.parts if isinstance(part, Table)), None)
-    if table and len(table.rows) > 1 and gist.endswith(" rows."):
-        gist += f" The first: {shorten(', '.join(map(to_text, table.rows[0])), 120)}."
+    if table and _only_counts_rows(section):
+        row = shorten(", ".join(for_people(table.columns, table.rows[:1])[0]), 120)
+        gist += f" The first: {row}." if table.row_count > 1 else f" It is {row}."
     if any(isinstance(part, Notice) and part.level == "warning" for part in section.parts):
         gist += " See the warning below."
     return gist
@@ -116,7 +123,7 @@ def _abridged(section: Section) -> list[Part]:
     if all(isinstance(part, Quote) for part in section.parts):
         return list(section.parts)
     kept: list[Part] = []
-    for part in section.parts:
+    for part in section.parts[_only_counts_rows(section) :]:
         if isinstance(part, Table) and len(part.rows) > _ROWS_POSTED:
             more = f"The first {_ROWS_POSTED} of {part.row_count:,} rows. The report has more."
             kept += [Table(part.columns, part.rows[:_ROWS_POSTED]), Notice(more)]

@@ -1,5 +1,6 @@
 """When a schedule is due."""
 
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -12,6 +13,7 @@ from memory.records import Schedule
 from memory.schedules import Entry
 
 MOST_COUNTED = 1_000
+_STEP = re.compile(r"^Every (\d+)\w\w (minute) of every hour")
 
 
 @dataclass(frozen=True)
@@ -26,6 +28,7 @@ class Timing:
     def __str__(self) -> str:
         """In words, from the cron line itself, so that it shows what was understood."""
         words = CronSim(self.cron, datetime.now(UTC)).explain()
+        words = _STEP.sub(r"Every \1 \2s", words)
         return f"{words[0].lower()}{words[1:]} ({self.timezone.key})"
 
     @property

@@ -2,11 +2,19 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from typing import Any, LiteralString
 
-from neo4j import AsyncDriver, AsyncManagedTransaction, AsyncSession, unit_of_work
-from neo4j.exceptions import Neo4jError
+from neo4j import (
+    READ_ACCESS,
+    WRITE_ACCESS,
+    AsyncDriver,
+    AsyncManagedTransaction,
+    AsyncSession,
+    Query,
+    unit_of_work,
+)
+from neo4j.exceptions import Neo4jError, ServiceUnavailable, SessionExpired
 
 from core.errors import SourceUnavailable
 from core.graphs.address import BoltAddress
@@ -33,8 +41,13 @@ class Connection:
         return (await self._opened())[0]
 
     async def read(self, statement: LiteralString, /, **parameters: object) -> Rows:
-        async with self._session() as session:
-            return await session.execute_read(_rows, statement, parameters)
+        """Not through the driver's retries: every question would wait for a store that is down."""
+        query = Query(statement, timeout=_STATEMENT_SECONDS)
+        async with self._session(READ_ACCESS) as session:
+            # A restart of the server leaves a dead connection in the pool.
+            with suppress(SessionExpired, ServiceUnavailable):
+                return await (await session.run(query, parameters)).values()
+            return await (await session.run(query, parameters)).values()
 
     async def write(self, statement: LiteralString, /, **parameters: object) -> Rows:
         """A statement may run twice, if the answer to its commit is lost."""
@@ -61,13 +74,16 @@ class Connection:
             return self._open
 
     @asynccontextmanager
-    async def _session(self) -> AsyncIterator[AsyncSession]:
+    async def _session(self, mode: str = WRITE_ACCESS) -> AsyncIterator[AsyncSession]:
         try:
             address, driver = await self._opened()
             # In a cluster, the bookmarks make a read wait for the writes before it.
             bookmarks = driver.execute_query_bookmark_manager
             async with driver.session(
-                database=address.database, bookmark_manager=bookmarks, fetch_size=5_000
+                database=address.database,
+                default_access_mode=mode,
+                bookmark_manager=bookmarks,
+                fetch_size=5_000,
             ) as session:
                 yield session
         except (*DRIVER_ERRORS, ValueError) as error:

@@ -19,5 +19,5 @@ def with_score(
         text = f"The quality of {name} {'fell' if fell else 'rose'} from {was} to {now}."
         findings.add("problem" if fell else "change", text)
     trend = " → ".join(f"{rounded_down(each):.2f}" for each in scores)
-    findings.status.append((f"{name} quality", trend))
+    findings.status.append((f"{name.removeprefix('the ')} quality", trend))
     return scores

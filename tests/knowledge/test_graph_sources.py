@@ -1,7 +1,8 @@
-"""A Neo4j that is a source: it is never the knowledge graph, and its own vector index is used."""
+"""A graph that is a source: it is never the knowledge graph, and its records can be searched."""
 
 import pytest
 
+from core.demo.builtin import NORTHWIND_CONTEXT
 from core.errors import SettingsError
 from core.graphs.address import BoltAddress
 from core.knowledge.store import separation
@@ -36,6 +37,20 @@ async def test_a_store_that_is_down_is_named_and_questions_go_on(start, shop_url
     answer = await ask("how many customers?")
     assert rows_of(answer) == [[3]]
     assert "I did not consult the documents" in text_of(answer)
+
+
+async def test_northwinds_products_are_found_by_description(
+    start, embedder, northwind_address, embedded_graph, tmp_path
+):
+    if northwind_address.engine == "neo4j":
+        source = f'url = "{server_url("neo4j")}"\ncontext = "{NORTHWIND_CONTEXT}"'
+        ask = await start(f"[sources.northwind]\n{source}", KNOWLEDGE_URL=server_url("knowledge"))
+    else:
+        (tmp_path / "home").mkdir()
+        (tmp_path / "home/graph").symlink_to(embedded_graph.folder)
+        ask = await start()
+    found = await ask("/search northwind: fiery pepper sauce")
+    assert rows_of(found)[0][:3] == ["65", "Louisiana Fiery Hot Pepper Sauce", "Condiments"]
 
 
 async def test_a_sources_own_vector_index(start, embedder, tmp_path):
