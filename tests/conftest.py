@@ -1,3 +1,8 @@
+import os
+
+# A graph server that lives for seconds gains nothing from the optimising compiler.
+os.environ.setdefault("ARCADEDB_JVM_ARGS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
+
 pytest_plugins = [
     "tests.support.clock",
     "tests.support.graphs",

@@ -20,9 +20,11 @@ class Recorder:
         raise DeliveryError("progress is refused, and the answer must still arrive")
 
     preview = progress
+    download = None
 
     async def deliver(self, reply):
         self.delivered.append(self.request.text)
+        return ()
 
 
 def recording(ask, delivered):

@@ -122,7 +122,7 @@ def _wrap(text: str, width: int, max_lines: int) -> _Lines:
     lines = wcwidth.wrap(head, width) or [""]
     if len(lines) <= max_lines and head == text:
         return _Lines(lines)
-    *whole, last = lines[:max_lines]
+    *whole, last = lines[: max(1, max_lines)]
     return _Lines([*whole, wcwidth.clip(last, 0, width - 1).rstrip() + "…"], cut=True)
 
 

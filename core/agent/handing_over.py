@@ -11,7 +11,7 @@ from core.knowledge.search.background import background_for
 
 def hand_over(call: Call, task: Task, why: str, later: Sequence[Task] = ()) -> Update:
     trace = call.trace
-    trace.intent = INTENTS[task.specialist]
+    trace.intent, trace.origin = INTENTS[task.specialist], None
     # Whatever a model was shown on the way, the specialist starts with none of it.
     if trace.private and not trace.warnings:
         trace.private, trace.plan, trace.relevant, trace.scopes = False, [], [], {}

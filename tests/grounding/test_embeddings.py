@@ -72,7 +72,12 @@ def test_a_stalled_download_does_not_keep_a_command_from_ending(shell, clinic):
     with socket.create_server(("127.0.0.1", 0)) as silent:
         hub = f"http://127.0.0.1:{silent.getsockname()[1]}"
         done = shell(
-            "schema", "count pets", DATABASE_URL=clinic, EMBEDDING_MODEL="", HF_ENDPOINT=hub
+            "schema",
+            "count pets",
+            DATABASE_URL=clinic,
+            EMBEDDING_MODEL="",
+            HF_ENDPOINT=hub,
+            own_process=True,
         )
     assert (done.returncode, done.stderr) == (0, "")
     assert 'its name matches "pets"' in done.stdout

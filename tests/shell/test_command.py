@@ -1,4 +1,4 @@
-"""The threadquery command, in processes of its own."""
+"""The threadquery command."""
 
 import json
 import subprocess
@@ -50,7 +50,13 @@ def test_json_has_the_documented_shape_and_memory_outlives_the_process(shell, mo
         "files": [],
         "verified": False,
     }
-    shown = shell("chat", stdin=f"and second?\n/runs {run_id}", model=model, DATABASE_URL=shop_url)
+    shown = shell(
+        "chat",
+        stdin=f"and second?\n/runs {run_id}",
+        model=model,
+        DATABASE_URL=shop_url,
+        own_process=True,
+    )
     assert query in model.prompts[2]
     assert "Question: Who came first?" in shown.stdout
 
@@ -71,7 +77,7 @@ def test_a_channel_is_asked_as_one_of_its_members(shell, shop_url):
 
 
 def test_a_bad_setting_stops_the_start(shell):
-    done = shell("sources", DB_PORT="many")
+    done = shell("sources", DB_PORT="many", own_process=True)
     assert (done.returncode, done.stdout) == (1, "")
     assert done.stderr.startswith("threadquery: Bad setting: DB_PORT")
     assert done.stderr.count("\n") == 1
@@ -92,3 +98,15 @@ def test_a_loaded_northwind_appears_as_a_source(shell):
     brazil = "MATCH (o:Order {shipCountry: 'Brazil'}) RETURN count(o)"
     [result] = json.loads(shell("query", brazil, "--json").stdout)["results"]
     assert (result["source"], result["rows"]) == ("northwind", [[83]])
+
+
+def test_ingest_takes_several_paths_and_its_options(shell, tmp_path, knowledge_folder):
+    (tmp_path / "home").mkdir()
+    (tmp_path / "home/graph").symlink_to(knowledge_folder)
+    for name, text in {"my notes.txt": "Quinces ripen late.", "b.md": "Figs ripen early."}.items():
+        (tmp_path / name).write_text(text)
+    assert shell("ingest", "my notes.txt", "b.md", "--shared").stdout.count("Added") == 2
+    found = shell("search", "quinces", "--source", "demo", "--strategy", "graph")
+    assert "nothing relevant" in found.stdout
+    assert "my notes.txt (shared)" in shell("docs", "--channel", "slack:C9").stdout
+    assert shell("docs", "remove", "b.md", "--shared").returncode == 0

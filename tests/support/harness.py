@@ -1,16 +1,19 @@
 """The real application in a scratch folder, with no variable of the developer's in reach."""
 
+import io
 import os
 import socket
 import sqlite3
 import subprocess
 import sys
-from contextlib import AsyncExitStack, asynccontextmanager, closing
+from contextlib import AsyncExitStack, asynccontextmanager, chdir, closing
 from datetime import UTC, datetime
+from unittest.mock import patch
 
 import pytest
 
 from bot.app import open_app
+from bot.cli import main
 from bot.render.markdown import to_markdown
 from bot.settings import load_settings
 from core.reply import Table
@@ -124,19 +127,31 @@ async def start(make_settings):
 
 
 @pytest.fixture
-def shell(tmp_path, make_environment):
-    """Runs the threadquery command in a process of its own."""
+def shell(tmp_path, make_environment, capfd):
+    """Runs the threadquery command: here, or for seconds of imports more, in its own process."""
 
-    def run(*arguments, stdin="", toml="", **variables):
-        return subprocess.run(
-            [sys.executable, "-m", "bot", *arguments],
-            env={"PATH": os.environ["PATH"], **make_environment(toml, **variables)},
-            cwd=tmp_path,
-            input=stdin,
-            capture_output=True,
-            encoding="utf-8",
-            timeout=120,
-            check=False,
-        )
+    def run(*arguments, stdin="", toml="", own_process=False, **variables):
+        inherited = {name: os.environ[name] for name in ("PATH", "ARCADEDB_JVM_ARGS")}
+        environment = {**inherited, **make_environment(toml, **variables)}
+        if own_process:
+            return subprocess.run(
+                [sys.executable, "-m", "bot", *arguments],
+                env=environment,
+                cwd=tmp_path,
+                input=stdin,
+                capture_output=True,
+                encoding="utf-8",
+                timeout=120,
+                check=False,
+            )
+        with (
+            patch.dict(os.environ, environment, clear=True),
+            patch("sys.stdin", io.TextIOWrapper(io.BytesIO(stdin.encode()))),
+            patch("bot.shell.start_logging"),
+            chdir(tmp_path),
+            pytest.raises(SystemExit) as ended,
+        ):
+            main(arguments)
+        return subprocess.CompletedProcess(arguments, ended.value.code, *capfd.readouterr())
 
     return run
