@@ -172,3 +172,26 @@ async def test_a_column_under_the_name_of_a_table_that_is_not_there(start, shop_
     ask = await start(DATABASE_URL=shop_url, model=model)
     model.says(sql("SELECT payment.city FROM customer WHERE id = 3"), "")
     assert rows_of(await ask("where is customer 3?")) == [["Lyon"]]
+
+
+FROM_MARCH = (
+    "SELECT COUNT(*) FROM customer WHERE signed_up >= '2026-03-01' AND signed_up < '2027-01-01'"
+)
+
+
+@pytest.mark.parametrize(
+    ("question", "query", "rows"),
+    [
+        ("how many customers joined in March 2026?", FROM_MARCH, [[2]]),
+        ("how many customers joined in March 2026 or later?", FROM_MARCH, [[3]]),
+        ("how many customers joined from March on in 2026?", FROM_MARCH, [[3]]),
+        ("customers per country", "SELECT COUNT(*) FROM customer", [["Canada", 2], ["France", 1]]),
+        ("average customers per country", "SELECT COUNT(*) FROM customer", [[3]]),
+    ],
+)
+async def test_a_period_or_a_grouping_that_the_question_spells_out(
+    start, shop_url, model, question, query, rows
+):
+    ask = await start(DATABASE_URL=shop_url, model=model)
+    model.says(sql(query), "")
+    assert rows_of(await ask(question)) == rows

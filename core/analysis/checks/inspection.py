@@ -24,6 +24,8 @@ Kind = Literal[
     "missing-join",
     "bare-id",
     "unasked-filter",
+    "wrong-period",
+    "missing-group",
     "no-data",
 ]
 

@@ -6,6 +6,7 @@ from sqlglot.errors import SqlglotError
 
 from core.analysis.checks.inspection import Finding, Inspection
 from core.analysis.checks.sql.case import Case
+from core.analysis.checks.sql.meaning.asked_period import misread_periods
 from core.analysis.checks.sql.meaning.bare_id import bare_ids
 from core.analysis.checks.sql.meaning.date_parts import (
     periods_as_instants,
@@ -18,6 +19,7 @@ from core.analysis.checks.sql.meaning.fan_out import fan_outs
 from core.analysis.checks.sql.meaning.guessed_id import guessed_ids
 from core.analysis.checks.sql.meaning.hidden_tie import hidden_ties
 from core.analysis.checks.sql.meaning.merged_names import merged_names
+from core.analysis.checks.sql.meaning.missing_groups import missing_groups
 from core.analysis.checks.sql.meaning.missing_join import missing_joins, uncorrelated_tests
 from core.analysis.checks.sql.meaning.never_null import never_null
 from core.analysis.checks.sql.meaning.null_logic import null_logic
@@ -58,8 +60,10 @@ _ROWS: list[Check] = [
     periods_as_instants,
     days_cut_off,
     unasked_dates,
+    misread_periods,
 ]
 _SUMMARIES: list[Check] = [
+    missing_groups,
     ungrouped_columns,
     fan_outs,
     distant_fan_outs,
