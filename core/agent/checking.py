@@ -5,6 +5,8 @@ from dataclasses import replace
 from core.agent.state import Context, State, Update
 from core.analysis.checks import by_language
 from core.analysis.checks.inspection import Finding, Inspection
+from core.analysis.prompting import VERIFIED_EXAMPLES
+from core.analysis.schema_text import DEFINITIONS
 from core.call import Call
 
 _MOST_MENDS = 6
@@ -75,6 +77,8 @@ async def _inspection(call: Call, state: State) -> Inspection:
     told = state.messages[1 : -2 if state.repairs else None]
     years = (str(call.today.year + step) for step in (-1, 0, 1))
     inspection.told = " ".join([*years, *(text for _, text in told)])
+    taught = any(heading in inspection.told for heading in (DEFINITIONS, VERIFIED_EXAMPLES))
+    inspection.stands_alone = len(told) == 1 and not (taught or state.background)
     return inspection
 
 

@@ -18,6 +18,8 @@ from core.sources.result import Result
 from core.text import counted
 from memory.records import RelevantTable, Turn
 
+VERIFIED_EXAMPLES = "Verified examples:"
+
 
 async def opening_messages(
     call: Call,
@@ -46,7 +48,7 @@ async def opening_messages(
         task = prompt("earlier_step", task=task, following=steps[1].task)
     # A small model heeds what stands next to the question, and a server caches what never changes.
     facts = [schema_text(grounding, options.schema_characters, values=options.share_rows)]
-    facts += ["Verified examples:", *examples] if examples else []
+    facts += [VERIFIED_EXAMPLES, *examples] if examples else []
     if background:
         passages = "\n".join(" ".join(quote.text.split()) for quote in background)
         facts.append(prompt("from_documents", passages=passages))

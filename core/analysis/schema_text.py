@@ -16,6 +16,7 @@ DIALECT_NAMES: dict[Dialect, str] = {
     "sqlite": "SQLite",
     "cypher": "Cypher",
 }
+DEFINITIONS = "Definitions:"
 _WIDTHS = (60, 40, 25, 15, 8, 4)
 _MOST_CHOICES = 20
 
@@ -74,7 +75,7 @@ def _section(heading: str, lines: list[str]) -> list[str]:
 def _hints(grounding: Grounding, values: bool) -> list[str]:
     matches = [_value_text(match, grounding.schema) for match in grounding.values if values]
     meanings = [f"{term}: {shorten(text, 500)}" for term, text in grounding.definitions.items()]
-    return _section("Definitions:", meanings) + _section("Values:", matches)
+    return _section(DEFINITIONS, meanings) + _section("Values:", matches)
 
 
 def _value_text(match: ValueMatch, schema: Schema) -> str:

@@ -41,7 +41,8 @@ async def gaps(call: Call, argument: str) -> tuple[Part, ...]:
     done = {"accept": "Accepted", "reject": "Rejected", "undo": "Undone"}[action]
     lines = [f"{done}: {facts[decision.id]}" for decision in decisions]
     if action != "undo":
-        lines.append(f"To take it back: {call.command('gaps')} undo {' '.join(ids)}")
+        command = call.command("gaps --shared" if "shared" in call.options else "gaps")
+        lines.append(f"To take it back: {command} undo {' '.join(ids)}")
     return (Text("\n".join(lines)),)
 
 

@@ -16,7 +16,8 @@ from core.models.prompts import prompt
 from core.text import counted, printable
 
 _LIST_MARK = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s+")
-_TYPED = re.compile(r"(.+?)\s*\[([\w -]{1,30})\]")
+_TYPE = re.compile(r"\s*\[([\w -]{1,30})\]\.?")
+_PREPOSITION = re.compile(r"\s*(at|by|for|from|in|of|on|to|with)\s+")
 _PRONOUNS = frozenset("he her him i it she that them they this us we which who you".split())  # noqa: SIM905
 _NAME_CHARACTERS = 80
 _RELATION_CHARACTERS = 50
@@ -91,6 +92,10 @@ def triples_in(lines: Sequence[str], text: str) -> tuple[Triple, ...]:
     found: dict[tuple[str, str, str], Triple] = {}
     for line in lines:
         cells = _LIST_MARK.sub("", printable(line)).strip().strip("|").split("|")
+        # A small model writes "buys | oil | from Acme".
+        if len(cells) == 4 and (linked := _PREPOSITION.match(cells[3])):
+            relation = " ".join(_TYPE.sub("", f"{cells[1]} {cells[2]} {linked[1]}").split())
+            cells = [cells[0], relation, cells[3][linked.end() :]]
         if len(cells) != 3:
             continue
         (subject, subject_type), (other, other_type) = _typed(cells[0]), _typed(cells[2])
@@ -106,9 +111,10 @@ def triples_in(lines: Sequence[str], text: str) -> tuple[Triple, ...]:
 
 
 def _typed(cell: str) -> tuple[str, str]:
-    name = cell.strip(' *`"')
-    typed = _TYPED.fullmatch(name.rstrip("."))
-    return (typed[1].strip(' *`"'), typed[2]) if typed else (name, "")
+    """A type in the middle, as in "Acme [company] account", is not the whole name's."""
+    before, *marked = _TYPE.split(cell.strip(' *`"'), maxsplit=1)
+    kind, after = marked or ("", "")
+    return " ".join(f"{before} {after}".split()).strip(' *`"'), "" if after else kind
 
 
 def _is_held(name: str, held: str) -> bool:

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from core.reply import Text
-from tests.support.harness import make_database, rows_of, text_of
+from tests.support.harness import change, make_database, rows_of, text_of
 from tests.support.model_fake import sql
 from tests.support.servers import server_url, shared_path
 
@@ -195,3 +195,14 @@ async def test_a_period_or_a_grouping_that_the_question_spells_out(
     ask = await start(DATABASE_URL=shop_url, model=model)
     model.says(sql(query), "")
     assert rows_of(await ask(question)) == rows
+
+
+async def test_a_filter_on_when_rows_were_saved_goes_unless_it_was_asked_for(
+    start, shop_url, model
+):
+    change(shop_url, "ALTER TABLE customer ADD updated_at DATE DEFAULT '2020-01-01'")
+    ask = await start(DATABASE_URL=shop_url, model=model)
+    query = sql("SELECT COUNT(*) FROM customer WHERE updated_at >= '2026-12-25'")
+    model.says(query, "", query, query)
+    assert rows_of(await ask("how many customers are there?")) == [[3]]
+    assert rows_of(await ask("how many customers were updated?", channel="slack:C2")) == [[0]]

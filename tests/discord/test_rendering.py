@@ -8,7 +8,7 @@ import pytest
 from bot.render.discord import MAX_MESSAGES, render, render_preview
 from bot.render.discord.pages import close_files
 from bot.render.discord.text import escape
-from core.reply import Choices, File, Heading, Query, Quote, Reply, Table, Text
+from core.reply import Choices, File, Heading, Network, Query, Quote, Reply, Table, Text
 from core.sources.overflow import Overflow
 
 QUERY = Query("SELECT 1", "sql", "shop", row_count=2, seconds=0.012)
@@ -25,6 +25,13 @@ def pages():
 
     yield make
     close_files(page for reply in made for page in reply)
+
+
+def test_a_picture_that_cannot_be_drawn_costs_no_rows(pages, monkeypatch):
+    monkeypatch.setattr("bot.render.discord.files.to_png", lambda _: 1 / 0)
+    [page] = pages(Text("Two rows."), Network("", ("a", "b"), ()))
+    assert page.content.startswith("Two rows.")
+    assert "could not draw" in page.content
 
 
 def data(page):

@@ -46,6 +46,18 @@ def test_only_facts_about_what_the_passage_names_are_kept():
     )
 
 
+def test_facts_as_a_small_model_writes_them():
+    text = "Harbour Foods buys olive oil from Tre Gufi. Marta manages the Tre Gufi account."
+    reply = [
+        "Harbour Foods  [company]  | buys  | olive oil  | from  Tre Gufi  [company]",
+        "Marta  [person]  | manages  | Tre Gufi  [company] account",
+    ]
+    assert triples_in(reply, text) == (
+        Triple("Harbour Foods", "buys olive oil from", "Tre Gufi", "company", "company"),
+        Triple("Marta", "manages", "Tre Gufi account", "person"),
+    )
+
+
 @pytest.mark.parametrize(
     ("answer", "kept"),
     [

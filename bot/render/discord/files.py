@@ -1,6 +1,7 @@
 """What is attached to a reply, each with its line for when Discord takes it and when not."""
 
 import io
+import logging
 from collections.abc import Iterator
 
 from bot.render.charts import to_png
@@ -41,7 +42,13 @@ def handed_over(part: File) -> Iterator[Page]:
 
 
 def picture(part: Chart | Network, name: str) -> Page:
-    return attached(name, to_png(part), printable(part.description)[:_DESCRIPTION_CHARACTERS])
+    try:
+        png = to_png(part)
+    except Exception:
+        # The rows must still arrive.
+        logging.getLogger(__name__).exception("A picture could not be drawn")
+        return plain_page("-# I could not draw the picture. An admin can find why in my log.")
+    return attached(name, png, printable(part.description)[:_DESCRIPTION_CHARACTERS])
 
 
 def attached(name: str, data: bytes, description: str | None = None) -> Page:

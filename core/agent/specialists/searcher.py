@@ -30,8 +30,8 @@ async def searcher(state: State, runtime: Context) -> Update:
     call.trace.did("searcher", f"{strategy} search of {counted(len(documents), 'document')}")
     # A question that came with a file is about that file.
     records = [] if call.request.attachments else await search_records(call, question, strategy)
-    parts = await _from_documents(call, question, found, has_records=bool(records))
-    for each in records:
+    parts, is_answered = await _from_documents(call, question, found, has_records=bool(records))
+    for each in () if is_answered else records:
         parts += await _from_records(call, question, each)
     if not parts:
         call.trace.outcome = "declined"
@@ -41,16 +41,22 @@ async def searcher(state: State, runtime: Context) -> Update:
 
 async def _from_documents(
     call: Call, question: str, found: Found, *, has_records: bool
-) -> list[Part]:
+) -> tuple[list[Part], bool]:
+    """With whether the model has answered the question from them."""
     hits = found.relevant
     is_close = any(hit.fit == Fit.CLOSE for hit in hits)
     facts = _facts(found)
     if not hits or (has_records and not is_close):
-        return facts
+        return facts, False
     answer = await answer_from(call, question, hits[:_READ_BY_MODEL])
+    is_answered = answer not in (None, NOT_THERE)
     if answer == NOT_THERE or not (answer or is_close):
         answer = "I found nothing that answers that. These passages come nearest:"
-    return [Text(answer or "These passages match best:"), *quotes(hits, question), *facts]
+    return [
+        Text(answer or "These passages match best:"),
+        *quotes(hits, question),
+        *facts,
+    ], is_answered
 
 
 def _facts(found: Found) -> list[Part]:

@@ -57,6 +57,8 @@ class Inspection:
     """Empty for a person's own query."""
     told: str = ""
     """What else the model had to go on: the conversation, definitions, the years around today."""
+    stands_alone: bool = False
+    """The model was given no earlier turn, definition, example or document beside the question."""
     seconds: float = 2
     """What all probes together may take."""
     unfinished: bool = field(default=False, init=False)

@@ -8,7 +8,7 @@ from sqlglot import exp
 from core.analysis.checks.inspection import Finding
 from core.analysis.checks.sql.case import Case
 from core.analysis.checks.sql.reading.blocks import Block, Field
-from core.analysis.checks.sql.reading.nodes import bare
+from core.analysis.checks.sql.reading.nodes import bare, function_name
 from core.analysis.words import stems
 
 _EACH = re.compile(r"\b(?:per|(?:for|in|of) each) (\w+(?: \w+)?)$")
@@ -18,7 +18,7 @@ _ONE_FIGURE = re.compile(r"\b(?:average|avg|mean|median|most|least|max\w*|min\w*
 
 async def missing_groups(case: Case, block: Block) -> AsyncIterator[Finding]:
     found, select = _EACH.search(case.question), block.select
-    is_total = all(isinstance(bare(item), exp.Count | exp.Sum) for item in select.expressions)
+    is_total = all(function_name(bare(item)) in ("count", "sum") for item in select.expressions)
     is_whole = select is case.statement.tree and not (block.groups or select.args.get("limit"))
     if not (found and is_total and is_whole) or _ONE_FIGURE.search(case.question):
         return
