@@ -11,6 +11,7 @@ from core.analysis.routing import source_for_query
 from core.analysis.sentence import Summary, found_nothing, plain_sentence
 from core.call import Call
 from core.knowledge.search.background import ALSO_GIVEN
+from core.knowledge.search.records import offer_of_search
 from core.reply import Notice, Part, Reply, Table, Text
 
 _NO_PICTURE = "These rows make no chart. That takes several, each with a number and a name or date."
@@ -29,6 +30,8 @@ async def answer(state: State, runtime: Context) -> Update:
     if state.picture and state.picture.alone:
         return {"parts": (*picture, query)}
     plain = (Text(plain_sentence(query, last.clearance.source.dialect, result)), *shown)
+    if last.draft.author == "model" and not result.rows:
+        return {"parts": (*plain, *offer_of_search(call, state.question))}
     if not _deserves_summary(call, state):
         return {"parts": plain}
     await call.preview(Reply((*rows[:-1], *call.trace.notices, query)))

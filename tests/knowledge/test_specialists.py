@@ -363,6 +363,10 @@ async def test_records_are_found_by_description_and_the_analyst_goes_on(knowing,
     assert rows_of(await ask("and how did those sell?")) == [[7]]
     assert "WHERE id IN (1)" in model.prompts[0]
 
+    model.says(sql("SELECT name FROM product WHERE sold > 99"))
+    missed = await ask("something fiery", channel="slack:C3")
+    assert missed.run.choices == ("/search something fiery",)
+
     narrowed = await ask("/search spicy stew", channel="slack:C2")
     assert "Red Paste" not in text_of(narrowed)
     with closing(sqlite3.connect(tmp_path / "pantry.sqlite")) as database, database:

@@ -9,7 +9,7 @@ from core.knowledge.search.declaration import RecordSearch
 from core.knowledge.search.record_index import record_key
 from core.knowledge.search.record_selection import NEAREST_NODES, by_own_index, by_source_index
 from core.knowledge.search.retrieval import Strategy
-from core.reply import Query
+from core.reply import Choices, Query
 from core.trace import Attempt
 
 
@@ -30,6 +30,13 @@ def declared(call: Call) -> list[tuple[Clearance, str, RecordSearch]]:
         if named or not clearance.configured.standby
         for name, search in clearance.configured.context.search.items()
     ]
+
+
+def offer_of_search(call: Call, question: str) -> tuple[Choices, ...]:
+    """For a question that found no rows, and may have been a loose description."""
+    names = dict.fromkeys(name for clearance, name, _ in declared(call) if clearance.room)
+    prompt = f"I can also search the {' and '.join(names)} by description:"
+    return (Choices(prompt, (f"{call.command('search')} {question}",)),) if names else ()
 
 
 async def search_records(call: Call, text: str, strategy: Strategy) -> list[Records]:
