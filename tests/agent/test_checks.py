@@ -186,10 +186,12 @@ FROM_MARCH = (
         ("how many customers joined in March 2026 or later?", FROM_MARCH, [[3]]),
         ("how many customers joined from March on in 2026?", FROM_MARCH, [[3]]),
         ("customers per country", "SELECT COUNT(*) FROM customer", [["Canada", 2], ["France", 1]]),
+        ("how many customers are there?", "SELECT name FROM customer", [[3]]),
+        ("how many euros was payment 2?", "SELECT amount FROM payment WHERE id = 2", [[20]]),
         ("average customers per country", "SELECT COUNT(*) FROM customer", [[3]]),
     ],
 )
-async def test_a_period_or_a_grouping_that_the_question_spells_out(
+async def test_a_period_a_grouping_or_a_count_that_the_question_spells_out(
     start, shop_url, model, question, query, rows
 ):
     ask = await start(DATABASE_URL=shop_url, model=model)

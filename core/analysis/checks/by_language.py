@@ -3,6 +3,7 @@
 from core.analysis.checks import cypher, sql
 from core.analysis.checks.inspection import Finding, Inspection
 from core.analysis.checks.no_data import reads_no_data
+from core.analysis.checks.uncounted import uncounted
 from core.catalog import Clearance
 from core.limits import Limits
 from core.sources.result import Result
@@ -30,7 +31,7 @@ async def check_names(query: str, inspection: Inspection) -> list[Finding]:
 
 
 async def check_meaning(query: str, result: Result, inspection: Inspection) -> list[Finding]:
-    if findings := reads_no_data(query, inspection):
+    if findings := reads_no_data(query, inspection) or uncounted(query, inspection):
         return findings
     if inspection.source.dialect == "cypher":
         return await cypher.check_meaning(query, result, inspection)

@@ -26,6 +26,7 @@ Kind = Literal[
     "unasked-filter",
     "wrong-period",
     "missing-group",
+    "uncounted",
     "no-data",
 ]
 

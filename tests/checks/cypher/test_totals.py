@@ -123,3 +123,8 @@ def test_no_match_counts_as_none(northwind):
         "RETURN c.customerID, count(*) AS n ORDER BY n LIMIT 2"
     )
     assert northwind.rows(northwind.mended(query)) == [("FISSA", 0), ("PARIS", 0)]
+
+
+def test_counts_what_the_model_only_listed(northwind):
+    query = "MATCH (o:Order {customerID: 'ALFKI'}) RETURN o.orderID AS ids"
+    assert northwind.rows(northwind.mended(query, "How many orders has ALFKI placed?")) == [(6,)]
