@@ -1,5 +1,7 @@
 import pytest
 
+from core.analysis.checks.uncounted import uncounted
+
 LOANS = "MATCH (m:Member)-[:BORROWED]->(b:Book)"
 BOUGHT = "MATCH (c:Customer)-[:PURCHASED]->(o:Order)-[r:ORDERS]->(p:Product)"
 
@@ -127,4 +129,5 @@ def test_no_match_counts_as_none(northwind):
 
 def test_counts_what_the_model_only_listed(northwind):
     query = "MATCH (o:Order {customerID: 'ALFKI'}) RETURN o.orderID AS ids"
-    assert northwind.rows(northwind.mended(query, "How many orders has ALFKI placed?")) == [(6,)]
+    [finding] = uncounted(query, northwind.inspection("How many orders has ALFKI placed?"))
+    assert northwind.rows(finding.mend.query) == [(6,)]
