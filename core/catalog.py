@@ -6,6 +6,7 @@ from pathlib import Path
 
 from core.analysis.context_file import SourceContext
 from core.analysis.grounding.grounder import Grounder
+from core.analysis.literals import with_literals
 from core.cells import Cell, to_cell
 from core.errors import AccessDenied, QueryError, Refused, SettingsError, ThreadqueryError
 from core.sources.schema import Schema
@@ -61,6 +62,10 @@ class Clearance:
     @property
     def exceeds_room(self) -> bool:
         return self.asker != self.room
+
+    def standing_alone(self, record: QueryRecord) -> str:
+        """A stored query with its parameters written in."""
+        return with_literals(record.text, parameters_of(record), self.source.dialect)
 
     async def schema(self) -> Schema:
         await self.check_hidden_names()

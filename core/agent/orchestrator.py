@@ -12,13 +12,12 @@ from core.analysis.clarifying import clarified
 from core.analysis.extraction import find_query
 from core.analysis.grounding.grounding import Grounding
 from core.analysis.history import last_source, recall
-from core.analysis.literals import with_literals
 from core.analysis.planning import MOST_STEPS, Step, steps_in
 from core.analysis.routing import best_sources, reachable, source_for_query
 from core.analysis.schema_text import DIALECT_NAMES
 from core.analysis.verified import find_verified
 from core.call import Call
-from core.catalog import Clearance, parameters_of
+from core.catalog import Clearance
 from core.errors import BadInput
 from core.knowledge.access import readable_documents
 from core.knowledge.paths import is_readable
@@ -71,7 +70,7 @@ def _last_answer_again(call: Call, turns: list[Turn]) -> Update:
             "There is no answer here to draw. Ask a question, and end it with “as a chart”."
         )
     clearance = call.clearances[turn.source]
-    query = with_literals(turn.query.text, parameters_of(turn.query), clearance.source.dialect)
+    query = clearance.standing_alone(turn.query)
     # The conversation goes on from the question, and not from the wish for its picture.
     call.converses = False
     return {

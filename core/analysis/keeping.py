@@ -23,16 +23,12 @@ _PERSONAL = re.compile(r"\b(?:[Mm]y|mine|(?:did|do|have|am|was) I|(?:to|by) me)\
 _YEAR = re.compile(r"(?<![\w.])20\d\d(?!\d)")
 
 
-def is_follow_up(question: str) -> bool:
-    return bool(_FOLLOW_UP.search(question))
-
-
 def check_fit_to_keep(question: str, query: str, command: str, today: date) -> None:
     if question.startswith("/"):
         raise BadInput(f"Say which question that query answers: {command} as WORDING.")
     if "{" in question:
         raise BadInput("A wording with {slots} belongs in the source's context file.")
-    if is_follow_up(question):
+    if _FOLLOW_UP.search(question):
         raise BadInput(
             f"“{question}” depends on the question before it. "
             f"Give it a wording that stands alone: {command} as WORDING."

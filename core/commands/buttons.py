@@ -6,9 +6,7 @@ from dataclasses import replace
 from core.agent.graph import run_graph
 from core.agent.pictures import PictureWish
 from core.agent.state import State
-from core.analysis.literals import with_literals
 from core.call import Call
-from core.catalog import parameters_of
 from core.commands.feedback import thumb_down, thumb_up
 from core.commands.runs import steps_of, visible_run
 from core.errors import BadInput
@@ -53,8 +51,7 @@ async def _again(call: Call, run: Run, picture: PictureWish | None) -> tuple[Par
     record = next((record for record in reversed(run.queries) if record.used), None)
     if record is None:
         raise BadInput("That reply has no rows.")
-    dialect = call.clearance_for(record.source).source.dialect
-    query = with_literals(record.text, parameters_of(record), dialect)
+    query = call.clearance_for(record.source).standing_alone(record)
     call.request, call.converses = replace(call.request, source=record.source), False
     intent, is_private = call.trace.intent, call.trace.private
     state = State(

@@ -8,10 +8,9 @@ from dataclasses import replace
 from core.analysis.context_export import export_questions
 from core.analysis.extraction import unfenced
 from core.analysis.keeping import check_fit_to_keep
-from core.analysis.literals import with_literals
 from core.analysis.wording import plain
 from core.call import Call
-from core.catalog import Clearance, parameters_of
+from core.catalog import Clearance
 from core.commands.ask import query as run_query
 from core.commands.corrections import correction_called, dismiss, queue
 from core.commands.runs import visible_run
@@ -76,8 +75,8 @@ async def _keep(call: Call, argument: str) -> tuple[Part, ...]:
     question = question.strip('"“” ')
     if record is not None:
         call.request = replace(call.request, source=call.request.source or record.source)
-        dialect = call.candidates()[0].source.dialect
-        text = text or with_literals(record.text, parameters_of(record), dialect)
+        (clearance,) = call.candidates()
+        text = text or clearance.standing_alone(record)
     check_fit_to_keep(question, text, call.command("verify"), call.trace.at.date())
 
     # Running it shows the admin what they vouch for, with any warnings, under today's rules.

@@ -7,9 +7,7 @@ from dataclasses import dataclass, replace
 from core.agent.graph import run_graph
 from core.agent.state import State
 from core.analysis.extraction import unfenced, whole_query
-from core.analysis.literals import with_literals
 from core.call import Call
-from core.catalog import parameters_of
 from core.cells import is_number
 from core.errors import AccessDenied, BadInput
 from core.reply import Chart, Network, Notice, Part
@@ -18,7 +16,7 @@ from core.schedules.keeping import keep
 from core.schedules.thresholds import is_met
 from core.schedules.timing import Timing
 from core.sources.result import Result
-from memory.records import Origin, QueryRecord, Run, Threshold
+from memory.records import Origin, Run, Threshold
 
 _REPORT = re.compile(r"/?(?:a )?report\s+(?:on |about )?(.+)", re.IGNORECASE | re.DOTALL)
 _HEALTH = re.compile(r"/?(?:a |the )?health(?: report| check)?", re.IGNORECASE)
@@ -58,7 +56,8 @@ async def schedule_text(call: Call, wish: Wish, what: str) -> tuple[Part, ...]:
             Notice("I scheduled nothing: that needs an answer from one query.", "error"),
             *shown,
         )
-    return (*await _keep_answer(call, wish, origin, _standing_alone(call, used[0])), *shown)
+    query = call.clearance_for(used[0].source).standing_alone(used[0])
+    return (*await _keep_answer(call, wish, origin, query), *shown)
 
 
 async def schedule_run(call: Call, wish: Wish, run: Run) -> tuple[Part, ...]:
@@ -74,7 +73,7 @@ async def schedule_run(call: Call, wish: Wish, run: Run) -> tuple[Part, ...]:
     if origin is None or len(used) != 1:
         raise BadInput("I can schedule only an answer that came from one query.")
     call.request, call.converses = replace(call.request, source=used[0].source), False
-    query = _standing_alone(call, used[0])
+    query = call.clearance_for(used[0].source).standing_alone(used[0])
     shown = await _try(call, State(question=origin.subject, own_query=query))
     return (*await _keep_answer(call, wish, origin, query), shown[-1])
 
@@ -84,11 +83,6 @@ def _check_may_schedule(call: Call) -> None:
         raise AccessDenied("Only members of this workspace can schedule a post.")
     if not call.request.takes_posts:
         raise BadInput("A forum takes no posts outside its threads. Schedule it in a text channel.")
-
-
-def _standing_alone(call: Call, record: QueryRecord) -> str:
-    dialect = call.clearance_for(record.source).source.dialect
-    return with_literals(record.text, parameters_of(record), dialect)
 
 
 async def _try(call: Call, state: State) -> tuple[Part, ...]:
