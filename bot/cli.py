@@ -28,9 +28,15 @@ def build_parser() -> argparse.ArgumentParser:
 
     _add_conversation_options(add("chat", "Talk to the bot in this terminal"))
 
-    serve = add("serve", "Answer in Slack and Discord")
+    serve = add("serve", "Answer in Slack, in Discord and over HTTP")
     serve.add_argument("--host", default="127.0.0.1", help="address to listen on (%(default)s)")
     serve.add_argument("--port", type=_port, default=8000, help="port to listen on (%(default)s)")
+
+    worker = add("worker", "Answer questions from the queue in Redis")
+    worker.add_argument("--host", default="127.0.0.1", help="address to listen on (%(default)s)")
+    worker.add_argument("--port", type=_port, help="serve health and metrics on this port")
+
+    add("doctor", "Check the sources, the model, the stores and the platforms")
 
     for command in COMMANDS:
         shell = add(command.name, command.summary)

@@ -9,6 +9,10 @@ class Limits(BaseModel):
     message_characters: PositiveInt = 12_000
     requests_per_minute: PositiveInt = 20
 
+    answers_at_once: PositiveInt = 100
+    waiting_questions: PositiveInt = 1_000
+    takeover_seconds: PositiveFloat = 20
+
     query_seconds: PositiveFloat = 15
     query_characters: PositiveInt = 20_000
     query_depth: PositiveInt = 30

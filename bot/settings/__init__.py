@@ -58,6 +58,8 @@ class Settings:
     schedules: tuple[Schedule, ...]
     slack: SlackSettings | None
     discord_token: SecretStr | None
+    api_token: SecretStr | None
+    http_folder: Path | None
     redact: Redactor
 
 
@@ -104,6 +106,8 @@ def load_settings(process: Mapping[str, str] = os.environ, folder: Path = Path()
         schedules=_standing_schedules(config),
         slack=_slack(env),
         discord_token=env.discord_token,
+        api_token=env.threadquery_api_token,
+        http_folder=config.http.folder and path.parent / config.http.folder.expanduser(),
         redact=Redactor(_secrets(env, sources)),
     )
 

@@ -40,12 +40,19 @@ class SourceSettings(BaseModel):
         return self.url.partition("://")[0] in BOLT_SCHEMES
 
 
+class HttpOptions(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    folder: Path | None = None
+
+
 class ConfigFile(AccessRules):
     sources: dict[_Name, SourceSettings] = {}
     limits: Limits = Limits()
     model: ModelOptions = ModelOptions()
     knowledge: KnowledgeOptions = KnowledgeOptions()
     health: HealthOptions = HealthOptions()
+    http: HttpOptions = HttpOptions()
     schedules: dict[_Name, StandingSchedule] = {}
     timezone: ZoneInfo = ZoneInfo("UTC")
 

@@ -58,6 +58,7 @@ class Environment(BaseModel):
     knowledge_url: Annotated[str, url_with_scheme(*BOLT_SCHEMES)] | None = None
     threadquery_home: Path | None = None
     threadquery_config: Path | None = None
+    threadquery_api_token: Annotated[SecretStr, _token()] | None = None
 
     slack_bot_token: Annotated[SecretStr, _token("xoxb-")] | None = None
     slack_app_token: Annotated[SecretStr, _token("xapp-")] | None = None
