@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from core.cells import Cell
+from core.sources.account import Account
 from core.sources.result import Result
 from core.sources.schema import Dialect, Schema
 from core.sources.visibility import Visibility
@@ -80,5 +81,8 @@ class Source(Protocol):
 
     async def estimated_rows(self, visibility: Visibility) -> dict[str, int]:
         """The sizes of those visible tables whose size the server can tell without counting."""
+
+    async def account(self) -> Account:
+        """Whether the server would let this account write. No write is tried."""
 
     async def close(self) -> None: ...

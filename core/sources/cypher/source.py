@@ -10,7 +10,9 @@ from core.cells import Cell
 from core.errors import Unsupported
 from core.graphs.address import BoltAddress
 from core.limits import Limits
+from core.sources.account import Account
 from core.sources.cypher.access import AccessCheck, has_rules
+from core.sources.cypher.account import read_account
 from core.sources.cypher.catalog import Catalog, CatalogReader
 from core.sources.cypher.footprint import Footprint
 from core.sources.cypher.guard import Guard
@@ -116,6 +118,9 @@ class CypherSource:
     async def estimated_rows(self, visibility: Visibility) -> dict[str, int]:
         """None: a graph keeps exact counts, which a query reads as cheaply."""
         return {}
+
+    async def account(self) -> Account:
+        return await read_account(lambda text: self._runner.run(lambda t: t.rows(text)))
 
     async def close(self) -> None:
         await self._runner.close()

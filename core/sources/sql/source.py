@@ -1,20 +1,25 @@
 """A SQL database as a source: every query goes through the guard, then the pool."""
 
 import asyncio
+import math
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from functools import partial
 
 from core.cells import Cell
 from core.errors import QueryError, Refused
 from core.limits import Limits
+from core.sources.account import Account
 from core.sources.result import Result
 from core.sources.schema import Dialect, Schema
 from core.sources.source import SourcePolicy, Vetted
+from core.sources.sql.accounts import read_account
 from core.sources.sql.address import parse_address
 from core.sources.sql.binding import bind
 from core.sources.sql.catalog.sizes import estimated_rows
 from core.sources.sql.guard.guard import Read
+from core.sources.sql.guard.passed import key_of
 from core.sources.sql.runners.pool import Pool
 from core.sources.sql.snapshot import Snapshot, take_snapshot
 from core.sources.visibility import Visibility, looks_secret
@@ -47,19 +52,27 @@ class SqlSource:
 
     async def schema(self, visibility: Visibility) -> Schema:
         snapshot = await self._current()
-        return (await asyncio.to_thread(snapshot.sight, visibility)).schema
+        return (await snapshot.sight(visibility)).schema
 
     async def vet(
         self, text: str, visibility: Visibility, parameters: Mapping[str, Cell] | None = None
     ) -> Vetted:
-        # A write is refused as a write even while the database is down.
-        with self._naming_the_source():
-            read = await asyncio.to_thread(Read, text, self._rules, self._limits, parameters or {})
+        read = partial(Read, text, self._rules, self._limits, parameters or {})
+        if not self._is_fresh:
+            # A write is refused as a write even while the database is down.
+            with self._naming_the_source():
+                await asyncio.to_thread(read)
         snapshot = await self._current()
+        key = key_of(text, visibility, parameters or {})
+        if vetted := snapshot.passed.get(key):
+            return vetted
+        sight = await snapshot.sight(visibility)
         with self._naming_the_source():
-            return await asyncio.to_thread(
-                lambda: read.vet(snapshot.catalog, snapshot.sight(visibility), snapshot.functions)
+            vetted = await asyncio.to_thread(
+                lambda: read().vet(snapshot.catalog, sight, snapshot.functions)
             )
+        snapshot.passed.add(key, vetted)
+        return vetted
 
     async def query(
         self,
@@ -81,6 +94,9 @@ class SqlSource:
     async def estimated_rows(self, visibility: Visibility) -> dict[str, int]:
         return await estimated_rows(await self.schema(visibility), self._pool.fetch)
 
+    async def account(self) -> Account:
+        return await read_account(self.dialect, self._pool.fetch)
+
     async def close(self) -> None:
         if self._reading:
             self._reading.cancel()
@@ -101,10 +117,14 @@ class SqlSource:
             suspects -= {column.name for table in tables for column in table.columns}
         return bool(suspects) and "*" in text
 
+    @property
+    def _is_fresh(self) -> bool:
+        age = time.monotonic() - self._snapshot.taken if self._snapshot else math.inf
+        return age < self._limits.schema_seconds
+
     async def _current(self) -> Snapshot:
-        snapshot = self._snapshot
-        if snapshot and time.monotonic() - snapshot.taken < self._limits.schema_seconds:
-            return snapshot
+        if self._snapshot and self._is_fresh:
+            return self._snapshot
         # One read serves all who wait, so they also share one failure instead of queueing for it.
         if self._reading is None or self._reading.done():
             self._reading = asyncio.create_task(self._read_catalog())

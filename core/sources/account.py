@@ -1,0 +1,23 @@
+"""What a source's account may do, as the server lists it. No write is ever tried."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+READER = "threadquery_reader"
+_MOST_NAMED = 4
+
+
+@dataclass(frozen=True, kw_only=True)
+class Account:
+    powers: tuple[str, ...] = ()
+    """Each way in which it can write, as a clause such as "it is a superuser"."""
+    doubt: str = ""
+    """Why it may be able to write in other ways, as a clause."""
+    reader: tuple[str, ...] = ()
+    """Statements that make an account that only reads. Empty where the server has none."""
+
+
+def some_of(names: Iterable[str], separator: str = ", ") -> str:
+    distinct = list(dict.fromkeys(names))
+    rest = len(distinct) - _MOST_NAMED
+    return separator.join(distinct[:_MOST_NAMED]) + (f" and {rest:,} more" if rest > 0 else "")
