@@ -68,6 +68,7 @@ class SlackFake:
         self._triggers = {}
         self.messages, self.files, self.calls = [], [], []
         self.used_scopes = set()
+        self.granted_scopes = list(MANIFEST["oauth_config"]["scopes"]["bot"])
         self.rejected_blocks = set()
         self.delays = {}
         self.sockets = []
@@ -270,7 +271,8 @@ class SlackFake:
             result = getattr(self, "_" + method.replace(".", "_").lower())(arguments)
         except Rejection as rejection:
             return web.json_response({"ok": False, "error": str(rejection)})
-        return web.json_response({"ok": True, **result})
+        scopes = {"x-oauth-scopes": ",".join(self.granted_scopes)} if self.granted_scopes else {}
+        return web.json_response({"ok": True, **result}, headers=scopes)
 
     def _use_scope(self, scope):
         _require(scope in MANIFEST["oauth_config"]["scopes"]["bot"], "missing_scope")
