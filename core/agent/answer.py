@@ -1,9 +1,9 @@
-"""The analyst's last node: the table at once, and then the sentence."""
+"""The analyst's last stage: the table at once, and then the sentence."""
 
 import asyncio
 
 from core.agent.pictures import picture_of
-from core.agent.state import Candidate, Context, State, Update, draft_for
+from core.agent.state import Candidate, State, Update, draft_for
 from core.analysis.extraction import whole_query
 from core.analysis.history import remember_query
 from core.analysis.planning import MOST_STEPS, Step
@@ -17,8 +17,8 @@ from core.reply import Notice, Part, Reply, Table, Text
 _NO_PICTURE = "These rows make no chart. That takes several, each with a number and a name or date."
 
 
-async def answer(state: State, runtime: Context) -> Update:
-    call, last = runtime.context, state.done[-1]
+async def answer(state: State, call: Call) -> Update:
+    last = state.done[-1]
     query, result = last.attempt.query, last.result
     await remember_query(call, state.question, last.attempt, last.draft.written)
 

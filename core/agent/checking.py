@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from core.agent.state import Context, State, Update
+from core.agent.state import State, Update
 from core.analysis.checks import by_language
 from core.analysis.checks.inspection import Finding, Inspection
 from core.analysis.prompting import VERIFIED_EXAMPLES
@@ -24,8 +24,8 @@ _WITHOUT_EVIDENCE = {
 }
 
 
-async def check_names(state: State, runtime: Context) -> Update:
-    call, draft = runtime.context, state.drafted
+async def check_names(state: State, call: Call) -> Update:
+    draft = state.drafted
     if draft.author == "verified":
         return {}
     findings = await by_language.check_names(draft.query.text, await _inspection(call, state))
@@ -33,8 +33,8 @@ async def check_names(state: State, runtime: Context) -> Update:
     return {"findings": tuple(findings), **_respond(call, state, findings)}
 
 
-async def check_meaning(state: State, runtime: Context) -> Update:
-    call, candidate = runtime.context, state.candidate
+async def check_meaning(state: State, call: Call) -> Update:
+    candidate = state.candidate
     assert candidate is not None, "only a query that ran has a meaning to check"
     if candidate.draft.author == "verified":
         return {}

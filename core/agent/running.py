@@ -1,8 +1,8 @@
-"""The analyst's nodes that face the source: the guard, and the run."""
+"""The analyst's stages that face the source: the guard, and the run."""
 
 from dataclasses import replace
 
-from core.agent.state import Candidate, Context, State, Update, Verdict
+from core.agent.state import Candidate, State, Update, Verdict
 from core.analysis.words import terms
 from core.call import Call
 from core.errors import QueryError, ThreadqueryError, Unsupported
@@ -10,9 +10,9 @@ from core.text import counted
 from core.trace import Attempt
 
 
-async def guard(state: State, runtime: Context) -> Update:
+async def guard(state: State, call: Call) -> Update:
     """`Source.query` vets again; this tells early what is wrong, and who may see the rows."""
-    call, clearance, query = runtime.context, state.step.clearance, state.drafted.query
+    clearance, query = state.step.clearance, state.drafted.query
     attempt = Attempt(query, scope=clearance.asker.fingerprint)
     call.trace.attempts.append(attempt)
     parameters = dict(query.parameters) or None
@@ -32,8 +32,8 @@ async def guard(state: State, runtime: Context) -> Update:
     return {"verdict": "passed", "problem": None, "beyond_room": beyond_room}
 
 
-async def run(state: State, runtime: Context) -> Update:
-    call, clearance, query = runtime.context, state.step.clearance, state.drafted.query
+async def run(state: State, call: Call) -> Update:
+    clearance, query = state.step.clearance, state.drafted.query
     await call.progress("Running the query")
     attempt = call.trace.attempts[-1]
     try:

@@ -1,6 +1,6 @@
 """The end of a step: its best query stands, with its warnings, or the run fails."""
 
-from core.agent.state import Candidate, Context, State, Update
+from core.agent.state import Candidate, State, Update
 from core.analysis.planning import check_passable
 from core.call import Call
 from core.errors import QueryError, ThreadqueryError, Unsupported
@@ -9,8 +9,8 @@ from core.sources.result import Result
 from core.text import counted
 
 
-async def settle(state: State, runtime: Context) -> Update:
-    call, candidate = runtime.context, state.candidate
+async def settle(state: State, call: Call) -> Update:
+    candidate = state.candidate
     fresh: Update = {
         "messages": [],
         "draft": None,

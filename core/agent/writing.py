@@ -1,9 +1,9 @@
-"""The analyst's nodes that call the model for a query: choose the schema, write, repair."""
+"""The analyst's stages that call the model for a query: choose the schema, write, repair."""
 
 from dataclasses import replace
 
 from core.agent.handing_over import without_a_query
-from core.agent.state import Context, State, Update, draft_for
+from core.agent.state import State, Update, draft_for
 from core.analysis.clarifying import clarification_in
 from core.analysis.extraction import find_query, language_of_query, without_reasoning
 from core.analysis.literals import with_literals
@@ -17,8 +17,7 @@ from core.models.prompts import prompt
 from core.text import shorten
 
 
-async def choose_schema(state: State, runtime: Context) -> Update:
-    call = runtime.context
+async def choose_schema(state: State, call: Call) -> Update:
     await call.progress("Reading the schema")
     earlier = [candidate.result for candidate in state.done]
     background = state.background
@@ -38,8 +37,8 @@ async def choose_schema(state: State, runtime: Context) -> Update:
     }
 
 
-async def write(state: State, runtime: Context) -> Update:
-    call, clearance = runtime.context, state.step.clearance
+async def write(state: State, call: Call) -> Update:
+    clearance = state.step.clearance
     await call.progress("Repairing the query" if state.repairs else "Writing the query")
     call.draw_on(clearance)
     try:
@@ -68,16 +67,16 @@ async def write(state: State, runtime: Context) -> Update:
     }
 
 
-async def repair(state: State, runtime: Context) -> Update:
+async def repair(state: State, call: Call) -> Update:
     draft = state.drafted
     # Only the latest failure is kept, so that the prompt does not outgrow a small context.
     opening = state.messages[:-2] if state.repairs else state.messages
     chosen: Update = {}
     if not opening:
-        chosen = await choose_schema(state, runtime)
+        chosen = await choose_schema(state, call)
         opening = chosen["messages"]
     # A mend, or an earlier step, may have put real values into the query.
-    as_run = runtime.context.services.model_options.share_rows and not state.done
+    as_run = call.services.model_options.share_rows and not state.done
     shown = f"```{draft.query.language}\n{draft.query.text if as_run else draft.written}\n```"
     request = prompt("repair_query", problem=shorten(state.hint, 600), question=state.step.task)
     return {
