@@ -15,9 +15,9 @@ from core.models.chat import Completion, Message, estimated_tokens
 from core.models.config import ModelEndpoint, ModelOptions
 from core.text import shorten
 
-# OpenAI's reasoning models answer 400 to any temperature.
 _PING_SECONDS = 10
 _UNLISTED = (403, 404, 405, 501)
+# OpenAI's reasoning models answer 400 to any temperature.
 _REASONING_MODEL = re.compile(r"(^|/)(o\d|gpt-([5-9]|\d\d(?!-turbo)))")
 # Loading them takes a tenth of a second, and langchain builds a blocking client as well.
 _certificates = cache(httpx2.create_ssl_context)
@@ -30,7 +30,9 @@ class OpenAIChat:
         temperature = options.temperature
         if temperature is None and not _REASONING_MODEL.search(endpoint.model):
             temperature = 0
-        self._http = openai.DefaultAsyncHttpxClient(verify=_certificates())
+        # aiohttp takes less CPU for each call. It reports a dropped connection as a timeout, so
+        # only our own deadline counts as one.
+        self._http = openai.DefaultAioHttpClient(verify=_certificates())
         self._client = ChatOpenAI(
             model=endpoint.model,
             base_url=endpoint.base_url,
@@ -52,7 +54,7 @@ class OpenAIChat:
             async with asyncio.timeout(self._seconds):
                 reply = await self._client.ainvoke(messages)
         except (TimeoutError, openai.OpenAIError) as error:
-            late = isinstance(error, TimeoutError | openai.APITimeoutError)
+            late = isinstance(error, TimeoutError)
             raise (ModelOverran if late else ModelError)(self._explain(error)) from error
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             # langchain raises these when a 200 response is not a chat completion.
@@ -69,10 +71,11 @@ class OpenAIChat:
         )
 
     async def ping(self) -> None:
-        client = self._client.root_async_client.with_options(max_retries=0, timeout=_PING_SECONDS)
+        client = self._client.root_async_client.with_options(max_retries=0, timeout=None)
         try:
-            await client.models.with_raw_response.list()
-        except openai.APITimeoutError as error:
+            async with asyncio.timeout(_PING_SECONDS):
+                await client.models.with_raw_response.list()
+        except TimeoutError as error:
             raise ModelError(f"Its server did not answer within {_PING_SECONDS} s.") from error
         except openai.OpenAIError as error:
             # A server may not list its models, or not to this key, and still answer questions.
@@ -89,7 +92,7 @@ class OpenAIChat:
     def _explain(self, error: TimeoutError | openai.OpenAIError) -> str:
         model = self._endpoint.model
         match error:
-            case TimeoutError() | openai.APITimeoutError():
+            case TimeoutError():
                 return (
                     f"The model timed out after {self._seconds:g} s. "
                     "Try again, or have an admin raise limits.model_seconds."
