@@ -45,4 +45,4 @@ def literal(value: Cell, dialect: Dialect) -> str:
         return text
     if dialect == "cypher":
         return "'" + text.replace("\\", "\\\\").replace("'", "\\'") + "'"
-    return exp.Literal.string(text).sql(dialect)
+    return exp.Literal.string(text).sql(dialect, copy=False)

@@ -1,7 +1,9 @@
 """A schema as the model reads it."""
 
 import re
+from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 
 from core.analysis.grounding.grounding import Grounding, ValueMatch
 from core.analysis.literals import literal
@@ -19,6 +21,8 @@ DIALECT_NAMES: dict[Dialect, str] = {
 DEFINITIONS = "Definitions:"
 _WIDTHS = (60, 40, 25, 15, 8, 4)
 _MOST_CHOICES = 20
+# As in VARCHAR(45). It costs tokens and changes no query.
+_TYPE_SIZE = re.compile(r"\([\d, ]+\)")
 
 
 def quoted(name: str, dialect: Dialect) -> str:
@@ -45,13 +49,18 @@ def schema_text(grounding: Grounding, characters: int, *, values: bool) -> str:
     hints = _within(characters // 3, _hints(grounding, values))
     characters -= _size(hints)
     shown = list(grounding.tables or grounding.nearby[:1])
+
+    @cache
+    def whole(name: str) -> str:
+        return _table_text(grounding.schema.by_name[name], grounding, values)
+
     # Wide tables lose the columns that matter least, and only then are tables left out.
     for width in _WIDTHS:
-        lines = _lines(grounding, shown, width, values)
+        lines = _lines(grounding, shown, width, values, whole)
         if _size(lines) <= characters:
             break
     for name in grounding.nearby:
-        more = _lines(grounding, list(dict.fromkeys([*shown, name])), width, values)
+        more = _lines(grounding, list(dict.fromkeys([*shown, name])), width, values, whole)
         if _size(more) > characters:
             break
         shown, lines = [*shown, name], more
@@ -84,7 +93,9 @@ def _value_text(match: ValueMatch, schema: Schema) -> str:
     return f'"{shorten(match.typed, 100)}" is {column} = {literal(stored.value, dialect)}'
 
 
-def _lines(grounding: Grounding, names: list[str], width: int, values: bool) -> list[str]:
+def _lines(
+    grounding: Grounding, names: list[str], width: int, values: bool, whole: Callable[[str], str]
+) -> list[str]:
     schema, shown = grounding.schema, dict.fromkeys(names)
     links = [link for link in schema.links if link.start in shown and link.end in shown]
     shown |= dict.fromkeys(link.relationship for link in links if link.relationship)
@@ -92,8 +103,10 @@ def _lines(grounding: Grounding, names: list[str], width: int, values: bool) -> 
     for name in shown:
         table = schema.by_name[name]
         if len(table.columns) > width:
-            table = _narrowed(table, grounding.columns, links, width)
-        tables.append(_table_text(table, grounding, values))
+            narrowed = _narrowed(table, grounding.columns, links, width)
+            tables.append(_table_text(narrowed, grounding, values))
+        else:
+            tables.append(whole(name))
     heading = "Patterns:" if schema.dialect == "cypher" else "Joins:"
     return [*filter(None, tables), *_section(heading, [link_text(k, schema) for k in links])]
 
@@ -127,8 +140,7 @@ def _table_text(table: Table, grounding: Grounding, values: bool) -> str:
 
 def _column_text(table: Table, column: Column, grounding: Grounding, values: bool) -> str:
     dialect = grounding.schema.dialect
-    # A type's size, as in VARCHAR(45), costs tokens and changes no query.
-    kind = re.sub(r"\([\d, ]+\)", "", column.type)
+    kind = _TYPE_SIZE.sub("", column.type)
     text = f"{quoted(column.name, dialect)}{':' if dialect == 'cypher' else ''} {kind}".rstrip()
     if table.name not in grounding.tables and (table.name, column.name) not in grounding.columns:
         return text

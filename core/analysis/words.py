@@ -60,7 +60,7 @@ _NOT_ALPHANUMERIC = re.compile(r"[^\w+#]|_")
 
 def words(text: str) -> list[str]:
     """`unitPrice` and `unit_price` are both two words."""
-    return _WORD.findall(fold(_CASE_CHANGE.sub(" ", text)))
+    return _WORD.findall(_folded(_CASE_CHANGE.sub(" ", text)))
 
 
 def terms(text: str) -> dict[str, str]:
@@ -95,4 +95,8 @@ def related_terms(term: str) -> frozenset[str]:
 
 def squash(text: str) -> str:
     """Without case, accents, spaces and punctuation. `C++` and `C#` keep their signs."""
-    return _NOT_ALPHANUMERIC.sub("", text.lower() if text.isascii() else fold(text))
+    return _NOT_ALPHANUMERIC.sub("", _folded(text))
+
+
+def _folded(text: str) -> str:
+    return text.lower() if text.isascii() else fold(text)

@@ -55,7 +55,7 @@ class Rules:
     def key(self, name: str, quoted: bool = True) -> str:
         """The form in which two names are equal if the server takes them for the same."""
         if not (quoted and self.quotes_keep_case):
-            name = name.translate(_ASCII_LOWER)
+            name = name.lower() if name.isascii() else name.translate(_ASCII_LOWER)
         if self.name_bytes:
             name = name.encode()[: self.name_bytes].decode(errors="ignore")
         return name

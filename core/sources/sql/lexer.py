@@ -1,7 +1,7 @@
 """Splits SQL into tokens as the server would. The parser is too lenient to be trusted with that."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from functools import cache
 from typing import NamedTuple
 
@@ -56,9 +56,9 @@ def significant(text: str, rules: Rules) -> list[Token]:
     return [token for token in scan(text, rules) if token.kind not in ("space", "comment")]
 
 
-def without_comments(text: str, rules: Rules) -> str:
+def without_comments(scanned: Iterable[Token]) -> str:
     """Also without closing semicolons, and with only the spaces that every server knows."""
-    tokens = list(scan(text, rules))
+    tokens = list(scanned)
     while tokens and (tokens[-1].kind in ("space", "comment") or tokens[-1].keyword == ";"):
         tokens.pop()
     return "".join(map(_plain_text, tokens)).lstrip()

@@ -1,8 +1,10 @@
 """sqlglot, held to the lexer's reading of the text and to a budget of steps."""
 
+import threading
 from collections.abc import Collection
 from functools import cache
 
+from cachetools import LRUCache, cached
 from sqlglot import Dialect, Parser, exp
 from sqlglot.errors import ParseError, SqlglotError
 from sqlglot.tokenizer_core import Token as ParserToken
@@ -17,10 +19,25 @@ _QUOTED = {TokenType.IDENTIFIER, *(kind for kind in TokenType if kind.name.endsw
 # The parser backtracks, and on some nestings its work doubles with each level.
 _STEPS_PER_TOKEN = 30
 _SPARE_STEPS = 20_000
+_CHARACTERS_KEPT = 20_000
 
 
 def parse(text: str, tokens: list[Token], rules: Rules, bound: Collection[str] = ()) -> exp.Expr:
-    """Parse one statement without comments. Positions in the tree are positions in `text`."""
+    """Parse one statement without comments. Positions in the tree are positions in `text`.
+
+    The guard and the checks get the same tree, so edit only a copy.
+    """
+    return _parsed(text, tokens, rules, frozenset(bound))[0]
+
+
+@cached(
+    LRUCache(_CHARACTERS_KEPT, getsizeof=lambda entry: entry[1]),
+    key=lambda text, _, rules, bound: (text, rules.name, bound),
+    lock=threading.Lock(),
+)
+def _parsed(
+    text: str, tokens: list[Token], rules: Rules, bound: frozenset[str]
+) -> tuple[exp.Expr, int]:
     for token in tokens:
         if token.kind == "parameter" and token.text[1:] in bound:
             text = text[: token.start] + "0".ljust(len(token.text)) + text[token.end :]
@@ -38,7 +55,7 @@ def parse(text: str, tokens: list[Token], rules: Rules, bound: Collection[str] =
         tree = None
     if tree is None:
         raise QueryError("it has a syntax error. Correct it and try again.")
-    return tree
+    return tree, len(text)
 
 
 def start_of(node: exp.Expr) -> int:

@@ -1,6 +1,7 @@
 """Names as the product writes them in SQL."""
 
 import re
+from functools import lru_cache
 
 from core.sources.schema import Dialect
 from core.sources.sql.dialects import RULES
@@ -8,6 +9,7 @@ from core.sources.sql.dialects import RULES
 _PLAIN = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
 
+@lru_cache(maxsize=10_000)
 def quote(name: str, dialect: Dialect) -> str:
     """One identifier, in quotes only if it would be misread without them."""
     rules = RULES[dialect]

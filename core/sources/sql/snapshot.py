@@ -2,9 +2,9 @@
 
 import asyncio
 import logging
-import threading
 import time
-from functools import lru_cache, partial
+
+from cachetools import LRUCache
 
 from core.sources.source import SourcePolicy
 from core.sources.sql.catalog import mysql, postgres, sqlite
@@ -14,6 +14,7 @@ from core.sources.sql.catalog.lineage import trace
 from core.sources.sql.catalog.sight import Sight, require_known, see
 from core.sources.sql.dialects import Rules
 from core.sources.sql.functions import FunctionList
+from core.sources.sql.guard.passed import Passed
 from core.sources.visibility import Visibility
 
 log = logging.getLogger(__name__)
@@ -35,14 +36,23 @@ class Snapshot:
                 lineage.untraced,
             )
         self._policy = policy.visibility
-        self._see = lru_cache(_AUDIENCES_KEPT)(partial(see, self.catalog, lineage))
-        self._seeing = threading.Lock()
+        self._lineage = lineage
+        self._sights: LRUCache[Visibility, Sight] = LRUCache(_AUDIENCES_KEPT)
+        self._seeing = asyncio.Lock()
+        self.passed = Passed()
         self.taken = time.monotonic()
 
-    def sight(self, visibility: Visibility) -> Sight:
+    async def sight(self, visibility: Visibility) -> Sight:
+        if known := self._sights.get(visibility):
+            return known
         # Locked, so that callers who ask at the same moment get the same object.
-        with self._seeing:
-            return self._see(visibility & self._policy)
+        async with self._seeing:
+            ruled = visibility & self._policy
+            sight = self._sights.get(ruled) or await asyncio.to_thread(
+                see, self.catalog, self._lineage, ruled
+            )
+            self._sights[visibility] = self._sights[ruled] = sight
+            return sight
 
 
 async def take_snapshot(source: str, fetch: Fetch, rules: Rules, policy: SourcePolicy) -> Snapshot:

@@ -7,7 +7,7 @@ from core.errors import ThreadqueryError
 from core.sources.schema import Table
 from core.sources.sql.catalog.catalog import Catalog, Origin
 from core.sources.sql.functions import FunctionList, calls
-from core.sources.sql.lexer import significant, without_comments
+from core.sources.sql.lexer import scan, significant, without_comments
 from core.sources.sql.names import Names
 from core.sources.sql.parser import parse
 from core.sources.sql.resolver import Resolver
@@ -43,7 +43,7 @@ def _view_origins(
     view: Table, definition: str, catalog: Catalog, functions: FunctionList
 ) -> list[frozenset[Origin]] | None:
     rules = catalog.rules
-    text = without_comments(definition, rules)
+    text = without_comments(scan(definition, rules))
     tokens = significant(text, rules)
     if not tokens or any(token.kind == "stray" for token in tokens):
         return None

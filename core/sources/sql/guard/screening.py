@@ -40,13 +40,15 @@ def screen(
         )
     if _UNSENDABLE.search(text):
         raise QueryError("it holds a character that is not valid text. Remove it.")
+    scanned = list(scan(text, rules))
     if rules.executable_comments and _EXECUTABLE_COMMENT.search(text):
-        for token in scan(text, rules):
+        for token in scanned:
             if token.kind == "comment" and _EXECUTABLE_COMMENT.match(token.text):
                 raise Refused("the server would run its /*! comment as code. Remove the comment.")
-    text = without_comments(text, rules)
-    # Scanned anew, so that what is checked is exactly what is sent.
-    tokens = [token for token in scan(text, rules) if token.kind != "space"]
+    if (plain := without_comments(scanned)) != text:
+        # Scanned anew, so that what is checked is exactly what is sent.
+        text, scanned = plain, list(scan(plain, rules))
+    tokens = [token for token in scanned if token.kind != "space"]
     _require_one_read(tokens)
     for before, token, after in with_neighbours(tokens):
         _check_word(before, token, after, rules)

@@ -29,14 +29,12 @@ async def unasked_dates(case: Case, block: Block) -> AsyncIterator[Finding]:
     is_timeless = case.inspection.stands_alone and _OF_RECENCY.isdisjoint(stems(case.question))
     certain = [part for part in conditions(block) if is_timeless and _is_bookkeeping(part)]
     invented = certain or [part for part in conditions(block) if _has_foreign_year(case, part)]
+    if not invented:
+        return
     draft, filters = case.draft(), " AND ".join(map(case.sql, invented))
     for condition in invented:
         draft.drop(condition)
-    mend = (
-        draft.mend(f"Left out {filters}, which the question does not ask for.")
-        if invented
-        else None
-    )
+    mend = draft.mend(f"Left out {filters}, which the question does not ask for.")
     if mend and await case.difference(mend):
         message = f"The question names no date, but the query has {filters}."
         yield Finding("unasked-filter", message, mend if certain else None)

@@ -18,7 +18,7 @@ _LIMITS = Limits()
 def read(query: str, rules: Rules) -> tuple[str, exp.Expr]:
     """The text without comments, and its tree."""
     text, tokens = screen(query, rules, _LIMITS, {})
-    tree = parse(text, tokens, rules)
+    tree = parse(text, tokens, rules).copy()
     if rules.strings_as_names:
         crossed = any(token.keyword == "cross" for token in tokens)
         for node in tree.walk():
