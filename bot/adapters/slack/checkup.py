@@ -1,0 +1,102 @@
+"""Slack's tokens and scopes, checked without posting anything or opening a socket."""
+
+from collections.abc import Iterator
+
+from slack_sdk.web.async_client import AsyncWebClient
+
+from bot.adapters.slack.api import UNREACHABLE, CallFailed, calling_slack
+from bot.doctor.findings import Finding, Findings
+from bot.settings import SlackSettings
+
+# Those of slack-manifest.yaml, which is not installed with the package. A test holds them equal.
+NEEDED_SCOPES = frozenset(
+    {
+        "app_mentions:read",
+        "channels:read",
+        "chat:write",
+        "commands",
+        "files:read",
+        "files:write",
+        "groups:read",
+        "im:history",
+        "im:write",
+        "mpim:read",
+        "users:read",
+    }
+)
+FOLLOW_UP_SCOPES = frozenset({"channels:history", "groups:history"})
+
+_CALL_SECONDS = 15
+_BUSY = ("ratelimited", "rate_limited")
+_DOWN = ("service_unavailable", "internal_error", "fatal_error", "request_timeout")
+_REINSTALL = (
+    "Paste slack-manifest.yaml under App Manifest, then reinstall the app under Install App."
+)
+
+
+async def check_slack(settings: SlackSettings) -> Findings:
+    token = settings.bot_token.get_secret_value()
+    client = AsyncWebClient(token, settings.api_url, timeout=_CALL_SECONDS)
+    try:
+        with calling_slack():
+            identity = await client.auth_test()
+    except CallFailed as failure:
+        yield _refusal(failure, "SLACK_BOT_TOKEN", "Copy the bot token (xoxb-) from Install App.")
+        if failure.code == UNREACHABLE:
+            return
+    else:
+        yield Finding("ok", f"The bot token is that of @{identity['user']} in {identity['team']}.")
+        for finding in _scopes(identity.headers.get("x-oauth-scopes")):
+            yield finding
+    yield await _receiving(client, settings)
+
+
+def _scopes(header: str | None) -> Iterator[Finding]:
+    if header is None:
+        yield Finding(
+            "warning",
+            "The answer does not list the token's scopes; a proxy may drop that header. Compare "
+            "those under OAuth & Permissions with slack-manifest.yaml.",
+        )
+        return
+    granted = {scope.strip() for scope in header.split(",")}
+    if missing := ", ".join(sorted(NEEDED_SCOPES - granted)):
+        yield Finding("failed", f"The token lacks {missing}. {_REINSTALL}")
+    else:
+        yield Finding("ok", "It has the scopes that I need.")
+    if missing := " and ".join(sorted(FOLLOW_UP_SCOPES - granted)):
+        yield Finding("note", f"Without {missing}, a follow-up in a thread needs a mention.")
+
+
+async def _receiving(client: AsyncWebClient, settings: SlackSettings) -> Finding:
+    if settings.app_token is None:
+        return Finding(
+            "note",
+            "In HTTP mode only a request from Slack can prove SLACK_SIGNING_SECRET. While serve "
+            "runs, have Slack verify the request URL under Event Subscriptions.",
+        )
+    try:
+        with calling_slack():
+            # The address is left unused: a socket would take events away from a running bot.
+            await client.apps_connections_open(app_token=settings.app_token.get_secret_value())
+    except CallFailed as failure:
+        advice = (
+            "Switch on Socket Mode, and under Basic Information generate an app-level token "
+            "(xapp-) with the scope connections:write."
+        )
+        return _refusal(failure, "SLACK_APP_TOKEN", advice)
+    return Finding("ok", "The app token may open a socket.")
+
+
+def _refusal(failure: CallFailed, variable: str, advice: str) -> Finding:
+    if failure.code in _BUSY:
+        return Finding(
+            "warning", f"Slack's rate limit kept {variable} unchecked. Try again in a minute."
+        )
+    if failure.code == UNREACHABLE:
+        text = "Slack cannot be reached. Check the network, and SLACK_API_URL if set."
+    elif failure.code in _DOWN:
+        text = f"Slack has trouble of its own ({failure.code}). Try again in a few minutes."
+    else:
+        text = f"Slack rejected {variable} ({failure.code}). {advice}"
+    return Finding("failed", text)

@@ -1,0 +1,152 @@
+"""Where the bot keeps its own state: the home folder, the memory and the knowledge graph."""
+
+import asyncio
+import shutil
+import tempfile
+from collections.abc import Iterator
+from contextlib import AsyncExitStack
+from importlib.util import find_spec
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from bot.doctor.findings import Finding, Findings
+from bot.settings import Settings
+from bot.source_setup import embedded_graph
+from core.errors import SettingsError, SourceUnavailable
+from core.graphs.address import BoltAddress
+from core.knowledge.store.graph import KnowledgeGraph
+from core.knowledge.store.separation import check_apart
+from memory.file_store import FileStore
+from memory.store import Store, key
+
+if TYPE_CHECKING:
+    from memory.redis_checkup import RedisFacts
+
+_LEAST_FREE_BYTES = 500_000_000
+# The queue takes over a dead worker's questions with XAUTOCLAIM.
+_OLDEST_REDIS = (6, 2)
+
+
+async def check_home(settings: Settings) -> Findings:
+    free = await asyncio.to_thread(_free_bytes, settings.home)
+    if free < _LEAST_FREE_BYTES:
+        yield Finding(
+            "warning",
+            f"{settings.home} has only {free // 10**6} MB free. Make room, or set "
+            "THREADQUERY_HOME to a folder on another disk.",
+        )
+    else:
+        yield Finding("ok", f"{settings.home} is writable, with {free / 10**9:,.1f} GB free.")
+
+
+def _free_bytes(home: Path) -> int:
+    try:
+        home.mkdir(mode=0o700, parents=True, exist_ok=True)
+        tempfile.TemporaryFile(dir=home).close()
+        return shutil.disk_usage(home).free
+    except OSError as error:
+        raise SettingsError(
+            f"{home} cannot be used as a folder: {error.strerror}. Let this user write there, or "
+            "set THREADQUERY_HOME to another folder."
+        ) from error
+
+
+async def check_memory(settings: Settings) -> Findings:
+    if settings.redis_url is None:
+        await _try_out(FileStore(settings.home / "memory.sqlite"))
+        yield Finding("ok", "They are in the home folder. To add workers, set REDIS_URL.")
+        return
+    from memory.redis_checkup import redis_facts
+    from memory.redis_store import RedisStore
+
+    await _try_out(RedisStore(settings.redis_url))
+    yield Finding("ok", "Redis answers, and takes writes.")
+    for finding in redis_findings(await redis_facts(settings.redis_url)):
+        yield finding
+
+
+async def _try_out(store: Store) -> None:
+    """With a write, which a replica or a full server refuses."""
+    try:
+        await store.put(key("ping"), "1", 1)
+    finally:
+        await store.close()
+
+
+def redis_findings(facts: "RedisFacts") -> Iterator[Finding]:
+    where = "Set this in redis.conf, or in your provider's console:"
+    if facts.version and facts.version < _OLDEST_REDIS:
+        version = ".".join(map(str, facts.version))
+        yield Finding("failed", f"Redis {version} is too old for the queue. Use 6.2 or later.")
+    if facts.append_only:
+        yield Finding("ok", "Append-only persistence is on.")
+    else:
+        state = (
+            "Redis does not tell whether append-only persistence is on. Without it,"
+            if facts.append_only is None
+            else "Append-only persistence is off, so"
+        )
+        loss = "a restart of Redis can lose waiting questions, schedules and verified questions."
+        # A restart with only redis.conf changed would begin from an empty log.
+        yield Finding(
+            "warning",
+            f"{state} {loss} Switch it on in your provider's console, or while Redis runs:",
+            ("CONFIG SET appendonly yes", "CONFIG REWRITE"),
+        )
+    if facts.eviction_policy == "noeviction":
+        yield Finding("ok", "No key is evicted when memory is full.")
+    else:
+        state = (
+            f"The eviction policy {facts.eviction_policy} drops"
+            if facts.eviction_policy
+            else "Redis does not tell its eviction policy. Any other than noeviction drops"
+        )
+        yield Finding(
+            "warning",
+            f"{state} keys without a word when memory is full. {where}",
+            ("maxmemory-policy noeviction",),
+        )
+
+
+async def check_knowledge(settings: Settings) -> Findings:
+    if settings.knowledge_url:
+        yield await _in_neo4j(BoltAddress.from_url(settings.knowledge_url), settings)
+        return
+    if settings.redis_url:
+        yield Finding(
+            "warning",
+            "REDIS_URL is set and KNOWLEDGE_URL is not, so workers on other machines would each "
+            "have an embedded graph, with different documents. Set KNOWLEDGE_URL to a Neo4j that "
+            "they all reach, or keep every process on this machine with one THREADQUERY_HOME.",
+        )
+    yield await _embedded(settings)
+
+
+async def _in_neo4j(address: BoltAddress, settings: Settings) -> Finding:
+    graphs = {n: BoltAddress.from_url(s.url) for n, s in settings.sources.items() if s.is_graph}
+    await check_apart(address, graphs)
+    graph = KnowledgeGraph.in_neo4j(address)
+    try:
+        is_set_up = await graph.is_set_up()
+    except SourceUnavailable as error:
+        return Finding("failed", f"{error} The setting is KNOWLEDGE_URL.")
+    finally:
+        await graph.close()
+    return Finding("ok", "Neo4j answers" + ("." if is_set_up else ", and has no documents yet."))
+
+
+async def _embedded(settings: Settings) -> Finding:
+    if find_spec("arcadedb_embedded") is None:
+        return Finding(
+            "warning",
+            "The package arcadedb-embedded is not installed (there is none for Intel Macs), so "
+            "documents cannot be ingested. Set KNOWLEDGE_URL to a Neo4j of the bot's own.",
+        )
+    async with AsyncExitStack() as stack:
+        server = embedded_graph(settings)
+        stack.push_async_callback(server.close)
+        graph = KnowledgeGraph.embedded(server, "knowledge")
+        stack.push_async_callback(graph.close)
+        if await graph.is_set_up():
+            return Finding("ok", "The embedded graph answers.")
+    return Finding("note", "It is embedded, and has no documents yet. The first one starts it.")
