@@ -58,7 +58,7 @@ async def evaluate(app: App, settings: Settings, options: Namespace) -> int:
 
 def _source_for(case: Case, app: App, named: str | None) -> ConfiguredSource:
     sources = app.services.sources
-    name = named or case.db
+    name = named or case.db or None
     if name is None and len(sources) == 1:
         [name] = sources
     if name is None or name not in sources:

@@ -39,7 +39,7 @@ def _target(settings: Settings, url: str) -> BoltAddress:
         address = BoltAddress.from_url(checked_url(url, BOLT_SCHEMES))
     except ValueError as error:
         raise BadInput(f"--into: {error}.") from None
-    graphs = (s.url for s in settings.sources.values() if s.url.startswith(("neo4j", "bolt")))
+    graphs = (s.url for s in settings.sources.values() if s.is_graph)
     for known in map(BoltAddress.from_url, graphs):
         if address.password is None and known.uri == address.uri:
             return replace(known, database=address.database or known.database)

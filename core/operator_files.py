@@ -1,5 +1,6 @@
 """Reading the files that an operator writes, with errors that name the place."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, TypeVar
@@ -18,7 +19,20 @@ _PLAIN_CAUSES = {
     "extra_forbidden": "there is no such setting",
     "missing": "it is missing",
     "tuple_type": 'it should be a list, such as ["a", "b"]',
+    "dict_type": "it should hold names, each with its value",
+    "model_type": "it should hold names, each with its value",
 }
+_ODD_SPACE = r"[\xa0\u2000-\u200b\u202f\u3000\ufeff]"
+# What pasting and editors leave on a line, with the languages that it breaks.
+_SLIPS = (
+    (r"^\s*```", "TOML YAML JSON", "Remove the ``` lines around the text"),
+    (_ODD_SPACE, "TOML YAML JSON", "It holds a non-breaking or invisible space. Type it again"),
+    (r"(^|[=:\[{,])\s*[“”„‘’]", "TOML JSON", "Use straight quotes in place of the curly ones"),
+    (r"^ *\t", "YAML", "Indent it with spaces, not tabs"),
+    (r"^\s*(//|/\*|#)", "JSON", "JSON has no comments, so remove it"),
+    (r",\s*[\]}]|^\s*[\]}]|\},\s*$", "JSON", "Look for a comma with nothing after it"),
+    (r'"[^"]*\\[^"\\]', "TOML YAML JSON", "Between double quotes, write each \\ as \\\\"),
+)
 _PATTERN_EXAMPLES = {
     "tables": "source.table",
     "columns": "source.table.column",
@@ -42,6 +56,18 @@ def read_text(path: Path) -> str:
         raise SettingsError(f"{path} is not UTF-8 text. Save it as UTF-8.") from error
 
 
+def syntax_error(
+    path: Path, language: str, text: str, line: int, cause: str, advice: str = ""
+) -> SettingsError:
+    """A parser says what it expected, and seldom why. The line is not quoted: it may be secret."""
+    written = "".join(text.split("\n")[line - 1 : line])
+    likely = (
+        mend for slip, where, mend in _SLIPS if language in where and re.search(slip, written)
+    )
+    sentences = (f"{path}, line {line}, is not valid {language}: {cause}", next(likely, advice))
+    return SettingsError(". ".join(filter(None, sentences)) + ".")
+
+
 def validated(form: type[Form], content: object, origin: str) -> Form:
     try:
         return form.model_validate(content)
@@ -57,6 +83,8 @@ def _problems(error: ValidationError) -> Iterator[str]:
 
 
 def _cause(detail: "ErrorDetails") -> str:
+    if detail["type"] == "extra_forbidden" and re.search(_ODD_SPACE, str(detail["loc"][-1])):
+        return "its name or indent holds a non-breaking or invisible space; type it again"
     if detail["type"] == "string_pattern_mismatch":
         shapes = [_PATTERN_EXAMPLES[s] for s in detail["loc"] if s in _PATTERN_EXAMPLES]
         return f"write it as {shapes[-1] if shapes else 'platform:id, such as slack:C012AB3CD'}"

@@ -115,3 +115,35 @@ def test_a_bad_setting_is_named_and_its_value_is_not(make_settings, toml, variab
         make_settings(toml, **variables)
     assert words in str(raised.value)
     assert "hunter22" not in str(raised.value)
+
+
+def test_a_blank_line_of_the_example_does_not_undo_a_value_above_it(tmp_path):
+    (tmp_path / ".env").write_text("DATABASE_URL=mysql://me@db/hr\nDATABASE_URL=\n")
+    assert list(load_settings({}, tmp_path).sources) == ["hr"]
+
+
+def test_a_user_in_the_graphs_uri_goes_with_its_password(make_settings):
+    settings = make_settings(NEO4J_URI="neo4j://me@graph", NEO4J_PASSWORD=AWKWARD)
+    assert BoltAddress.from_url(settings.sources["neo4j"].url).auth == ("me", AWKWARD)
+
+
+@pytest.mark.parametrize(
+    ("file", "text", "words"),
+    [
+        (".env", "DB_PASSWORD=“hunter22”", "line 1: use straight quotes"),
+        (".env", r'DB_PASSWORD="hunter22\new"', "line 1: .* use single quotes"),
+        (".env", "DB_HOST=db:3307", "DB_HOST: write the host alone"),
+        (".env", "DB_HOST=mysql://me:hunter22@db", "DB_HOST: write the host alone"),
+        ("threadquery.toml", "```toml\n[limits]\n```", "line 1, .* Remove the ```"),
+        ("threadquery.toml", "[limits]\nrows =\xa05", "line 2, .* non-breaking"),
+        ("threadquery.toml", "[sources.a]\nurl = “hunter22”", "line 2, .* straight quotes"),
+        ("threadquery.toml", '[http]\nfolder = "C:\\Users"', r"line 2, .* write each \\ as"),
+        ("threadquery.toml", '[http]\nfolder = "C:\\team"', "http.folder: .* single quotes"),
+        ("threadquery.toml", "\nadmins = [\n", "line 2, is not valid TOML"),
+    ],
+)
+def test_what_pasting_or_an_editor_left_is_named(tmp_path, file, text, words):
+    (tmp_path / file).write_text(text, "utf-8")
+    with pytest.raises(SettingsError, match=words) as raised:
+        load_settings({}, tmp_path)
+    assert "hunter22" not in str(raised.value)

@@ -1,12 +1,10 @@
 """The only reader of the environment and of threadquery.toml."""
 
 import os
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
-from urllib.parse import quote, unquote, urlsplit
 from zoneinfo import ZoneInfo
 
 from platformdirs import user_data_path
@@ -14,6 +12,7 @@ from pydantic import SecretStr
 
 from bot.settings.config_file import ConfigFile, SourceSettings, read_config, with_variables
 from bot.settings.environment import Environment, check_spelling, read_variables
+from bot.settings.sources import configured_sources
 from bot.settings.urls import password_in
 from core.access import AccessRules
 from core.errors import SettingsError
@@ -80,14 +79,7 @@ def load_settings(process: Mapping[str, str] = os.environ, folder: Path = Path()
         (n for n in variables.keys() - process.keys() if f"${{{n}}}" not in references), env
     )
 
-    sources = {name: _anchored(source, path.parent) for name, source in config.sources.items()}
-    for name, source in _environment_sources(env):
-        if name in sources:
-            raise SettingsError(
-                f"Two sources are named {name}. Define both in threadquery.toml, under two names."
-            )
-        sources[name] = _anchored(source, folder)
-
+    sources = configured_sources(config, path.parent, env, folder)
     return Settings(
         home=(
             folder / (env.threadquery_home or user_data_path("threadquery")).expanduser()
@@ -118,48 +110,6 @@ def _standing_schedules(config: ConfigFile) -> tuple[Schedule, ...]:
         standing.schedule(name, zones.get(standing.channel) or config.timezone)
         for name, standing in config.schedules.items()
     )
-
-
-def _environment_sources(env: Environment) -> list[tuple[str, SourceSettings]]:
-    urls = []
-    if env.database_url:
-        urls.append(env.database_url)
-    elif env.db_host and env.db_user and env.db_schema:
-        login = _login(env.db_user, env.db_password)
-        host = f"[{env.db_host}]" if env.db_host.count(":") > 1 else env.db_host
-        urls.append(f"mysql+pymysql://{login}{host}:{env.db_port}/{quote(env.db_schema)}")
-    if env.neo4j_uri:
-        uri = urlsplit(env.neo4j_uri)
-        login = _login(env.neo4j_username, env.neo4j_password) if env.neo4j_password else ""
-        database = f"/{env.neo4j_database}" if env.neo4j_database else uri.path
-        urls.append(f"{uri.scheme}://{login}{uri.netloc}{database}")
-    # SCHEMA_CONTEXT_PATH describes the first of them.
-    contexts = [env.schema_context_path, None]
-    return [
-        (_name_for(url), validated(SourceSettings, {"url": url, "context": context}, "DB_HOST"))
-        for url, context in zip(urls, contexts, strict=False)
-    ]
-
-
-def _login(user: str, password: SecretStr | None) -> str:
-    secret = f":{quote(password.get_secret_value(), safe='')}" if password else ""
-    return f"{quote(user, safe='')}{secret}@"
-
-
-def _name_for(url: str) -> str:
-    parts = urlsplit(url)
-    unnamed = "neo4j" if parts.scheme.startswith(("neo4j", "bolt")) else "database"
-    return re.sub(r"[^\w-]+", "_", Path(unquote(parts.path)).stem) or unnamed
-
-
-def _anchored(source: SourceSettings, folder: Path) -> SourceSettings:
-    """With its paths read from the folder of the file that names them."""
-    url = source.url
-    scheme, separator, file = url.partition(":///")
-    if separator and scheme.startswith("sqlite"):
-        url = f"{scheme}:///{(folder / Path(file).expanduser()).absolute()}"
-    context = source.context and folder / source.context.expanduser()
-    return source.model_copy(update={"url": url, "context": context})
 
 
 def _endpoint(env: Environment) -> ModelEndpoint | None:

@@ -8,7 +8,7 @@ from typing import Annotated
 from urllib.parse import quote
 from zoneinfo import ZoneInfo
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, StringConstraints
 
 from bot.settings.urls import SQL_SCHEMES, url_with_scheme
 from core.access import AccessRules
@@ -17,7 +17,7 @@ from core.graphs.address import BOLT_SCHEMES
 from core.knowledge.options import KnowledgeOptions
 from core.limits import Limits
 from core.models.config import ModelOptions
-from core.operator_files import read_text, validated
+from core.operator_files import read_text, syntax_error, validated
 from core.reports.health.options import HealthOptions
 from core.schedules.standing import StandingSchedule
 
@@ -25,11 +25,20 @@ _VARIABLE = re.compile(r"\$\{(\w+)\}")
 _Name = Annotated[str, StringConstraints(pattern=r"^[\w-]+$")]
 
 
+def _as_typed(path: Path) -> Path:
+    if re.search("[\b\t\n\f\r]", str(path)):
+        raise ValueError("between double quotes a \\ starts an escape, so use single quotes or /")
+    return path
+
+
+_Path = Annotated[Path, AfterValidator(_as_typed)]
+
+
 class SourceSettings(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     url: Annotated[str, url_with_scheme(*SQL_SCHEMES, *BOLT_SCHEMES), Field(repr=False)]
-    context: Path | None = None
+    context: _Path | None = None
     hidden: tuple[str, ...] = ()
     revealed: tuple[str, ...] = ()
     functions: tuple[str, ...] = ()
@@ -43,7 +52,7 @@ class SourceSettings(BaseModel):
 class HttpOptions(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
-    folder: Path | None = None
+    folder: _Path | None = None
 
 
 class ConfigFile(AccessRules):
@@ -58,10 +67,15 @@ class ConfigFile(AccessRules):
 
 
 def read_config(path: Path, variables: Mapping[str, str]) -> ConfigFile:
+    text = read_text(path)
     try:
-        content = tomllib.loads(read_text(path))
+        content = tomllib.loads(text)
     except tomllib.TOMLDecodeError as error:
-        raise SettingsError(f"{path} is not valid TOML: {error}.") from error
+        # Only Python 3.14 gives the line apart from the message.
+        cause, _, place = str(error).rpartition(" (at ")
+        line = re.match(r"line (\d+)", place)
+        number = int(line[1]) if line else text.rstrip().count("\n") + 1
+        raise syntax_error(path, "TOML", text, number, cause) from error
     return validated(ConfigFile, with_variables(content, variables, str(path)), str(path))
 
 

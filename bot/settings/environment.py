@@ -1,12 +1,13 @@
 """The environment variables, and `.env`."""
 
 import io
+import re
 from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Self
 
-from dotenv.parser import parse_stream
+from dotenv.parser import Binding, parse_stream
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, model_validator
 
 from bot.settings.urls import SQL_SCHEMES, url_with_scheme
@@ -27,6 +28,13 @@ def _token(prefix: str = "") -> AfterValidator:
     return AfterValidator(check)
 
 
+def _host(host: str) -> str:
+    host = host.strip().strip("[]")
+    if re.search(r"[/@\s\[\]]", host) or host.count(":") == 1:
+        raise ValueError("write the host alone, and its port in DB_PORT; or set DATABASE_URL")
+    return host
+
+
 _WebUrl = Annotated[str, url_with_scheme("http", "https")]
 
 
@@ -42,7 +50,7 @@ class Environment(BaseModel):
     embedding_dimensions: Annotated[int, Field(gt=0)] | None = None
 
     database_url: Annotated[str, url_with_scheme(*SQL_SCHEMES)] | None = None
-    db_host: str | None = None
+    db_host: Annotated[str, AfterValidator(_host)] | None = None
     db_port: Annotated[int, Field(gt=0, lt=65536)] = 3306
     db_user: str | None = None
     db_password: SecretStr | None = None
@@ -87,24 +95,37 @@ class Environment(BaseModel):
         return self
 
 
+_NAMES = frozenset(map(str.upper, Environment.model_fields))
+
+
 def read_variables(process: Mapping[str, str], dotenv: Path) -> dict[str, str]:
     """The process's variables over those of `.env`. An empty one counts as unset."""
-    variables: dict[str, str | None] = {}
-    if dotenv.is_file():
-        for line in parse_stream(io.StringIO(read_text(dotenv))):
-            if line.error or (line.key and line.value is None):
-                written = line.original.string
-                number = line.original.line + written.count("\n", 0, -len(written.lstrip()))
-                raise SettingsError(f"{dotenv}, line {number}: write it as NAME=value.")
-            if line.key:
-                variables[line.key] = line.value
+    variables: dict[str, str] = {}
+    for line in parse_stream(io.StringIO(read_text(dotenv))) if dotenv.is_file() else ():
+        if mend := _mend_for(line):
+            written = line.original.string
+            number = line.original.line + written.count("\n", 0, -len(written.lstrip()))
+            raise SettingsError(f"{dotenv}, line {number}: {mend}.")
+        # The blank lines of .env.example must not undo what was pasted above them.
+        if line.key and line.value:
+            variables[line.key] = line.value
     return {name: value for name, value in {**variables, **process}.items() if value}
+
+
+def _mend_for(line: Binding) -> str:
+    """Empty for a line that means what it seems to."""
+    if line.error or (line.key and line.value is None):
+        return "write it as NAME=value"
+    if re.fullmatch("[“”„‘’].*[“”‘’]", line.value or ""):
+        return "use straight quotes in place of the curly ones"
+    if line.key in _NAMES and re.search("[\a\b\t\n\v\f\r]", line.value or ""):
+        return "between double quotes a \\ starts an escape, so use single quotes"
+    return ""
 
 
 def check_spelling(names: Iterable[str], env: Environment) -> None:
     """A misspelt DATABASE_URL would quietly put the demo in the place of the real source."""
-    known = {name.upper() for name in Environment.model_fields}
-    unset = known - {name.upper() for name in env.model_fields_set}
-    for name in set(names) - known:
+    unset = _NAMES - {name.upper() for name in env.model_fields_set}
+    for name in set(names) - _NAMES:
         if meant := " or ".join(get_close_matches(name.upper(), unset, n=2, cutoff=0.8)):
             raise SettingsError(f".env sets {name}, which I do not read. Did you mean {meant}?")

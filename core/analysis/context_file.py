@@ -8,20 +8,28 @@ from typing import Annotated, Any, NamedTuple, Self
 
 import yaml
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, model_validator
+from yaml.constructor import ConstructorError
 
 from core.errors import SettingsError
 from core.knowledge.search.declaration import RecordSearch
-from core.operator_files import read_text, validated
+from core.operator_files import read_text, syntax_error, validated
 
 SLOT = re.compile(r"\{(\w+)\}")
 SLOT_TYPES = ("integer", "number", "date", "text")
 _EQUALS = re.compile(r"(?<![<>!])==?")
 _AND = re.compile(r"\s+and\s+", re.IGNORECASE)
 _QUOTES = re.compile(r'["`]')
+_YAML_ADVICE = (
+    "Check the indents and spaces here and on the line above, and quote a text that holds ': ' or "
+    "starts with a sign"
+)
 
 
 def _slot_type(kind: str) -> str:
-    if kind not in SLOT_TYPES and "." not in kind:
+    kind = kind.strip()
+    if kind.casefold() in SLOT_TYPES:
+        return kind.casefold()
+    if not all(kind.rpartition(".")):
         raise ValueError(f"a slot is {', '.join(SLOT_TYPES)} or table.column, not {kind}")
     return kind
 
@@ -128,7 +136,7 @@ class _Loader(yaml.BaseLoader):
         seen = set()
         for name, value in node.value:
             if name.value in seen:
-                raise yaml.YAMLError(f"line {name.start_mark.line + 1} repeats {name.value}")
+                raise ConstructorError(None, None, f"it repeats {name.value}", name.start_mark)
             seen.add(name.value)
             # Programs that write YAML spell a blank so.
             if value.value in ("null", "~") and not value.style:
@@ -145,7 +153,7 @@ def _without_repeats(pairs: list[tuple[str, object]]) -> dict[str, object]:
 
 def is_json(text: str) -> bool:
     """YAML refuses the tabs that JSON is often indented with, and misreads `//` comments."""
-    return bool(re.match(r'\s*\{\s*["/]', text))
+    return bool(re.match(r'\s*(\{\s*["/]|/[/*])', text))
 
 
 def read_context(path: Path) -> SourceContext:
@@ -157,6 +165,12 @@ def read_context(path: Path) -> SourceContext:
             if language == "JSON"
             else yaml.load(text, Loader=_Loader)
         )
+    except json.JSONDecodeError as error:
+        raise syntax_error(path, language, text, error.lineno, error.msg) from error
+    except yaml.MarkedYAMLError as error:
+        line = error.problem_mark.line + 1 if error.problem_mark else 1
+        advice = "" if isinstance(error, ConstructorError) else _YAML_ADVICE
+        raise syntax_error(path, language, text, line, error.problem or "", advice) from error
     except (ValueError, yaml.YAMLError) as error:
         cause = " ".join(str(error).split())
         raise SettingsError(f"{path} is not valid {language}: {cause}") from error

@@ -2,13 +2,12 @@
 
 import csv
 import io
-import re
-import unicodedata
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from core.errors import BadInput
+from core.text import bare, storable
 
 _DELIMITERS = ",;\t|"
 
@@ -25,17 +24,17 @@ class CsvTable:
     def __init__(self, path: Path, required: Collection[str], optional: Collection[str]) -> None:
         self._file = path.name
         text = _read(path)
-        wanted = {_plain(name): name for name in (*required, *optional)}
+        wanted = {bare(name): name for name in (*required, *optional)}
         header_number, delimiter = self._find_header(text, wanted)
         header, *self.lines = self._split(text, header_number, delimiter)
         self.rejoined = 0
 
-        names = [wanted.get(_plain(cell)) for cell in header.cells]
+        names = [wanted.get(bare(cell)) for cell in header.cells]
         self._positions = {name: place for place, name in enumerate(names) if name}
         self._width = max(place for place, cell in enumerate(header.cells, 1) if cell.strip())
         # A spreadsheet pads every row, the header too, to the length of the longest.
         self._padding = len(header.cells) - self._width
-        self._added = [cell for cell in header.cells[1 : self._width] if _plain(cell) not in wanted]
+        self._added = [cell for cell in header.cells[1 : self._width] if bare(cell) not in wanted]
         where = f"{self._file}, line {header.number}"
         if missing := [name for name in required if name not in self._positions]:
             raise BadInput(f"{where}: the header has no column {', '.join(missing)}. Add it.")
@@ -73,7 +72,7 @@ class CsvTable:
         """The first line that names two of the columns, which passes over any title above it."""
         for number, line in enumerate(io.StringIO(text, newline=""), 1):
             for delimiter in _DELIMITERS:
-                if sum(_plain(cell) in wanted for cell in line.split(delimiter)) > 1:
+                if sum(bare(cell) in wanted for cell in line.split(delimiter)) > 1:
                     return number, delimiter
         raise BadInput(
             f"{self._file} has no header. Its first line must name the columns, "
@@ -98,7 +97,7 @@ class CsvTable:
 
 def _read(path: Path) -> str:
     try:
-        return unicodedata.normalize("NFC", path.read_text(encoding="utf-8-sig"))
+        return storable(path.read_text(encoding="utf-8-sig"))
     except UnicodeDecodeError as error:
         line = error.object.count(b"\n", 0, error.start) + 1
         raise BadInput(
@@ -109,10 +108,6 @@ def _read(path: Path) -> str:
         raise BadInput(
             f"Cannot read {path}: {error.strerror}. Name the folder of the Northwind CSV files."
         ) from error
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name).lower()
 
 
 def _check_not_shifted(column: str, cells: list[str], place: int) -> None:

@@ -16,6 +16,11 @@ def whole_number(text: str) -> int:
     raise ValueError("is not a whole number of 0 or more. Write digits only, such as 1200")
 
 
+def identifier(text: str) -> str:
+    """A program that took the column for numbers writes 10248 as 10248.0."""
+    return match[1] if (match := _WHOLE.fullmatch(text)) else text
+
+
 def amount(text: str) -> float:
     if _DECIMAL.fullmatch(text):
         return float(text.replace(",", "."))
@@ -32,8 +37,8 @@ def fraction(text: str) -> float:
 
 
 def flag(text: str) -> bool:
-    if text.lower() in _FLAGS:
-        return _FLAGS[text.lower()]
+    if (value := _FLAGS.get(identifier(text).lower())) is not None:
+        return value
     raise ValueError("is neither true nor false. Write 1 or 0")
 
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from core.demo.csv_table import CsvTable
-from core.demo.csv_values import amount, day, flag, fraction, whole_number
+from core.demo.csv_values import amount, day, flag, fraction, identifier, whole_number
 from core.demo.shop_graph import Row, ShopGraph, Value
 from core.errors import BadInput
 
@@ -61,11 +61,15 @@ _PRODUCTS = _File(
 _ORDERS = _File(
     "orders.csv",
     key=("orderID",),
-    texts=(
-        *("employeeID", "shipVia", "shipName"),
-        *("shipAddress", "shipCity", "shipRegion", "shipPostalCode", "shipCountry"),
-    ),
-    typed={"orderDate": day, "requiredDate": day, "shippedDate": day, "freight": amount},
+    texts=("shipName", "shipAddress", "shipCity", "shipRegion", "shipPostalCode", "shipCountry"),
+    typed={
+        "employeeID": identifier,
+        "shipVia": identifier,
+        "orderDate": day,
+        "requiredDate": day,
+        "shippedDate": day,
+        "freight": amount,
+    },
     unquoted=("shipAddress",),
     references=(_CUSTOMERS,),
 )
@@ -143,6 +147,6 @@ def _value(file: _File, column: str, text: str) -> Value:
             raise ValueError(f"{column} is missing ({text!r}). Fill it in, or remove the row")
         return None
     try:
-        return file.typed.get(column, str)(text)
+        return file.typed.get(column, identifier if column in file.ids else str)(text)
     except ValueError as problem:
         raise ValueError(f"{column} {text[:60]!r} {problem}") from problem

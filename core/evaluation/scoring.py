@@ -1,5 +1,6 @@
 """Whether an answer's rows are the reference's."""
 
+import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from decimal import ROUND_HALF_UP, Decimal, InvalidOperation
@@ -7,6 +8,9 @@ from decimal import ROUND_HALF_UP, Decimal, InvalidOperation
 from core.cells import to_cell, to_text
 
 Rows = Sequence[Sequence[object]]
+
+# Reference rows may be copied from `--json`, which writes a time with a T before it.
+_BEFORE_TIME = re.compile(r"(?<=^\d{4}-\d\d-\d\d)T(?=\d\d:)")
 
 
 def same_rows(answer: Rows, reference: Rows) -> bool:
@@ -38,4 +42,4 @@ def _comparable(value: object) -> str:
     try:
         return f"{Decimal(text).quantize(Decimal('0.01'), ROUND_HALF_UP) + 0:f}"
     except InvalidOperation:
-        return text.casefold()
+        return _BEFORE_TIME.sub(" ", text).casefold()

@@ -1,5 +1,6 @@
 import csv
 import io
+import re
 from datetime import date
 
 import pytest
@@ -57,6 +58,11 @@ def test_a_product_description_is_kept_if_there_is_one(tiny_folder):
         pytest.param(lambda text: f"Export of May\n\n{text}\n,,,\n", id="title and empty rows"),
         pytest.param(lambda text: text.replace("ID,", "_id,"), id="header spelling"),
         pytest.param(lambda text: text.replace("NULL", ""), id="empty for NULL"),
+        pytest.param(lambda text: text.replace(" ", "\xa0"), id="non-breaking spaces"),
+        pytest.param(
+            lambda text: re.sub(r"(?m)(?<![^,\n])(9\d\d|\d)(?=,\S|$)", r"\1.0", text),
+            id="whole numbers with a point",
+        ),
     ],
 )
 def test_files_saved_another_way_give_the_same_graph(tiny_folder, save):

@@ -123,12 +123,25 @@ def test_json_may_be_indented_with_tabs(tmp_path, name):
         ("joins: [a.x = b.x AND a.y = c.y]", "joins.1: write a join"),
         ("joins: [a.x >= b.x]", "joins.1: write a join"),
         ("tables: {pet: {synonym: dog}}", "tables.pet.synonym: there is no such setting"),
-        ("definitions:\n  a: one\n  a: two", "line 3 repeats a"),
+        ("definitions:\n  a: one\n  a: two", "line 3, .* it repeats a"),
+        ("tables:\n\tpet: Animals.", "line 2, .* Indent it with spaces"),
+        ("tables:\n\xa0\xa0pet: Animals.", "pet: its name or indent holds a non-breaking"),
+        ("description: Note: all of it", "line 1, .* quote a text"),
+        ("```yaml\ntables:\n```", "line 1, .* Remove the ```"),
+        ('// Ours\n{"tables": {}}', "line 1, is not valid JSON.* no comments"),
+        ('{\n"tables": {},\n}', "is not valid JSON.* a comma"),
+        ("verified: [{questions: ['{n}'], query: ':n', slots: {n: integer.}}]", "a slot is"),
         ("definitions: {a: }", "definitions.a.meaning: it is missing"),
         ("just a sentence", "should hold entries"),
     ],
 )
 def test_a_mistake_is_named(tmp_path, text, words):
-    (path := tmp_path / "context.yaml").write_text(text)
+    (path := tmp_path / "context.yaml").write_text(text, "utf-8")
     with pytest.raises(SettingsError, match=words):
         read_context(path)
+
+
+def test_a_slots_type_may_be_in_capitals(tmp_path):
+    entry = "{questions: ['{n} {p}'], query: ':n :p', slots: {n: INTEGER, p: Pet.Name}}"
+    (path := tmp_path / "context.yaml").write_text(f"verified: [{entry}]")
+    assert read_context(path).verified[0].slots == {"n": "integer", "p": "Pet.Name"}

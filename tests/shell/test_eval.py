@@ -1,11 +1,14 @@
 import json
 import sqlite3
 from contextlib import closing
+from datetime import datetime
 from decimal import Decimal
 
 import pytest
 
 from core.analysis.context_file import read_context
+from core.errors import SettingsError
+from core.evaluation.cases import read_cases
 from core.evaluation.scoring import same_rows
 from tests.support.model_fake import Raw, sql
 
@@ -24,6 +27,7 @@ COUNT = "SELECT count(*) FROM customer"
         ([[1, 2], [1, 3]], [[1], [2]], True),
         ([[107]], [["GINA"]], False),
         ([], [], True),
+        ([[datetime(2024, 3, 1, 9)]], [["2024-03-01T09:00:00"]], True),
     ],
 )
 def test_rows_are_compared_by_their_values(answer, reference, same):
@@ -60,6 +64,23 @@ def test_a_bad_line_is_named_before_anything_is_asked(shell, shop_url, tmp_path)
     (tmp_path / "cases.jsonl").write_text('{"question": "a", "query": null}\n{"query": "b"}')
     done = shell("eval", "cases.jsonl", DATABASE_URL=shop_url)
     assert "cases.jsonl, line 2: question: it is missing" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("text", "words"),
+    [
+        ('[{"question": "a", "query": null}]', "line 1, is no object. Write one whole object"),
+        ('[\n{"question": "a", "query": null}\n]', "line 1, .* Write one whole object"),
+        ('{"question": "a", "query": null},', "line 1, .* a comma"),
+        ("\n{“question”: “a”}", "line 2, .* straight quotes"),
+        ('{"question": " ", "query": null}', "line 1: question: "),
+        ('{"question": "a", "query": null, "rows": [[]]}', "line 1: rows.1: "),
+    ],
+)
+def test_a_file_of_questions_in_another_form_is_named(tmp_path, text, words):
+    (path := tmp_path / "cases.jsonl").write_text(text, "utf-8")
+    with pytest.raises(SettingsError, match=words):
+        read_cases(path)
 
 
 def test_without_a_file_it_names_the_verified_questions_that_broke(shell, shop_url, tmp_path):

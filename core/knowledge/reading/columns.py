@@ -1,11 +1,10 @@
 """Finds which columns of a table hold the subject, the relation and the object."""
 
-import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from core.knowledge.reading.refusals import Unreadable
-from core.text import shorten
+from core.text import bare, shorten
 
 ROLES = ("subject", "relation", "object", "subject_type", "object_type")
 ADVICE = (
@@ -80,7 +79,7 @@ def find_columns(rows: list[Record]) -> Columns:
 
 def _under_header(rows: list[Record], index: int, places: list[int], *, named: bool) -> Columns:
     header = rows[index]
-    names = list(map(_plain, header.cells))
+    names = list(map(bare, header.cells))
     for place in places:
         if place != _ABSENT and names.count(names[place]) > 1:
             raise Unreadable(
@@ -104,13 +103,9 @@ def _titles(rows: list[Record]) -> tuple[str, ...]:
 
 
 def _places(cells: list[str]) -> list[int]:
-    names = list(map(_plain, cells))
+    names = list(map(bare, cells))
     return [next((names.index(n) for n in role if n in names), _ABSENT) for role in _NAMES]
 
 
 def _filled(row: Record) -> list[int]:
     return [place for place, cell in enumerate(row.cells) if cell]
-
-
-def _plain(name: str) -> str:
-    return re.sub(r"[\W_]", "", name).lower()

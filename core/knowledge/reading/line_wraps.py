@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterator
 
-from core.knowledge.reading.characters import one_line, storable
+from core.text import one_line, storable
 
 _LIGATURES = {code: unicodedata.normalize("NFKC", chr(code)) for code in range(0xFB00, 0xFB07)}
 _HYPHENS = {0x2010: "-", 0x2011: "-"}

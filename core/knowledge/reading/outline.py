@@ -1,9 +1,9 @@
 """Collects a document's paragraphs, each under the headings that are open when it comes."""
 
 from core.knowledge.passages import Passage
-from core.knowledge.reading.characters import one_line, storable
 from core.knowledge.reading.chunking import Block, chunk
 from core.knowledge.reading.refusals import check_length
+from core.text import one_line, storable
 
 # Anything longer is a paragraph in a heading's style.
 _LONGEST_TITLE = 200

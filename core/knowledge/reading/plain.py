@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 
 from core.knowledge.passages import Passage
-from core.knowledge.reading.characters import storable
 from core.knowledge.reading.chunking import SHORT, Block, chunk
+from core.text import storable
 
 
 def split_text(text: str, place: str = "", heading: str = "") -> list[Passage]:

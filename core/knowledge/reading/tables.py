@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import takewhile
 
-from core.knowledge.reading.characters import one_line
+from core.text import one_line
 
 # Word allows 63 columns, and HTML a span of 1,000.
 WIDEST_SPAN = 100

@@ -8,9 +8,9 @@ from bs4 import BeautifulSoup, Tag, UnusualUsageWarning
 from bs4.element import NavigableString, PreformattedString
 
 from core.knowledge.passages import Reading
-from core.knowledge.reading.characters import one_line
 from core.knowledge.reading.outline import Outline
 from core.knowledge.reading.tables import WIDEST_SPAN, Cell, Row, table_lines
+from core.text import one_line
 
 HEADINGS = {f"h{level}": level for level in range(1, 7)}
 BLOCKS = frozenset(HEADINGS) | frozenset(
