@@ -10,7 +10,6 @@ from bot.doctor.findings import Finding, Findings
 from bot.settings import RemoteEmbeddings, Settings
 from core.models.chat import NO_MODEL
 from core.models.embeddings_local import LocalEmbedder
-from core.reports.health.findings import latency
 
 _GREETING = "Reply with the word OK."
 
@@ -37,7 +36,7 @@ async def check_model(settings: Settings) -> Findings:
         await model.close()
     where = f"{endpoint.model} at {urlsplit(endpoint.base_url).netloc.rpartition('@')[2]}"
     if reply.text.strip():
-        yield Finding("ok", f"{where} answered in {latency(time.monotonic() - started)}.")
+        yield Finding("ok", f"{where} answered in {time.monotonic() - started:.1f} s.")
     else:
         advice = "Raise model.output_tokens" if reply.cut_off else "Check that it is a chat model"
         yield Finding("warning", f"{where} sent an empty reply. {advice}.")
