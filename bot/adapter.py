@@ -1,4 +1,4 @@
-"""What `threadquery serve` needs of a chat platform."""
+"""What `serve` and `worker` need of a chat platform."""
 
 from typing import Protocol
 
@@ -10,8 +10,11 @@ class Adapter(Protocol):
     @property
     def platform(self) -> str: ...
 
+    async def log_in(self) -> None:
+        """After this its outlets can post. A rejected token raises `SettingsError`."""
+
     async def start(self) -> None:
-        """Return once messages are being received. A rejected token raises `SettingsError`."""
+        """Return once messages are being received. A worker never calls this."""
 
     def outlet(self, request: Request) -> Outlet:
         """Built from the request alone, so that any process can deliver the reply."""

@@ -68,8 +68,8 @@ async def open_app(
             redact=settings.redact,
         )
         assistant = Assistant(services)
-        jobs = Jobs(assistant, store, settings.limits.run_days * 24 * 3600)
-        stack.push_async_callback(jobs.drain)
+        jobs = Jobs(assistant, services, settings.redis_url or settings.home)
+        stack.push_async_callback(jobs.stop)
         yield App(services, assistant, jobs)
 
 

@@ -1,8 +1,9 @@
 """The way back from the queue to a platform."""
 
-from collections.abc import Sequence
-from typing import Protocol
+from collections.abc import Mapping, Sequence
+from typing import Protocol, runtime_checkable
 
+from core.assistant import Answer
 from core.reply import Listener, Reply
 from core.request import Attachment
 
@@ -15,13 +16,21 @@ class ChannelGone(DeliveryError):
     """It is deleted or archived, or the bot may no longer post there. No retry will help."""
 
 
+class PlatformDown(DeliveryError):
+    """Nothing of the reply went out, and the same call may pass later."""
+
+
 class Outlet(Listener, Protocol):
     """Shows one run to the person who asked. Its methods fail only with `DeliveryError`.
 
-    The queue calls them one at a time: `open`, perhaps `progress` and `preview`, and `deliver` at
-    most once. Steps that pass while an earlier call is still under way are dropped. For a button
-    other than a choice, and for an unprompted request, `deliver` may be the only call.
+    The queue calls them one at a time: `open`, perhaps `progress` and `preview`, and `deliver`,
+    which is repeated only after `PlatformDown`. Steps that pass while an earlier call is still
+    under way are dropped. `deliver` may be the only call.
     """
+
+    @property
+    def reply_to(self) -> Mapping[str, str]:
+        """The request's, with what an outlet in another process would need to carry on."""
 
     async def open(self) -> str | None:
         """Start a thread for a request that has none, if this platform does so now, and name it."""
@@ -37,3 +46,11 @@ class Outlet(Listener, Protocol):
 
     async def retract(self, receipts: Sequence[str]) -> None:
         """Delete what any outlet of this platform has delivered. What is gone already is fine."""
+
+
+@runtime_checkable
+class AnswerOutlet(Outlet, Protocol):
+    """For a caller that is a program, and wants the run and its results beside the reply."""
+
+    async def deliver_answer(self, answer: Answer) -> None:
+        """Called in place of `deliver`."""

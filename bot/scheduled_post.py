@@ -91,6 +91,7 @@ class ScheduledPost:
         request = await self._messenger.request()
         request = replace(request, text=f"/schedule run {schedule.id}", id=self._id)
         answer = await self._app.assistant.answer(request)
+        self._app.jobs.metrics.ran(answer.run)
         entry = (await self._app.services.schedules.entries()).get(schedule.id)
         if entry != self._entry:
             raise _Overtaken

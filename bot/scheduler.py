@@ -53,7 +53,10 @@ class Scheduler:
 
     async def tick(self) -> None:
         """Start the turns that are due. A slow one holds up no other."""
-        for schedule_id, entry in (await self._app.services.schedules.entries()).items():
+        entries = await self._app.services.schedules.entries()
+        failing = sum(bool(each.progress and each.progress.failures) for each in entries.values())
+        self._app.jobs.metrics.failing_schedules.set(failing)
+        for schedule_id, entry in entries.items():
             if schedule_id not in self._turns and self._needs_turn(entry):
                 self._turns[schedule_id] = asyncio.create_task(self._turn(entry))
 

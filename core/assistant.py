@@ -15,13 +15,14 @@ from core.request import Download, Request
 from core.services import Services
 from core.sources.result import Result
 from core.text import counted, printable
-from core.trace import Trace
+from core.trace import Trace, current_run
 from memory.records import Run
 from memory.store import StoreUnavailable, key
 
 logger = logging.getLogger(__name__)
 
 _COMPLETION_SECONDS = 2
+_LOGGED = {"channel", "user", "intent", "outcome", "milliseconds", "model_calls"}
 _QUESTIONS = ("query", "own query", "search", "report")
 
 
@@ -45,6 +46,7 @@ class Assistant:
         # A lone surrogate, as a shell makes of a stray byte, could be neither sent nor stored.
         request = replace(request, text=request.text.encode(errors="replace").decode())
         trace = Trace(at=self._services.clock())
+        current_run.set(trace.id)
         call = Call(request, self._services, listener, files, trace)
         try:
             parts = await self._run(call)
@@ -64,6 +66,8 @@ class Assistant:
             question = "/ingest"
         kept = replace(request, text=question)
         is_recorded = await self._record(trace, kept)
+        run = trace.run(kept)
+        logger.info("Run %s", run.outcome, extra={"facts": run.model_dump(include=_LOGGED)})
         reply = Reply(
             _with_notices(parts, trace.notices),
             private=trace.private and not trace.is_aside,
@@ -74,10 +78,16 @@ class Assistant:
         )
         return Answer(
             reply=reply,
-            run=trace.run(kept),
+            run=run,
             results=tuple((a.query, a.result) for a in trace.attempts if a.used and a.result),
             failure=trace.failure,
         )
+
+    def turn_away(self, request: Request, error: ThreadqueryError) -> Answer:
+        """The reply to a request that is not run at all. It leaves no record."""
+        call = Call(request, self._services)
+        reply = Reply(self._failure(call, error), aside=request.is_aside)
+        return Answer(reply=reply, run=call.trace.run(request), results=(), failure=error)
 
     async def _record(self, trace: Trace, request: Request) -> bool:
         if trace.is_aside or not trace.is_recorded:
@@ -109,10 +119,10 @@ class Assistant:
 
     async def _run(self, call: Call) -> tuple[Part, ...]:
         request, limits = call.request, self._services.limits
-        call.trace.is_aside = request.press is not None and request.press.action != "choice"
+        call.trace.is_aside = request.is_aside
         await self._pace(request)
         self._services.access.admit(request)
-        if request.press and request.press.action != "choice":
+        if request.press and request.is_aside:
             call.request = replace(
                 request, text=f"({request.press.action} of {request.press.run_id})"
             )

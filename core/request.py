@@ -81,5 +81,10 @@ class Request:
         return self.channel.partition(":")[0]
 
     @property
+    def is_aside(self) -> bool:
+        """A button that is answered to its presser alone, and not as a turn of the conversation."""
+        return self.press is not None and self.press.action != "choice"
+
+    @property
     def direct(self) -> bool:
         return self.channel == self.user

@@ -3,6 +3,7 @@
 import json
 import secrets
 import time
+from contextvars import ContextVar
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
 
@@ -16,6 +17,9 @@ from memory.records import Caution, Origin, Outcome, PlanStep, QueryRecord, Rele
 
 _STORED_ROWS = 100
 _STORED_CHARACTERS = 20_000
+
+current_run: ContextVar[str | None] = ContextVar("current_run", default=None)
+"""For the log: the id of the run that this task is on, or has last finished."""
 
 
 @dataclass

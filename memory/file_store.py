@@ -3,7 +3,7 @@
 import asyncio
 import sqlite3
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import TypeVar
@@ -76,6 +76,11 @@ class FileStore:
         row = (key, name, value)
         await self._write(lambda db: db.execute("REPLACE INTO field VALUES (?, ?, ?)", row).close())
 
+    async def field(self, key: str, name: str) -> str | None:
+        select = "SELECT value FROM field WHERE key = ? AND name = ?"
+        rows = await self._run(lambda db: db.execute(select, (key, name)).fetchall())
+        return str(rows[0][0]) if rows else None
+
     async def fields(self, key: str) -> dict[str, str]:
         select = "SELECT name, value FROM field WHERE key = ?"
         return await self._run(lambda db: dict(db.execute(select, (key,)).fetchall()))
@@ -83,6 +88,18 @@ class FileStore:
     async def delete_field(self, key: str, name: str) -> None:
         delete = "DELETE FROM field WHERE key = ? AND name = ?"
         await self._write(lambda db: db.execute(delete, (key, name)).close())
+
+    async def enqueue(self, key: str, fields: Mapping[str, str]) -> None:
+        rows = [(key, name, value) for name, value in fields.items()]
+        insert = "INSERT OR IGNORE INTO field VALUES (?, ?, ?)"
+        await self._write(lambda db: db.executemany(insert, rows).close())
+
+    async def queued(self, key: str) -> list[str]:
+        select = "SELECT name FROM field WHERE key = ? ORDER BY rowid"
+        return await self._run(lambda db: [name for (name,) in db.execute(select, (key,))])
+
+    async def dequeue(self, key: str, name: str) -> None:
+        await self.delete_field(key, name)
 
     async def delete_under(self, prefix: str) -> None:
         def delete(db: sqlite3.Connection) -> None:

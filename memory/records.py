@@ -200,6 +200,26 @@ class Progress(Record):
     """When its owner last heard of the failures."""
 
 
+class Waiting(Record):
+    """A request in the queue."""
+
+    version: Literal[1] = 1
+    at: datetime
+    request: dict[str, JsonValue]
+    """The fields of a `Request`."""
+
+
+class Handling(Record):
+    """How far a request has come."""
+
+    version: Literal[1] = 1
+    tries: int = 0
+    thread: str | None = None
+    reply_to: dict[str, str] | None = None
+    """With the thread and the status message that a try has posted."""
+    is_done: bool = False
+
+
 class TableState(Record):
     columns: dict[str, str]
     """With their types."""

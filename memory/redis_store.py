@@ -1,7 +1,7 @@
 """The store in Redis."""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from math import ceil
 
@@ -14,6 +14,7 @@ from redis.exceptions import TimeoutError as RedisTimeout
 from memory.store import StoreUnavailable
 
 _NAMESPACE = "threadquery/"
+_ORDER = "order"
 _PATIENCE_SECONDS = 2
 _REST_SECONDS = 10
 _UNREACHABLE = "Redis cannot be reached. Check that it is running, and check REDIS_URL."
@@ -64,6 +65,11 @@ class RedisStore:
         with self._translated_errors():
             await self._redis.hset(_NAMESPACE + key, name, value)
 
+    async def field(self, key: str, name: str) -> str | None:
+        with self._translated_errors():
+            value = await self._redis.hget(_NAMESPACE + key, name)
+        return None if value is None else str(value)
+
     async def fields(self, key: str) -> dict[str, str]:
         with self._translated_errors():
             found = await self._redis.hgetall(_NAMESPACE + key)
@@ -72,6 +78,24 @@ class RedisStore:
     async def delete_field(self, key: str, name: str) -> None:
         with self._translated_errors():
             await self._redis.hdel(_NAMESPACE + key, name)
+
+    async def enqueue(self, key: str, fields: Mapping[str, str]) -> None:
+        steps = self._redis.pipeline()
+        for name, value in fields.items():
+            steps.hsetnx(_NAMESPACE + key, name, value)
+        steps.rpush(_NAMESPACE + key + _ORDER, *fields)
+        with self._translated_errors():
+            await steps.execute()
+
+    async def queued(self, key: str) -> list[str]:
+        return list(dict.fromkeys(await self.items(key + _ORDER)))
+
+    async def dequeue(self, key: str, name: str) -> None:
+        steps = self._redis.pipeline()
+        steps.hdel(_NAMESPACE + key, name)
+        steps.lrem(_NAMESPACE + key + _ORDER, 0, name)
+        with self._translated_errors():
+            await steps.execute()
 
     async def delete_under(self, prefix: str) -> None:
         with self._translated_errors():

@@ -1,5 +1,6 @@
 """The narrow interface that Redis and the local file both offer."""
 
+from collections.abc import Mapping
 from typing import Protocol
 from urllib.parse import quote
 
@@ -31,9 +32,19 @@ class Store(Protocol):
 
     async def put_field(self, key: str, name: str, value: str) -> None: ...
 
+    async def field(self, key: str, name: str) -> str | None: ...
+
     async def fields(self, key: str) -> dict[str, str]: ...
 
     async def delete_field(self, key: str, name: str) -> None: ...
+
+    async def enqueue(self, key: str, fields: Mapping[str, str]) -> None:
+        """Add fields that keep their order. One that is there already stays as it is."""
+
+    async def queued(self, key: str) -> list[str]:
+        """The names of those fields, oldest first."""
+
+    async def dequeue(self, key: str, name: str) -> None: ...
 
     async def delete_under(self, prefix: str) -> None: ...
 

@@ -9,5 +9,6 @@ pytest_plugins = [
     "tests.support.harness",
     "tests.support.knowledge",
     "tests.support.model_fake",
+    "tests.support.processes",
     "tests.support.slack_fake",
 ]

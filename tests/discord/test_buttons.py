@@ -2,7 +2,6 @@ from dataclasses import replace
 
 import pytest
 
-from bot.adapters.discord.client import STOPPING
 from bot.outlet import DeliveryError
 from core.reply import Choices, Reply, Text
 from core.request import Press
@@ -80,15 +79,6 @@ async def test_a_private_answer_takes_its_buttons_along():
         assert labels(await answered(server, jobs)) == []
         await server.alice.user.click(server.posts(server.alice.user.dm_channel)[0], label="Steps")
         assert jobs.requests[1].direct
-
-
-async def test_a_press_while_stopping_is_turned_away_aside():
-    jobs = ScriptedJobs(ANSWER)
-    async with discord_server(jobs) as server:
-        answer = await answered(server, jobs)
-        await server.adapter.stop_receiving()
-        [notice] = (await server.alice.click(answer, label="Steps")).followups
-        assert (notice.content, notice.ephemeral) == (STOPPING, True)
 
 
 @pytest.mark.parametrize("private", [False, True])

@@ -10,6 +10,7 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 from bot.adapters.discord.adapter import DiscordAdapter
+from bot.serve import serve
 from core.errors import SettingsError, ThreadqueryError
 from core.reply import Reply, Table
 from core.request import Request
@@ -93,7 +94,12 @@ async def started_adapter(token=TOKEN):
     adapter = DiscordAdapter(token, ScriptedJobs())
     # discord.py otherwise waits two seconds for more servers before it is ready.
     adapter.client._connection.guild_ready_timeout = 0.01
-    await adapter.start()
+    try:
+        await adapter.log_in()
+        await adapter.start()
+    except ThreadqueryError:
+        await adapter.close()
+        raise
     return adapter
 
 
@@ -127,8 +133,8 @@ async def test_with_no_gateway_a_csv_and_its_buttons_are_sent_and_sent_again_who
     local_discord, monkeypatch
 ):
     monkeypatch.setattr("bot.adapters.discord.routes._RETRY_SECONDS", (0.05,))
-    adapter = DiscordAdapter(TOKEN, ScriptedJobs())
-    await adapter.client.login(TOKEN)
+    adapter = DiscordAdapter(TOKEN, ScriptedJobs(), listens=False)
+    await adapter.log_in()
     address = {"channel_id": "2", "user_id": "4"}
     request = Request(text="", channel="discord:2", user="discord:4", reply_to=address)
     table = Table(("n",), ((0,),), Overflow((n,) for n in range(1, 20_000)))
@@ -155,3 +161,16 @@ async def test_a_gateway_that_dies_later_raises_the_alarm(local_discord, caplog)
     assert "No more Discord messages will arrive" in caplog.text
     assert "DISCORD_TOKEN" in caplog.text
     await adapter.close()
+
+
+async def test_serve_answers_until_the_gateway_is_lost_for_good(
+    local_discord, make_settings, shop_url, caplog
+):
+    caplog.set_level("INFO", "bot.serve")
+    settings = make_settings(DATABASE_URL=shop_url, DISCORD_TOKEN=TOKEN)
+    serving = asyncio.create_task(serve(settings, "127.0.0.1", 0))
+    while "Answering on Discord, HTTP" not in caplog.text and not serving.done():
+        await asyncio.sleep(0.02)
+    await local_discord.socket.close(code=4004)
+    with pytest.raises(ThreadqueryError, match="No platform is connected"):
+        await serving

@@ -36,6 +36,18 @@ ORDER BY films DESC
 LIMIT 1"""
 
 
+def awaited(jobs):
+    """simcord waits only for what the handler of an event waits for."""
+    submit = jobs.submit
+
+    async def submit_and_wait(request):
+        await submit(request)
+        await jobs.drain()
+
+    jobs.submit = submit_and_wait
+    return jobs
+
+
 @pytest.fixture
 def running(make_settings, model):
     @asynccontextmanager
@@ -44,7 +56,9 @@ def running(make_settings, model):
             open_app(make_settings(toml, model=model, **variables)) as app,
             discord_server(app.jobs, message_content=message_content) as server,
         ):
+            server.jobs = awaited(app.jobs)
             yield server
+            await app.jobs.stop()
 
     return run
 
@@ -147,7 +161,8 @@ async def test_buttons_work_after_a_restart(running, make_settings, shop_url):
         await server.alice.slash(server.channel, "query", query=CUSTOMERS)
         [answer] = server.posts(server.thread)
         async with open_app(make_settings(LISTED, DATABASE_URL=shop_url)) as restarted:
-            await server.restart(restarted.jobs)
+            await server.jobs.stop()
+            await server.restart(awaited(restarted.jobs))
             [steps] = (await server.alice.click(answer, label="Steps")).followups
             await server.alice.click(answer, label="CSV")
         assert steps.ephemeral
@@ -223,6 +238,20 @@ async def test_the_table_is_posted_before_the_sentence_is_known(running, model, 
     assert sentence.text not in preview.content
     assert answer.id == preview.id
     assert answer.content.startswith(sentence.text)
+
+
+async def test_an_answer_waits_out_discords_trouble_and_lands_in_its_thread(
+    running, model, shop_url, monkeypatch
+):
+    monkeypatch.setattr("bot.adapters.discord.routes._RETRY_SECONDS", ())
+    monkeypatch.setattr("bot.queue.turn._FIRST_PAUSE_SECONDS", 0.01)
+    model.says(sql(CUSTOMERS), "These are the customers.")
+    async with running(DATABASE_URL=shop_url) as server:
+        server.env.inject_error("POST", "/channels/*/messages", status=503, times=9)
+        await server.alice.send(server.channel, f"{server.mention} Who are our customers?")
+        [answer] = server.said(server.thread)
+    assert answer.startswith("These are the customers.")
+    assert len(model.requests) == 2
 
 
 async def test_an_unlisted_server_gets_nothing_but_the_line_to_add(running, model, shop_url):

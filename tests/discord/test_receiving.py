@@ -3,7 +3,7 @@ from unittest.mock import AsyncMock
 import discord
 import pytest
 
-from bot.adapters.discord.client import STOPPING, UNREADABLE
+from bot.adapters.discord.client import UNREADABLE
 from bot.adapters.discord.memberships import MAX_SERVERS
 from core.commands.catalog import COMMANDS
 from tests.support.discord_server import SERVER_ID, ScriptedJobs, discord_server, named
@@ -242,8 +242,8 @@ async def test_a_failed_look_up_grants_nothing_and_is_not_kept(jobs):
         assert [request.servers for request in jobs.requests] == [(), (f"discord:{SERVER_ID}",)]
 
 
-async def test_while_stopping_people_are_told_to_ask_again(jobs):
+async def test_what_comes_while_stopping_is_still_queued(jobs):
     async with discord_server(jobs) as server:
         await server.adapter.stop_receiving()
         await server.alice.send_dm("Sales?")
-        assert (jobs.requests, server.said(server.alice.user.dm_channel)) == ([], [STOPPING])
+        assert [request.text for request in jobs.requests] == ["Sales?"]

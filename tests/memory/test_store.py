@@ -130,3 +130,14 @@ async def test_a_redis_that_hangs_is_not_waited_for_again(monkeypatch):
         for caller in callers:
             caller.close()
     assert tried[0] == tried[2] > 0
+
+
+async def test_a_queue_keeps_the_order_and_the_value_of_first_arrival(open_store, name):
+    store = open_store()
+    await store.enqueue(key(name), {"z": "1", "a": "2", "m": "3"})
+    await open_store().enqueue(key(name), {"b": "4", "z": "again"})
+    await store.dequeue(key(name), "a")
+    assert await store.queued(key(name)) == ["z", "m", "b"]
+    assert [await store.field(key(name), each) for each in "za"] == ["1", None]
+    await store.dequeue(key(name), "z")
+    assert await store.queued(key(name)) == ["m", "b"]

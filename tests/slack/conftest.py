@@ -26,6 +26,7 @@ class Inbox(list):
 
     async def submit(self, request):
         self.append(request)
+        return True
 
 
 @pytest.fixture
@@ -41,6 +42,7 @@ async def connect(slack, inbox, tmp_path):
             settings = load_settings({**slack.environment(), **variables}, tmp_path)
             adapter = SlackAdapter(settings.slack, inbox)
             stack.push_async_callback(adapter.close)
+            await adapter.log_in()
             await adapter.start()
             return adapter
 
@@ -79,8 +81,10 @@ async def bot(slack, model, make_settings):
             )
             app = await stack.enter_async_context(open_app(settings, lambda: clock.now))
             adapter = SlackAdapter(settings.slack, app.jobs)
-            app.jobs.register(adapter.platform, adapter.outlet)
             stack.push_async_callback(adapter.close)
+            await adapter.log_in()
+            app.jobs.register(adapter.platform, adapter.outlet)
+            stack.push_async_callback(app.jobs.stop)
             await adapter.start()
 
             async def ask(payload):

@@ -1,11 +1,10 @@
-import asyncio
 import time
 from dataclasses import replace
 
 import pytest
 from slack_sdk.web.async_client import AsyncWebClient
 
-from bot.adapters.slack import outlet as outlet_module
+from bot.adapters.slack import edits
 from bot.adapters.slack.api import retry_handlers
 from bot.adapters.slack.outlet import SlackOutlet
 from bot.outlet import DeliveryError
@@ -27,13 +26,13 @@ THREAD = {"user": "UANN", "channel": "CGENERAL", "thread_ts": "1.0"}
 def begin(slack):
     url = slack.environment()["SLACK_API_URL"]
     client = AsyncWebClient(BOT_TOKEN, url, retry_handlers=retry_handlers())
-    step_turns = asyncio.Lock()
+    budget = edits.EditBudget()
 
     async def begin(reply_to=THREAD):
         request = Request(
             text="pay?", channel="slack:CGENERAL", user="slack:UANN", reply_to=reply_to
         )
-        outlet = SlackOutlet(client, request, step_turns)
+        outlet = SlackOutlet(client, request, budget)
         await outlet.progress("Working on it")
         return outlet
 
@@ -57,7 +56,7 @@ async def test_the_status_becomes_the_preview_and_then_the_answer(slack, begin):
 
 
 async def test_a_burst_of_steps_costs_one_edit_that_shows_the_latest(slack, begin, monkeypatch):
-    monkeypatch.setattr(outlet_module, "STEP_SECONDS", 0.05)
+    monkeypatch.setattr(edits, "STEP_SECONDS", 0.05)
     outlet = await begin()
     for number in range(30):
         await outlet.progress(f"Step {number}")
@@ -74,12 +73,34 @@ async def test_waiting_steps_do_not_delay_or_outlive_the_answer(slack, begin):
     for outlet in outlets:
         await outlet.deliver(ANSWER)
 
-    assert time.monotonic() - began < outlet_module.STEP_SECONDS
+    assert time.monotonic() - began < edits.STEP_SECONDS
     assert slack.calls.count("chat.update") == 5
 
 
+async def test_a_rush_of_questions_stays_within_the_limit_on_edits(slack, begin):
+    for _ in range(60):
+        outlet = await begin()
+        await outlet.preview(Reply((TABLE,)))
+        await outlet.deliver(ANSWER)
+
+    assert slack.calls.count("chat.update") == 30
+    assert ["Ann earns most." in message.shown for message in slack.messages] == [True] * 60
+
+
+@pytest.mark.parametrize("reply_to", [THREAD, {"user": "UANN"}])
+async def test_another_process_carries_on_in_the_same_message(slack, begin, reply_to):
+    first = await begin(reply_to)
+    before = list(slack.messages)
+
+    receipts = await (await begin(first.reply_to)).deliver(ANSWER)
+
+    assert slack.messages == before
+    assert "Ann earns most." in before[-1].shown
+    assert receipts == (f"message:{before[-1].channel}:{before[-1].ts}",)
+
+
 async def test_a_slow_step_cannot_overwrite_the_answer(slack, begin, monkeypatch):
-    monkeypatch.setattr(outlet_module, "STEP_SECONDS", 0)
+    monkeypatch.setattr(edits, "STEP_SECONDS", 0)
     outlet = await begin()
     slack.delays["chat.update"] = 0.2
     await outlet.progress("Running the query")

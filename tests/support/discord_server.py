@@ -73,6 +73,7 @@ class Server:
     async def restart(self, jobs):
         self.adapter = _adapter(jobs)
         await self.env.restart_bot(self.adapter.client)
+        jobs.register(self.adapter.platform, self.adapter.outlet)
 
     @asynccontextmanager
     async def cdn(self):
@@ -114,7 +115,6 @@ class Server:
 
 def _adapter(jobs, flags=None):
     adapter = DiscordAdapter("simulated", jobs)
-    jobs.register(adapter.platform, adapter.outlet)
     if flags:
         # simcord's application has no flags, and discord.py keeps those that are set already.
         adapter.client._connection.application_flags = flags
@@ -127,6 +127,8 @@ async def discord_server(jobs, *, message_content=False):
     flags = discord.ApplicationFlags(gateway_message_content_limited=message_content)
     adapter = _adapter(jobs, flags)
     async with simcord.run(adapter.client, settle_timeout=30) as env:
+        # Only tasks that are started in here reach the simulated webhooks.
+        jobs.register(adapter.platform, adapter.outlet)
         guild = env.create_guild(id=SERVER_ID)
         channel = guild.create_text_channel("general")
         alice = guild.add_member(env.create_user("alice"))

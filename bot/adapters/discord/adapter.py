@@ -28,17 +28,16 @@ _REJECTED_TOKEN = (
 class DiscordAdapter:
     platform = PLATFORM
 
-    def __init__(self, token: str, jobs: Jobs) -> None:
-        self.client = DiscordClient(jobs)
+    def __init__(self, token: str, jobs: Jobs, *, listens: bool = True) -> None:
+        self.client = DiscordClient(jobs, listens=listens)
         self._token = token
         self._gateway: asyncio.Task[None] | None = None
 
-    async def start(self) -> None:
+    async def log_in(self) -> None:
         try:
-            await self._connect()
-        except BaseException:
-            await self.close()
-            raise
+            await self.client.login(self._token)
+        except (discord.LoginFailure, *CALL_FAILURES) as error:
+            raise _explain(error) from None
 
     def outlet(self, request: Request) -> Outlet:
         return DiscordOutlet(self.client, request)
@@ -51,8 +50,7 @@ class DiscordAdapter:
             await asyncio.wait([self._gateway])
 
     async def stop_receiving(self) -> None:
-        # discord.py cannot close the gateway without the HTTP session that replies still need.
-        self.client.receiving = False
+        """Discord sends nothing twice, so what comes until `close` is queued all the same."""
 
     async def close(self) -> None:
         if self._gateway is not None:
@@ -61,11 +59,7 @@ class DiscordAdapter:
             await asyncio.gather(self._gateway, return_exceptions=True)
         await self.client.close()
 
-    async def _connect(self) -> None:
-        try:
-            await self.client.login(self._token)
-        except (discord.LoginFailure, *CALL_FAILURES) as error:
-            raise _explain(error) from None
+    async def start(self) -> None:
         gateway = self._gateway = asyncio.create_task(self.client.connect())
         ready = asyncio.create_task(self.client.wait_until_ready())
         try:

@@ -33,18 +33,17 @@ _SUGGESTION_SECONDS = 2.5
 UNREADABLE = (
     "Discord hides this message's text from me. Mention me, rather than my role, or use /ask."
 )
-STOPPING = "I am shutting down or restarting. Ask again in a minute."
 
 
 class DiscordClient(discord.Client):
-    def __init__(self, jobs: Jobs) -> None:
+    def __init__(self, jobs: Jobs, *, listens: bool = True) -> None:
         self._asked_for = discord.Intents(guilds=True, guild_messages=True, dm_messages=True)
         super().__init__(
             intents=self._asked_for,
             allowed_mentions=discord.AllowedMentions.none(),
             max_messages=None,
         )
-        self.receiving = True
+        self._listens = listens
         self.audiences = Audiences(self)
         self._jobs = jobs
         self.tree = app_commands.CommandTree(
@@ -57,6 +56,8 @@ class DiscordClient(discord.Client):
             self.tree.add_command(slash_command(command, self._on_command, self._on_typing))
 
     async def setup_hook(self) -> None:
+        if not self._listens:
+            return
         # discord.py holds on to this object, and reads it when it connects. Asking for an intent
         # that is not enabled would close the gateway.
         flags = self.application_flags
@@ -79,7 +80,7 @@ class DiscordClient(discord.Client):
             attachments = attachments_of(message.attachments)
             thread_name = text or " ".join(each.name for each in attachments)
             request = await self.audiences.of_message(message, thread_name)
-            await self._submit(replace(request, text=text, attachments=attachments))
+            await self._jobs.submit(replace(request, text=text, attachments=attachments))
         elif any(role.id in own_ids for role in message.role_mentions):
             # Without the privileged intent, a mention of the bot's role arrives with no text.
             await self._turn_away(await self.audiences.of_message(message, None), UNREADABLE)
@@ -92,7 +93,7 @@ class DiscordClient(discord.Client):
         # This shows nothing, and leaves each follow-up free to be ephemeral or public.
         await interaction.response.defer()
         request = await self.audiences.of_interaction(interaction)
-        await self._submit(replace(with_token(request, interaction), press=press))
+        await self._jobs.submit(replace(with_token(request, interaction), press=press))
 
     async def _overhear(self, message: discord.Message, text: str) -> None:
         # A thread that is missing from the cache is no GuildChannel either.
@@ -109,7 +110,7 @@ class DiscordClient(discord.Client):
             to_others=bool(others) or message.mention_everyone,
         ):
             request = await self.audiences.of_message(message, None)
-            await self._submit(replace(request, text=text, overheard=True))
+            await self._jobs.submit(replace(request, text=text, overheard=True))
 
     async def _on_command(self, interaction: discord.Interaction, invocation: Invocation) -> None:
         # Discord allows three seconds for this, so nothing may come before it.
@@ -122,7 +123,7 @@ class DiscordClient(discord.Client):
         # if it was sent as ephemeral. So the token is passed on only once the echo stands.
         if echo_id is not None:
             request = with_token(request, interaction)
-        await self._submit(_filled_in(request, invocation))
+        await self._jobs.submit(_filled_in(request, invocation))
 
     async def _on_typing(
         self, interaction: discord.Interaction, invocation: Invocation, field: str, typed: str
@@ -141,14 +142,8 @@ class DiscordClient(discord.Client):
         roles = guild.me.roles if guild and guild.me else []
         return {self.user.id, *(role.id for role in roles if role.managed)}
 
-    async def _submit(self, request: Request) -> None:
-        if self.receiving:
-            await self._jobs.submit(request)
-        else:
-            await self._turn_away(request, STOPPING)
-
     async def _turn_away(self, request: Request, reason: str) -> None:
-        reply = Reply((Notice(reason),), aside=request.press is not None)
+        reply = Reply((Notice(reason),))
         try:
             await DiscordOutlet(self, request).deliver(reply)
         except DeliveryError as error:

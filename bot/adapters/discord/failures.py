@@ -24,7 +24,9 @@ _LASTING_CAUSES = {
 
 def may_pass(error: Exception) -> bool:
     """Whether the same call could succeed a moment later."""
-    return not isinstance(error, discord.HTTPException) or error.status >= 500
+    return (
+        not isinstance(error, discord.HTTPException) or error.status >= 500 or error.status == 429
+    )
 
 
 def describe(error: BaseException) -> str:

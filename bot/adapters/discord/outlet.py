@@ -1,7 +1,7 @@
 """One run as the asker sees it: a status message that becomes the answer."""
 
 import asyncio
-from collections.abc import AsyncIterator, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from functools import partial
@@ -10,11 +10,11 @@ import discord
 
 from bot.adapters.discord.addresses import ReplyAddress
 from bot.adapters.discord.downloads import download
-from bot.adapters.discord.failures import delivery_error
+from bot.adapters.discord.failures import delivery_error, may_pass
 from bot.adapters.discord.posting import Posting
 from bot.adapters.discord.receipts import Receipt, delete
 from bot.adapters.discord.routes import AsFollowUp, Route, ToChannel, ToPerson
-from bot.outlet import DeliveryError
+from bot.outlet import DeliveryError, PlatformDown
 from bot.render.captions import SENT_PRIVATELY
 from bot.render.discord import render, render_preview
 from bot.render.discord.pages import Page, close_files, plain_page
@@ -24,6 +24,7 @@ from core.request import Attachment, Request
 from core.text import shorten
 
 _LINE_CHARACTERS = 200
+_STATUS = "status_id"
 DIRECT_MESSAGES_CLOSED = (
     "The answer holds more than this channel may see, and I could not send it to you privately. "
     "Allow direct messages from this server, or ask with `/ask`."
@@ -40,8 +41,9 @@ class DiscordOutlet:
         address = ReplyAddress.from_strings(request.reply_to)
         self._client = client
         self._request = request
-        self._posting = Posting(request)
         self._channel = ToChannel(client, address.channel_id)
+        status = request.reply_to.get(_STATUS)
+        self._posting = Posting(request, self._channel.posted(int(status)) if status else None)
         self._person = ToPerson(client, address.user_id)
         self._public: list[Route] = [self._channel]
         self._ephemeral: list[Route] = []
@@ -51,6 +53,11 @@ class DiscordOutlet:
             )
             self._public.append(follow_up(ephemeral=False))
             self._ephemeral.append(follow_up(ephemeral=True))
+
+    @property
+    def reply_to(self) -> Mapping[str, str]:
+        status = self._posting.status_id_in(self._channel.channel_id)
+        return {**self._request.reply_to, **({_STATUS: str(status)} if status else {})}
 
     async def open(self) -> str | None:
         """Its thread was opened when the message arrived."""
@@ -89,6 +96,7 @@ class DiscordOutlet:
         async with _rendered(reply) as pages:
             for number, page in enumerate(pages):
                 if not await self._posting.post(page, self._public, f"page {number}"):
+                    self._wait_out_trouble()
                     rest = pages[number:]
                     sent = not self._request.direct and await self._send(rest, [self._person])
                     await self._conclude(SENT_DIRECTLY if sent else PARTLY_REFUSED, delivered=sent)
@@ -127,7 +135,15 @@ class DiscordOutlet:
             await self._posting.send(note, [self._channel], "note")
 
     async def _send(self, pages: Sequence[Page], routes: Sequence[Route]) -> bool:
-        return await self._posting.send_all(pages, routes) == len(pages)
+        sent = await self._posting.send_all(pages, routes)
+        if sent < len(pages):
+            self._wait_out_trouble()
+        return sent == len(pages)
+
+    def _wait_out_trouble(self) -> None:
+        """While nothing is out, the whole reply can be sent later, and to where it belongs."""
+        if not self._posting.receipts and may_pass(self._posting.last_failure):
+            raise PlatformDown(str(delivery_error(self._posting.last_failure)))
 
     async def _conclude(self, note: str, *, delivered: bool) -> None:
         """Say in the channel what became of an answer that is not there."""

@@ -15,11 +15,15 @@ logger = logging.getLogger(__name__)
 
 
 class Posting:
-    def __init__(self, request: Request) -> None:
+    def __init__(self, request: Request, status: Posted | None = None) -> None:
         self._request = request
-        self._status: Posted | None = None
+        self._status = status
         self.receipts: list[str] = []
         self.last_failure: Exception = ConnectionError()
+
+    def status_id_in(self, channel_id: int) -> int | None:
+        receipt = self._status.receipt if self._status else None
+        return receipt.message_id if receipt and receipt.channel_id == channel_id else None
 
     async def show_status(self, page: Page, routes: Sequence[Route]) -> None:
         """Progress that Discord refuses is only logged: the answer has more ways to arrive."""

@@ -38,6 +38,11 @@ class ToChannel:
     client: discord.Client
     channel_id: int
 
+    def posted(self, message_id: int) -> Posted:
+        # Editing a full Message turns its link previews back on. A partial one keeps its flags.
+        channel = self.client.get_partial_messageable(self.channel_id)
+        return Posted(channel.get_partial_message(message_id), Receipt(message_id, channel.id))
+
     async def send(self, page: Page, key: str) -> Posted:
         nonce = hashlib.sha256(f"{self.channel_id}/{key}".encode()).hexdigest()[:_NONCE_CHARACTERS]
         channel = self.client.get_partial_messageable(self.channel_id)
@@ -50,8 +55,7 @@ class ToChannel:
                 nonce=nonce,
                 suppress_embeds=True,
             )
-            # Editing a full Message turns its link previews back on. A partial one keeps its flags.
-            return Posted(channel.get_partial_message(message.id), Receipt(message.id, channel.id))
+            return self.posted(message.id)
 
         # discord.py gives up at once on a 503 or a lost connection. The nonce makes a retry safe.
         for seconds in _RETRY_SECONDS:

@@ -6,10 +6,12 @@ import re
 from typing import Any
 
 import aiohttp
+from slack_bolt import BoltResponse
 from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncAck, AsyncApp
 
 from bot.adapters.slack.api import UNREACHABLE, CallFailed, calling_slack, retry_handlers
+from bot.adapters.slack.edits import EditBudget
 from bot.adapters.slack.incoming import command_request, event_request
 from bot.adapters.slack.outlet import SlackOutlet
 from bot.adapters.slack.presses import clicked, open_dialog, press_request, submitted
@@ -37,12 +39,13 @@ class SlackAdapter:
 
     platform = "slack"
     _workspace: Workspace
+    _team: str
 
     def __init__(self, settings: SlackSettings, jobs: Jobs) -> None:
         self._settings = settings
         self._jobs = jobs
         self._socket: AsyncSocketModeHandler | None = None
-        self._step_turns = asyncio.Lock()
+        self._edits = EditBudget()
         self._openings: set[asyncio.Task[None]] = set()
         secret = settings.signing_secret
         self.app = AsyncApp(
@@ -62,7 +65,7 @@ class SlackAdapter:
         self.app.action(OPENS_DIALOG)(self._on_dialog_button)
         self.app.view(DIALOG_ID)(self._on_dialog)
 
-    async def start(self) -> None:
+    async def log_in(self) -> None:
         client = self.app.client
         client.session = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=client.timeout))
         try:
@@ -77,13 +80,16 @@ class SlackAdapter:
             identity.get("enterprise_id"),
             identity["user"],
         )
+        self._team = identity["team"]
+
+    async def start(self) -> None:
         if self._settings.app_token is not None:
             await self._open_socket(self._settings.app_token.get_secret_value())
         mode = "Socket Mode" if self._socket else "HTTP mode"
-        logger.info("Connected to the Slack workspace %s in %s", identity["team"], mode)
+        logger.info("Connected to the Slack workspace %s in %s", self._team, mode)
 
     def outlet(self, request: Request) -> Outlet:
-        return SlackOutlet(self.app.client, request, self._step_turns)
+        return SlackOutlet(self.app.client, request, self._edits)
 
     async def request_in(self, channel: str, user: str) -> Request:
         return await unprompted_request(channel, user, self._workspace)
@@ -117,9 +123,12 @@ class SlackAdapter:
             wanted = "an app-level token (xapp-…) with the scope connections:write"
             raise _cannot_start(failure, "SLACK_APP_TOKEN", wanted) from None
 
-    async def _on_event(self, body: dict[str, Any]) -> None:
-        if request := await event_request(body, self._workspace, self._jobs.floor):
-            await self._jobs.submit(request)
+    async def _on_event(self, body: dict[str, Any]) -> BoltResponse | None:
+        request = await event_request(body, self._workspace, self._jobs.floor)
+        if request and not await self._jobs.submit(request):
+            # Unacknowledged, so that Slack sends it again in case this process dies.
+            return BoltResponse(status=503)
+        return None
 
     async def _on_command(self, ack: AsyncAck, command: dict[str, Any]) -> None:
         request = await command_request(command, self._workspace)

@@ -13,7 +13,7 @@ from slack_sdk.http_retry.builtin_async_handlers import (
 )
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
-from bot.outlet import DeliveryError
+from bot.outlet import DeliveryError, PlatformDown
 
 UNREACHABLE = "no answer from Slack"
 _PASSING_ERRORS = {"rate_limited", "service_unavailable", "internal_error", "fatal_error"}
@@ -57,6 +57,10 @@ class CallFailed(DeliveryError):
         self.code = code
 
     @property
+    def may_pass_later(self) -> bool:
+        return self.code in {*_PASSING_ERRORS, UNREACHABLE, "ratelimited"}
+
+    @property
     def plainer_may_pass(self) -> bool:
         return self.code not in _ERRORS_NOT_ABOUT_CONTENT
 
@@ -72,6 +76,17 @@ def calling_slack() -> Iterator[None]:
         raise CallFailed(code or UNREACHABLE) from None
     except (SlackRequestError, aiohttp.ClientError, TimeoutError):
         raise CallFailed(UNREACHABLE) from None
+
+
+@contextmanager
+def waiting_out_trouble() -> Iterator[None]:
+    """For the first message of a reply, which belongs in its place however late it is."""
+    try:
+        yield
+    except CallFailed as failure:
+        if failure.may_pass_later:
+            raise PlatformDown(f"Slack did not take the reply: {failure.code}") from None
+        raise
 
 
 def retry_handlers() -> list[AsyncRetryHandler]:

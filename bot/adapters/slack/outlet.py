@@ -1,28 +1,27 @@
 """One run as a Slack thread: a status message that shows progress and becomes the answer."""
 
 import asyncio
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
 from slack_sdk.web.async_client import AsyncWebClient
 
-from bot.adapters.slack.api import CallFailed
+from bot.adapters.slack.api import CallFailed, waiting_out_trouble
 from bot.adapters.slack.attachments import download
+from bot.adapters.slack.edits import EditBudget
 from bot.adapters.slack.places import CommandResponse, Conversation, Ephemeral, Place
-from bot.adapters.slack.receipts import retract
+from bot.adapters.slack.receipts import message_receipt, retract
 from bot.adapters.slack.sending import send, show
 from bot.adapters.slack.unprompted import send_unprompted
 from bot.adapters.slack.workspace import thread_id
-from bot.outlet import DeliveryError
+from bot.outlet import DeliveryError, PlatformDown
 from bot.render.captions import SENT_PRIVATELY
 from bot.render.slack.messages import Message, render, render_question, render_status
 from core.reply import Notice, Reply, Text
 from core.request import Attachment, Request
 from core.text import shorten
 
-# An app may edit 50 messages a minute in a workspace. Steps use at most 20, answers the rest.
-STEP_SECONDS = 3.0
 _NOT_SENT_PRIVATELY = (
     "The answer holds more than this channel may see, and Slack would not let me send it to you "
     "privately. Ask me in a direct message."
@@ -30,11 +29,10 @@ _NOT_SENT_PRIVATELY = (
 
 
 class SlackOutlet:
-    def __init__(self, client: AsyncWebClient, request: Request, step_turns: asyncio.Lock) -> None:
-        """All outlets share `step_turns`, as they share the limit on edits."""
+    def __init__(self, client: AsyncWebClient, request: Request, edits: EditBudget) -> None:
         self._client = client
         self._request = request
-        self._step_turns = step_turns
+        self._edits = edits
         address, receipts = request.reply_to, list[str]()
         self._receipts = receipts
         self._direct_message = Conversation(client, address["user"], receipts)
@@ -44,9 +42,21 @@ class SlackOutlet:
             thread_ts=address.get("thread_ts"),
             threads_itself=request.unprompted,
         )
+        if status := address.get("status"):
+            self._thread.channel, self._thread.status_ts = channel, ts = status.split(":")
+            receipts.append(message_receipt(channel, ts))
         self._step = ""
         self._step_edit: asyncio.Task[None] | None = None
         self._editing = asyncio.Lock()
+
+    @property
+    def reply_to(self) -> Mapping[str, str]:
+        thread, address = self._thread, dict(self._request.reply_to)
+        if thread.thread_ts:
+            address["thread_ts"] = thread.thread_ts
+        if thread.status_ts:
+            address["status"] = f"{thread.channel}:{thread.status_ts}"
+        return address
 
     async def open(self) -> str | None:
         with suppress(CallFailed):
@@ -60,13 +70,14 @@ class SlackOutlet:
         self._step = step
         if self._thread.status_ts is None:
             await self._ensure_thread()
-            await show(render_status(step), self._thread.show_status)
+            if self._edits.allows_status():
+                await show(render_status(step), self._thread.show_status)
         elif self._step_edit is None or self._step_edit.done():
             # In the background, because waiting for a turn must not hold the answer back.
             self._step_edit = asyncio.create_task(self._show_latest_step())
 
     async def preview(self, reply: Reply) -> None:
-        if self._request.unprompted:
+        if self._request.unprompted or not self._edits.allows_preview():
             return
         await self._stop_steps()
         await self._ensure_thread()
@@ -85,7 +96,7 @@ class SlackOutlet:
         elif reply.aside:
             await self._deliver_aside(reply)
         else:
-            with suppress(CallFailed):
+            with suppress(CallFailed), waiting_out_trouble():
                 await self._ensure_thread()
             if confidential:
                 await self._deliver_privately(reply)
@@ -112,8 +123,9 @@ class SlackOutlet:
         here = self._passing_places() if unseen else [self._thread]
         try:
             await send(await _rendered(reply), self._private_places())
-        except DeliveryError:
-            await send(render(Reply((Notice(_NOT_SENT_PRIVATELY, "error"),))), here)
+        except DeliveryError as error:
+            if not isinstance(error, PlatformDown):
+                await send(render(Reply((Notice(_NOT_SENT_PRIVATELY, "error"),))), here)
             raise
         # The answer is out, and its receipts matter more than this note.
         with suppress(DeliveryError):
@@ -142,8 +154,7 @@ class SlackOutlet:
     async def _show_latest_step(self) -> None:
         shown = None
         while shown != self._step:
-            async with self._step_turns:
-                await asyncio.sleep(STEP_SECONDS)
+            await self._edits.wait_for_step()
             async with self._editing:
                 shown = self._step
                 with suppress(CallFailed):

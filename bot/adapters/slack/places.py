@@ -45,7 +45,7 @@ class Conversation:
                 self.status_ts = None
                 return
         except CallFailed as failure:
-            if failure.plainer_may_pass and message.plainer:
+            if failure.may_pass_later or (failure.plainer_may_pass and message.plainer):
                 raise
             self.status_ts = None
         ts = await self._post_noted(message)

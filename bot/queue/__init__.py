@@ -1,0 +1,1 @@
+"""The parts of the queue: the store keeps each request and its place, and docket hands it out."""

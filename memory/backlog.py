@@ -1,0 +1,57 @@
+"""The requests that were taken and are not yet answered, in their order of arrival."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from memory.records import Handling, Waiting
+from memory.store import Store, key
+
+# Slack can deliver an event again for up to a day.
+_HANDLING_SECONDS = 48 * 3600
+
+
+class Ticket(NamedTuple):
+    """All that is needed to tell whose turn it is. Each part is quoted as in a key."""
+
+    channel: str
+    conversation: str
+    request: str
+
+    @classmethod
+    def of(cls, channel: str, conversation: str, request_id: str) -> "Ticket":
+        return cls.read(key(channel, conversation, request_id))
+
+    @classmethod
+    def read(cls, text: str) -> "Ticket":
+        return cls(*text.split("/")[:3])
+
+    def __str__(self) -> str:
+        return "/".join(self)
+
+
+class Backlog:
+    def __init__(self, store: Store, platform: str) -> None:
+        self._store = store
+        self._key = key("backlog", platform)
+
+    async def tickets(self) -> list[Ticket]:
+        return [Ticket.read(name) for name in await self._store.queued(self._key)]
+
+    async def add(self, requests: Mapping[Ticket, Waiting]) -> None:
+        stored = {str(ticket): each.model_dump_json() for ticket, each in requests.items()}
+        await self._store.enqueue(self._key, stored)
+
+    async def get(self, ticket: Ticket) -> Waiting | None:
+        stored = await self._store.field(self._key, str(ticket))
+        return None if stored is None else Waiting.model_validate_json(stored)
+
+    async def remove(self, ticket: Ticket) -> None:
+        await self._store.dequeue(self._key, str(ticket))
+
+    async def handling(self, ticket: Ticket) -> Handling:
+        stored = await self._store.get(key("handling", ticket.request))
+        return Handling() if stored is None else Handling.model_validate_json(stored)
+
+    async def note(self, ticket: Ticket, handling: Handling) -> None:
+        stored = handling.model_dump_json(exclude_none=True)
+        await self._store.put(key("handling", ticket.request), stored, _HANDLING_SECONDS)

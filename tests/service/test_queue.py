@@ -1,0 +1,243 @@
+import asyncio
+from dataclasses import replace
+
+import pytest
+
+from bot.outlet import ChannelGone, DeliveryError, PlatformDown
+from bot.queue.intake import request_of, ticket_of
+from bot.queue.platform_queue import BUSY, GIVEN_UP
+from core.request import Attachment, Press, Request
+from memory.backlog import Backlog
+from memory.records import Handling
+from tests.support.model_fake import Held, sql
+
+
+class Platform:
+    """Refuses all progress, since the answer must arrive even so."""
+
+    def __init__(self):
+        self.delivered, self.replies, self.failures = [], {}, []
+
+    def outlet(self, request):
+        platform = self
+
+        class Outlet:
+            reply_to, download = request.reply_to, None
+
+            async def open(self):
+                return None
+
+            async def progress(self, step):
+                raise DeliveryError("refused")
+
+            preview = progress
+
+            async def deliver(self, reply):
+                if platform.failures:
+                    raise platform.failures.pop(0)
+                platform.delivered.append(request.id)
+                platform.replies[request.id] = getattr(reply.parts[0], "text", None)
+                return ()
+
+        return Outlet()
+
+    async def until(self, count):
+        await until(lambda: len(self.delivered) >= count)
+
+
+async def until(condition):
+    async with asyncio.timeout(30):
+        while not condition():
+            await asyncio.sleep(0.01)
+
+
+@pytest.fixture
+def platform(monkeypatch):
+    monkeypatch.setattr("bot.queue.turn._FIRST_PAUSE_SECONDS", 0.01)
+    monkeypatch.setattr("bot.queue.dispatcher._TICK_SECONDS", 0.05)
+    monkeypatch.setattr("bot.queue.dispatcher._OFFER_SECONDS", 0.2)
+    return Platform()
+
+
+@pytest.fixture(params=["file", "redis"])
+def store(request):
+    is_redis = request.param == "redis"
+    return {"REDIS_URL": request.getfixturevalue("own_redis").url} if is_redis else {}
+
+
+@pytest.fixture
+def open_queue(start, model, shop_url, platform):
+    async def open_one(limits="", **variables):
+        toml = f"[model]\nshare_rows = false\n[limits]\n{limits}"
+        app = (await start(toml, model=model, DATABASE_URL=shop_url, **variables)).app
+        app.jobs.register("slack", platform.outlet)
+        app.jobs.backlog = Backlog(app.services.store, "slack")
+        return app.jobs
+
+    yield open_one
+    for held in model.held:
+        held.release.set()
+
+
+def message(name, text="help", channel="C1", **fields):
+    return Request(id=name, text=text, channel=f"slack:{channel}", **{"user": name, **fields})
+
+
+def hold(model, count=1):
+    model.says(*[held := Held(sql("SELECT 1"))] * count)
+    return held.release
+
+
+async def test_two_processes_answer_one_message_once(store, open_queue, platform):
+    queues = [await open_queue(**store) for _ in range(2)]
+    for _ in range(2):
+        assert await asyncio.gather(*(jobs.submit(message("a")) for jobs in queues)) == [True] * 2
+        for jobs in queues:
+            await jobs.drain()
+    assert platform.delivered == ["a"]
+    assert await queues[0].backlog.tickets() == []
+
+
+async def test_threads_keep_their_order_across_processes(store, open_queue, platform):
+    queues = [await open_queue(**store) for _ in range(2)]
+    names = [f"{thread}{turn}" for turn in range(6) for thread in "abc"]
+    for number, name in enumerate(names):
+        await queues[number % 2].submit(message(name, thread=name[0]))
+    await platform.until(len(names))
+    for thread in "abc":
+        assert [name for name in platform.delivered if name[0] == thread] == [
+            name for name in names if name[0] == thread
+        ]
+
+
+@pytest.mark.parametrize("threads", [("1", "1", "2"), (None, None, None)])
+async def test_a_slow_conversation_holds_up_no_other(open_queue, platform, model, threads):
+    jobs, release = await open_queue(), hold(model)
+    turns = zip(("slow", "help", "sources"), "AAB", threads, strict=True)
+    await asyncio.gather(*(jobs.submit(message(t, t, user=u, thread=th)) for t, u, th in turns))
+    await platform.until(1)
+    release.set()
+    await jobs.drain()
+    assert platform.delivered == ["sources", "slow", "help"]
+
+
+async def test_a_busy_channel_starves_no_other(open_queue, platform, model):
+    jobs, release = await open_queue("answers_at_once = 8"), hold(model, 12)
+    for number in range(12):
+        await jobs.submit(message(f"busy{number}", "slow"))
+    await until(lambda: len(model.requests) == 2)
+    await jobs.submit(message("quiet", channel="C2"))
+    await platform.until(1)
+    assert (platform.delivered, len(model.requests)) == (["quiet"], 2)
+    release.set()
+    await platform.until(13)
+
+
+async def test_a_full_queue_says_busy_at_once_and_once(store, open_queue, platform, model):
+    jobs, release = await open_queue("waiting_questions = 4", **store), hold(model, 4)
+    names = ["A1", "A2", "A3", "B1", "B2", "C1"]
+    for name in names * 2:
+        assert await jobs.submit(message(name, "slow", channel=name[0]))
+    await platform.until(2)
+    assert platform.replies == {"A3": BUSY, "C1": BUSY}
+    release.set()
+    await jobs.drain()
+    await (other := await open_queue(**store)).submit(message("C1", channel="C"))
+    await other.drain()
+    assert sorted(platform.delivered) == names
+
+
+async def test_a_request_is_stored_whole_before_submit_returns(open_queue, model):
+    jobs, release = await open_queue(), hold(model)
+    await jobs.submit(message("first", "slow", thread="1"))
+    sent = message(
+        "a/b c",
+        "naïve \0 \ud800",
+        thread="1",
+        options={"format": "csv"},
+        attachments=(Attachment("a.txt", 3, "somewhere"),),
+        press=Press("choice", "run", "2"),
+        roles=("r",),
+        servers=(),
+        outside_user=True,
+        reply_to={"channel": "C1"},
+    )
+    await jobs.submit(sent)
+    assert request_of(await jobs.backlog.get(ticket_of(sent))) == replace(sent, text="naïve \0 ?")
+    release.set()
+
+
+async def test_stopping_finishes_what_is_under_way_and_leaves_the_rest(open_queue, platform, model):
+    jobs, release = await open_queue(), hold(model)
+    for name, text in [("under way", "slow"), ("waiting", "help")]:
+        await jobs.submit(message(name, text, thread="1"))
+    await until(lambda: model.requests)
+    asyncio.get_running_loop().call_later(0.05, release.set)
+    await jobs.stop()
+    assert (platform.delivered, await jobs.problem()) == (["under way"], "The process is stopping.")
+    await open_queue()
+    await platform.until(2)
+
+
+async def test_a_reply_waits_for_a_platform_that_is_down_without_a_second_run(
+    open_queue, platform, model
+):
+    jobs = await open_queue()
+    hold(model).set()
+    platform.failures = [PlatformDown("500")] * 3
+    await jobs.submit(message("a", "slow"))
+    await jobs.drain()
+    assert (platform.delivered, len(model.requests)) == (["a"], 1)
+
+
+async def test_restarts_during_an_outage_do_not_use_up_a_questions_tries(open_queue, platform):
+    for restart in range(5):
+        platform.failures = [PlatformDown("500")] * 100
+        jobs = await open_queue()
+        if not restart:
+            await jobs.submit(message("a"))
+        await until(lambda: len(platform.failures) < 100)
+        await jobs.stop()
+    platform.failures = []
+    await open_queue()
+    await platform.until(1)
+    assert platform.replies["a"] != GIVEN_UP
+
+
+async def test_a_channel_that_is_gone_does_not_block_the_queue(open_queue, platform):
+    jobs = await open_queue()
+    platform.failures = [ChannelGone("archived")]
+    for name in "ab":
+        await jobs.submit(message(name, thread="1"))
+    await jobs.drain()
+    assert platform.delivered == ["b"]
+
+
+async def test_a_request_that_keeps_crashing_is_given_up_with_a_reply(open_queue, platform):
+    jobs = await open_queue()
+    platform.failures = [MemoryError()] * 3
+    await jobs.submit(message("a"))
+    await jobs.drain()
+    assert platform.replies == {"a": GIVEN_UP}
+
+
+async def test_a_process_that_was_overtaken_adds_no_second_reply(open_queue, platform, model):
+    jobs, release = await open_queue("takeover_seconds = 0.2"), hold(model)
+    await jobs.submit(slow := message("a", "slow"))
+    await until(lambda: model.requests)
+    await jobs.backlog.note(ticket_of(slow), Handling(is_done=True))
+    await asyncio.sleep(0.2)
+    release.set()
+    await jobs.drain()
+    assert platform.delivered == []
+
+
+async def test_with_redis_down_it_answers_and_acknowledges_only_afterwards(
+    open_queue, platform, dead_port
+):
+    jobs = await open_queue(REDIS_URL=f"redis://127.0.0.1:{dead_port}")
+    assert "Redis cannot be reached" in await jobs.problem()
+    assert [await jobs.submit(message("a")) for _ in range(2)] == [False, False]
+    await jobs.drain()
+    assert await jobs.submit(message("a"))
+    assert platform.delivered == ["a"]
