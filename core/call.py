@@ -13,6 +13,7 @@ from core.reply import Listener, Reply
 from core.request import Attachment, Download, Request
 from core.services import Services
 from core.trace import Trace
+from memory.records import KeptQuestion
 
 
 @dataclass
@@ -24,6 +25,8 @@ class Call:
     trace: Trace = field(default_factory=Trace)
     converses: bool = True
     """False for a question that is no turn of the conversation, such as one of a report's."""
+    kept_questions: dict[str, list[KeptQuestion]] = field(default_factory=dict, init=False)
+    """By source, read once: a question is matched against them, and then given some as examples."""
 
     @property
     def options(self) -> Mapping[str, str]:

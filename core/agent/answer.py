@@ -26,7 +26,7 @@ async def answer(state: State, call: Call) -> Update:
     if state.background:
         shown[-1:-1] = [ALSO_GIVEN, *state.background]
     rows = list(shown)
-    shown[-1:-1] = picture = await asyncio.to_thread(_picture, state, last)
+    shown[-1:-1] = picture = await _picture(state, last)
     if state.picture and state.picture.alone:
         return {"parts": (*picture, query)}
     plain = (Text(plain_sentence(query, last.clearance.source.dialect, result)), *shown)
@@ -67,14 +67,15 @@ def _parts(candidate: Candidate) -> list[Part]:
     return [*parts, attempt.query]
 
 
-def _picture(state: State, candidate: Candidate) -> list[Part]:
+async def _picture(state: State, candidate: Candidate) -> list[Part]:
     result, wish = candidate.result, state.picture
     # Like a fluent sentence, a chart would lend rows in doubt more weight than they deserve.
-    if wish is None and (candidate.findings or result.truncated):
+    if wish is None and (candidate.findings or result.truncated or len(result.rows) < 2):
         return []
     title = "" if state.question == state.own_query else state.question
     table = Table(result.columns, result.rows, result.overflow)
-    if picture := picture_of(table, title, candidate.clearance.language, wish):
+    language = candidate.clearance.language
+    if picture := await asyncio.to_thread(picture_of, table, title, language, wish):
         return [picture]
     return [Notice(_NO_PICTURE)] if wish else []
 

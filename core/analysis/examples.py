@@ -1,5 +1,7 @@
 """Verified questions like the one asked, for the model to learn from."""
 
+from functools import lru_cache
+
 from core.analysis.context_file import VerifiedQuestion
 from core.analysis.literals import with_literals
 from core.analysis.verified import example_values, verified_questions
@@ -17,7 +19,7 @@ async def similar_examples(call: Call, clearance: Clearance, question: str) -> l
     asked = set(terms(question))
 
     def overlap(entry: VerifiedQuestion) -> float:
-        wordings = (set(terms(wording)) for wording in entry.questions)
+        wordings = map(_terms_of, entry.questions)
         return max(len(asked & wording) / (len(asked | wording) or 1) for wording in wordings)
 
     entries = sorted(await verified_questions(call, clearance), key=overlap, reverse=True)
@@ -32,3 +34,8 @@ async def similar_examples(call: Call, clearance: Clearance, question: str) -> l
         if isinstance(verdict, Vetted) and len(query) <= _LONGEST_QUERY:
             examples.append(f"{entry.suggestion}\n{query}")
     return examples
+
+
+@lru_cache(maxsize=10_000)
+def _terms_of(wording: str) -> frozenset[str]:
+    return frozenset(terms(wording))

@@ -29,12 +29,13 @@ class Match:
 
 async def verified_questions(call: Call, clearance: Clearance) -> list[VerifiedQuestion]:
     """Those verified in chat come first, so that a correction beats the context file."""
+    name, kept = clearance.name, call.kept_questions
     try:
-        kept = await call.services.kept_questions.of(clearance.name)
+        if name not in kept:
+            kept[name] = await call.services.kept_questions.of(name)
     except StoreUnavailable as error:
         call.trace.lost_memory(error)
-        kept = []
-    return [*map(_as_entry, kept), *clearance.configured.context.verified]
+    return [*map(_as_entry, kept.get(name, ())), *clearance.configured.context.verified]
 
 
 async def find_verified(call: Call, question: str, clearances: Iterable[Clearance]) -> Match | None:

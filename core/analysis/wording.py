@@ -28,8 +28,8 @@ def slot_texts(wording: str, question: str) -> dict[str, str] | None:
     if len(question) > _LONGEST_QUESTION:
         return None
     pattern, names = _pattern(wording)
-    tokens = list(_tokens(question))
-    found = pattern.fullmatch("".join(f"{fold(token[0])}\0" for token in tokens))
+    tokens, folded = _read(question)
+    found = pattern.fullmatch(folded)
     if found is None:
         return None
     texts = {}
@@ -44,6 +44,13 @@ def slot_texts(wording: str, question: str) -> dict[str, str] | None:
 
 def _tokens(text: str) -> Iterator[re.Match[str]]:
     return (token for token in _TOKEN.finditer(text) if not _FILLER.match(text, token.start()))
+
+
+# One question is held against every wording in turn.
+@lru_cache(maxsize=1)
+def _read(question: str) -> tuple[list[re.Match[str]], str]:
+    tokens = list(_tokens(question))
+    return tokens, "".join(f"{fold(token[0])}\0" for token in tokens)
 
 
 @lru_cache(maxsize=10_000)

@@ -23,7 +23,7 @@ class Embedder(Protocol):
     async def close(self) -> None: ...
 
 
-def unit_rows(rows: Sequence[Sequence[float]]) -> Vectors:
+def unit_rows(rows: Sequence[Sequence[float] | Vectors]) -> Vectors:
     vectors = np.array(rows, dtype=np.float32)
     vectors /= np.maximum(np.linalg.norm(vectors, axis=1, keepdims=True), 1e-12)
     return vectors

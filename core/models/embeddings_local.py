@@ -12,6 +12,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+import numpy as np
+
 from core.errors import ModelError
 from core.models.embeddings import Vectors, unit_rows
 from core.text import printable
@@ -40,7 +42,7 @@ class LocalEmbedder:
         return _MODEL
 
     async def embed(self, texts: Sequence[str]) -> Vectors:
-        rows: list[list[float]] = []
+        rows: list[Vectors] = []
         size = max(1, min(_BATCH, _BATCH_CHARACTERS // max([1, *map(len, texts)])))
         for start in range(0, len(texts), size):
             async with self._turn:
@@ -62,7 +64,7 @@ class LocalEmbedder:
                 process.kill()
             await process.communicate()
 
-    async def _exchange(self, texts: Sequence[str]) -> list[list[float]]:
+    async def _exchange(self, texts: Sequence[str]) -> list[Vectors]:
         process = self._process = self._process or await self._start()
         assert process.stdin is not None
         assert process.stdout is not None
@@ -72,8 +74,7 @@ class LocalEmbedder:
         while self._unread:
             line = await process.stdout.readline()
             self._unread = max(0, self._unread - 1)
-        rows: list[list[float]] = json.loads(line)
-        return rows
+        return [np.frombuffer(bytes.fromhex(row), np.float32) for row in json.loads(line)]
 
     async def _start(self) -> Process:
         # -P keeps the worker's folder and the current one off its import path.

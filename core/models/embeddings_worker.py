@@ -42,7 +42,8 @@ def main(name: str, folder: str) -> None:
     threads = max(1, (os.cpu_count() or 1) // 2)
     model = TextEmbedding(name, cache_dir=folder, threads=threads, specific_model_path=path)
     for line in sys.stdin:
-        vectors = [vector.tolist() for vector in model.embed(json.loads(line))]
+        # As bytes, since writing and reading the digits takes a millisecond for each vector.
+        vectors = [v.astype("float32").tobytes().hex() for v in model.embed(json.loads(line))]
         print(json.dumps(vectors), flush=True)
 
 

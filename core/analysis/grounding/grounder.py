@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 
 from cachetools import LRUCache
 
@@ -15,7 +16,7 @@ from core.analysis.grounding.value_index import ValueIndex
 from core.analysis.grounding.value_lookup import VisibleValues
 from core.analysis.grounding.value_reading import first_rows_query, text_columns
 from core.analysis.grounding.values import Values
-from core.analysis.grounding.view import View
+from core.analysis.grounding.view import Evidence, View
 from core.errors import QueryError, Refused
 from core.models.embeddings import Embedder
 from core.sources.cypher.access import has_rules
@@ -27,6 +28,7 @@ from memory.store import Store
 _NO_CONTEXT = SourceContext()
 _NO_POLICY = SourcePolicy()
 _AUDIENCES_KEPT = 32
+_QUESTION_CHARACTERS = 1_000
 
 
 @dataclass(frozen=True)
@@ -84,10 +86,7 @@ class Grounder:
         """`earlier` are the tables of the last query, which a follow-up may build on."""
         audience = await self._started(visibility)
         await self._index.work.wait_briefly()
-        evidence = await asyncio.to_thread(audience.view.evidence, question, earlier)
-        if self._meaning:
-            await self._meaning.work.wait_briefly()
-            await self._meaning.add_to(evidence, audience.texts)
+        evidence = await self._evidence(audience, question[:_QUESTION_CHARACTERS], earlier)
         grounding = await asyncio.to_thread(audience.view.ground, evidence)
         return replace(grounding, notices=self._notices(audience))
 
@@ -109,6 +108,21 @@ class Grounder:
         await self._index.close()
         if self._meaning:
             await self._meaning.close()
+
+    async def _evidence(
+        self, audience: _Audience, question: str, earlier: Iterable[str]
+    ) -> Evidence:
+        by_words = partial(asyncio.to_thread, audience.view.evidence, question, earlier)
+        if self._meaning is None:
+            return await by_words()
+        await self._meaning.work.wait_briefly()
+        # The embedding model works in another process meanwhile.
+        whole, evidence = await asyncio.gather(
+            self._meaning.of_question(question, audience.texts), by_words()
+        )
+        if whole is not None:
+            await self._meaning.add_to(evidence, whole, audience.texts)
+        return evidence
 
     def _notices(self, audience: _Audience) -> tuple[str, ...]:
         notices = self._meaning.notices(audience.texts) if self._meaning else []

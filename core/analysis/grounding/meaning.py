@@ -7,6 +7,7 @@ import time
 from collections.abc import Sequence
 
 import numpy as np
+from cachetools import LRUCache
 from pydantic import BaseModel
 
 from core.analysis.grounding.background import Background
@@ -22,6 +23,7 @@ from memory.store import Store, key
 _BATCH = 16
 _TEXT_CHARACTERS = 400
 _VECTORS_KEPT = 10_000
+_ASKED_KEPT = 500
 _QUESTION_SECONDS = 2
 _RETRY_SECONDS = 300
 _WORDS_EMBEDDED = 8
@@ -45,6 +47,8 @@ class TableTexts:
         self.tables = schema.tables
         self.texts = [*map(_name, self.tables), *map(_summary, self.tables)]
         self.vectors: Vectors | None = None
+        self.asked: LRUCache[str, Vectors] = LRUCache(_ASKED_KEPT)
+        """Words recur, and routing grounds a question before the analyst does."""
 
 
 class Meaning:
@@ -69,22 +73,19 @@ class Meaning:
         if is_due and texts.tables and not self.work.is_running:
             self.work.start(self._fill(texts), 0 if self._failure else self._patience)
 
-    async def add_to(self, evidence: Evidence, texts: TableTexts) -> None:
+    async def of_question(self, question: str, texts: TableTexts) -> Vectors | None:
+        """Apart from its words, since one batch would pad each to the length of the question."""
         if texts.vectors is None or time.monotonic() < self._retry_at:
-            return
+            return None
+        vectors = await self._embedded([question], texts)
+        return vectors[0] if vectors else None
+
+    async def add_to(self, evidence: Evidence, whole: Vectors, texts: TableTexts) -> None:
         unexplained = [m for m in evidence.words.values() if m.is_telling and m.strength < 1][
             :_WORDS_EMBEDDED
         ]
-        try:
-            async with asyncio.timeout(_QUESTION_SECONDS):
-                # Apart, since one batch would pad each word to the length of the question.
-                (whole,) = await self._embedder.embed([evidence.question])
-                typed = [mention.typed for mention in unexplained]
-                asked = list(await self._embedder.embed(typed)) if typed else []
-        except TimeoutError:
-            return
-        except ModelError as error:
-            self._fail(error)
+        asked = await self._embedded([mention.typed for mention in unexplained], texts)
+        if asked is None or texts.vectors is None:
             return
         self._failure = ""
         names, summaries = np.split(texts.vectors, 2)
@@ -103,6 +104,20 @@ class Meaning:
     async def close(self) -> None:
         await self.work.stop()
         await self._save()
+
+    async def _embedded(self, asked: list[str], texts: TableTexts) -> list[Vectors] | None:
+        known = {text: texts.asked[text] for text in asked if text in texts.asked}
+        if missing := [text for text in asked if text not in known]:
+            try:
+                async with asyncio.timeout(_QUESTION_SECONDS):
+                    known |= zip(missing, await self._embedder.embed(missing), strict=True)
+            except TimeoutError:
+                return None
+            except ModelError as error:
+                self._fail(error)
+                return None
+            texts.asked.update(known)
+        return [known[text] for text in asked]
 
     async def _fill(self, texts: TableTexts) -> None:
         try:
@@ -149,7 +164,8 @@ class Meaning:
 
 def _closest(known: Vectors, vector: Vectors, tables: Sequence[Table]) -> list[tuple[Table, float]]:
     cosines = np.einsum("ij,j->i", known, vector)
-    likeness = (cosines - cosines.mean()) / max(1 - cosines.mean(), 1e-6)
+    mean = cosines.mean()
+    likeness = (cosines - mean) / max(1 - mean, 1e-6)
     best = np.argsort(-likeness, kind="stable")[:_CLOSEST]
     return [(tables[index], float(likeness[index])) for index in best if likeness[index] > 0]
 

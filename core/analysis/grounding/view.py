@@ -17,7 +17,6 @@ from core.analysis.grounding.value_matching import Sighting, sightings
 from core.analysis.words import terms
 from core.sources.schema import Link
 
-_QUESTION_CHARACTERS = 1_000
 _MOST_VALUES = 12
 _PLACES_PER_PHRASE = 2
 # Enough to be chosen, but after the tables that the question itself names.
@@ -30,7 +29,6 @@ _FULLY_EXPLAINED = 0.75
 class Evidence:
     """What a question's words point to, before any table is chosen."""
 
-    question: str
     words: dict[str, Mention]
     needs: list[Mention]
     """Tables that a definition or the last query brings in. They are not words of the question."""
@@ -50,7 +48,6 @@ class View:
         self._paths = Paths(self.schema)
 
     def evidence(self, question: str, earlier: Iterable[str]) -> Evidence:
-        question = question[:_QUESTION_CHARACTERS]
         words = self._lexicon.mentions(question)
         seen = sightings(question, self.values)
         for sighting in seen:
@@ -68,7 +65,7 @@ class View:
             for table in earlier
             if table in self.schema.by_name
         ]
-        return Evidence(question, words, needed, seen, definitions)
+        return Evidence(words, needed, seen, definitions)
 
     def ground(self, evidence: Evidence) -> Grounding:
         mentions = [*evidence.words.values(), *evidence.needs]
