@@ -1,0 +1,1 @@
+"""The HTTP API, and the chat page that is built on it."""

@@ -1,0 +1,47 @@
+"""Liveness, readiness, health and metrics, which a worker serves too."""
+
+from fastapi import APIRouter, Request, Response
+
+from bot.adapters.http.agents import BEARER
+from bot.adapters.http.callers import request_from
+from bot.adapters.http.guard import is_admitted
+from bot.adapters.http.models import Health
+from bot.app import App
+from bot.metrics import exposition
+from core.call import Call
+
+
+def probes_router(app: App) -> APIRouter:
+    router = APIRouter(tags=["operations"])
+
+    async def state() -> Health:
+        if problem := await app.jobs.problem():
+            return Health(status="degraded", problem=app.services.redact(problem))
+        return Health(status="ok")
+
+    @router.get("/healthz", response_model_exclude_none=True)
+    async def live() -> Health:
+        """The process responds. Nothing else is checked."""
+        return Health(status="ok")
+
+    @router.get("/readyz", response_model_exclude_none=True, responses={503: {"model": Health}})
+    async def ready(response: Response) -> Health:
+        """503, with the reason, while the store is down or the process is stopping."""
+        found = await state()
+        response.status_code = 503 if found.problem else 200
+        return found
+
+    @router.get("/agents/health", dependencies=[BEARER])
+    async def health(request: Request) -> Health:
+        """As /readyz, but always a 200. To try the sources and the model, run `/health`."""
+        sources = list(Call(request_from(None), app.services).clearances)
+        shown = sources if is_admitted(request) else None
+        return (await state()).model_copy(update={"sources": shown})
+
+    @router.get("/metrics", dependencies=[BEARER], response_class=Response)
+    async def metrics() -> Response:
+        """In Prometheus's text format."""
+        body, content_type = await exposition(app.jobs)
+        return Response(body, media_type=content_type)
+
+    return router

@@ -1,0 +1,47 @@
+"""The real application behind a real HTTP server, on a loopback port of its own."""
+
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+import httpx2
+
+from bot.adapters.http.adapter import HttpAdapter
+from bot.adapters.http.api import build_api
+from bot.adapters.http.server import listening_socket, serving
+from bot.app import App, open_app
+from core.request import Request
+
+TOKEN = "a-token-for-tests"
+
+
+@dataclass
+class Served:
+    app: App
+    adapter: HttpAdapter
+    url: str
+    client: httpx2.AsyncClient
+
+    async def run(self, text, thread_id="t", **context):
+        body = {"request": text, "thread_id": thread_id, "context": context}
+        response = await self.client.post("/agents/run", json=body)
+        assert response.status_code == 200, response.text
+        return response.json()
+
+    async def elsewhere(self, text, channel="slack:C1", user="slack:U1"):
+        request = Request(text=text, channel=channel, user=user)
+        return await self.app.assistant.answer(request)
+
+
+@asynccontextmanager
+async def served(settings, routers=(), *, apart=False):
+    """`apart` has an adapter answer that knows of no waiting caller, as a worker's would."""
+    async with open_app(settings) as app:
+        adapter = HttpAdapter(app, settings)
+        app.jobs.register("http", (HttpAdapter(app, settings) if apart else adapter).outlet)
+        listener = listening_socket("127.0.0.1", 0, settings)
+        url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        async with (
+            serving(build_api(app, settings, adapter, routers), listener),
+            httpx2.AsyncClient(base_url=url, trust_env=False, verify=False, timeout=60) as client,
+        ):
+            yield Served(app, adapter, url, client)
