@@ -47,7 +47,8 @@ class Scheduler:
                 last_fault = ""
             except Exception as error:
                 if repr(error) != last_fault:
-                    logger.exception("The schedules cannot be read. They will be posted late.")
+                    is_bug = not isinstance(error, StoreUnavailable)
+                    logger.error("Schedules will be posted late. %s", error, exc_info=is_bug)
                 last_fault = repr(error)
             await asyncio.sleep(_TICK_SECONDS)
 

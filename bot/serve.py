@@ -1,82 +1,108 @@
-"""Run every chat platform whose tokens are set, until a signal asks to stop."""
+"""`threadquery serve` and `threadquery worker`: what runs, and the order in which it stops."""
 
 import asyncio
+import gc
 import logging
-import signal
-import socket
-from collections.abc import AsyncIterator, Iterator
-from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
 
-import uvicorn
-from fastapi import APIRouter, FastAPI
-from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+from fastapi import APIRouter
 
 from bot.adapter import Adapter
-from bot.app import open_app
+from bot.adapters.http.adapter import HttpAdapter
+from bot.adapters.http.api import build_api
+from bot.adapters.http.server import listening_socket, serving
+from bot.app import App, open_app
 from bot.jobs import Jobs
 from bot.scheduler import Scheduler
 from bot.settings import Settings
+from bot.stopping import Drain, first_of, until_signalled
 from core.commands.catalog import COMMANDS
 from core.errors import SettingsError, ThreadqueryError
 from core.services import Services
 
 logger = logging.getLogger(__name__)
 
-_STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
-_BODY_BYTES = 1_000_000
-_OPEN_REQUEST_SECONDS = 5
-
 
 async def serve(settings: Settings, host: str, port: int) -> None:
-    """The first signal lets the answers under way finish. A second one stops waiting for them."""
-    if settings.slack is None and settings.discord_token is None:
+    await until_signalled(_serve(settings, host, port))
+
+
+async def work(settings: Settings, host: str, port: int | None) -> None:
+    if settings.redis_url is None:
         raise SettingsError(
-            "There is nothing to serve. For Slack set SLACK_BOT_TOKEN, with SLACK_APP_TOKEN or "
-            "SLACK_SIGNING_SECRET; for Discord set DISCORD_TOKEN."
+            "A worker takes its questions from Redis. Set REDIS_URL here and for `threadquery "
+            "serve`, or run `threadquery serve` alone."
         )
-    loop = asyncio.get_running_loop()
-    # Cancelling, unlike a flag, also ends a start that is stuck on the network.
-    running = asyncio.create_task(_run(settings, host, port))
-    for number in _STOP_SIGNALS:
-        loop.add_signal_handler(number, running.cancel)
-    try:
-        await running
-    except asyncio.CancelledError:
-        if (this := asyncio.current_task()) and this.cancelling():
-            raise
-    finally:
-        for number in _STOP_SIGNALS:
-            loop.remove_signal_handler(number)
-    logger.info("Stopped")
+    if settings.knowledge_url is None:
+        logger.warning(
+            "KNOWLEDGE_URL is not set, so documents are kept in THREADQUERY_HOME. Unless every "
+            "process has that same folder, each will find only the documents that it ingested."
+        )
+    await until_signalled(_work(settings, host, port))
 
 
-async def _run(settings: Settings, host: str, port: int) -> None:
+async def _serve(settings: Settings, host: str, port: int) -> None:
+    with listening_socket(host, port, settings) as listener:
+        # Left in reverse: stop receiving, answer what was taken, stop working.
+        async with _working(settings, listens=True) as parts, AsyncExitStack() as receiving:
+            app, adapters, http = parts
+            drain = Drain(app.jobs)
+            receiving.push_async_callback(drain.finish)
+            scheduler = Scheduler(app, {adapter.platform: adapter for adapter in adapters})
+            receiving.push_async_callback(scheduler.drain)
+            api = build_api(app, settings, http, _routers(settings, adapters))
+            await receiving.enter_async_context(serving(api, listener))
+            for adapter in adapters:
+                await adapter.start()
+                receiving.push_async_callback(adapter.stop_receiving)
+            receiving.callback(asyncio.create_task(scheduler.run()).cancel)
+            receiving.callback(drain.begin)
+            logger.info("Answering on %s", _names(adapters))
+            ends = [app.jobs.wait_until_broken(), *([_until_lost(adapters)] if adapters else [])]
+            await first_of(ends)
+
+
+async def _work(settings: Settings, host: str, port: int | None) -> None:
+    async with AsyncExitStack() as stack:
+        listener = None if port is None else listening_socket(host, port, settings)
+        app, adapters, _ = await stack.enter_async_context(_working(settings, listens=False))
+        if listener:
+            stack.enter_context(listener)
+            await stack.enter_async_context(serving(build_api(app, settings, None), listener))
+        stack.push_async_callback(app.jobs.stop)
+        stack.callback(logger.info, "Stopping, once the answers under way are delivered")
+        logger.info("Working for %s", _names(adapters))
+        await app.jobs.wait_until_broken()
+
+
+@asynccontextmanager
+async def _working(
+    settings: Settings, *, listens: bool
+) -> AsyncIterator[tuple[App, list[Adapter], HttpAdapter]]:
+    """The application at work on the queue of each platform that it can post to."""
     # Loading a handler stalls the event loop for longer than a platform waits to be acknowledged.
     for command in COMMANDS:
         _ = command.handler
-    # Left in reverse: stop receiving, finish the answers, close the adapters, close the app.
-    async with (
-        open_app(settings) as app,
-        AsyncExitStack() as sending,
-        AsyncExitStack() as receiving,
-    ):
-        receiving.push_async_callback(app.jobs.drain)
-        adapters, routers = _adapters(settings, app.jobs)
+    async with open_app(settings) as app, AsyncExitStack() as stack:
+        adapters, http = _adapters(settings, app.jobs, listens=listens), HttpAdapter(app, settings)
+        for adapter in adapters:
+            stack.push_async_callback(adapter.close)
+            await adapter.log_in()
+        stack.push_async_callback(app.jobs.stop)
         for adapter in adapters:
             app.jobs.register(adapter.platform, adapter.outlet)
-            sending.push_async_callback(adapter.close)
-            await adapter.start()
-            receiving.push_async_callback(adapter.stop_receiving)
-        if routers:
-            await receiving.enter_async_context(_http_server(routers, host, port))
-        scheduler = Scheduler(app, {adapter.platform: adapter for adapter in adapters})
-        receiving.push_async_callback(scheduler.drain)
-        receiving.callback(asyncio.create_task(scheduler.run()).cancel)
-        receiving.callback(asyncio.create_task(_warm_up(app.services)).cancel)
-        receiving.callback(logger.info, "Stopping, once the answers under way are delivered")
-        logger.info("Answering on %s", " and ".join(each.platform.title() for each in adapters))
-        await asyncio.gather(*(adapter.wait_until_lost() for adapter in adapters))
-        raise ThreadqueryError("No platform is connected any more. The log above says why.")
+        app.jobs.register(http.platform, http.outlet)
+        stack.callback(asyncio.create_task(_warm_up(app.services)).cancel)
+        # A full collection would otherwise walk every loaded module, and stall the loop as long.
+        gc.freeze()
+        stack.callback(gc.unfreeze)
+        yield app, adapters, http
+
+
+async def _until_lost(adapters: list[Adapter]) -> None:
+    await asyncio.gather(*(adapter.wait_until_lost() for adapter in adapters))
+    raise ThreadqueryError("No platform is connected any more. The log above says why.")
 
 
 async def _warm_up(services: Services) -> None:
@@ -89,62 +115,29 @@ async def _warm_up(services: Services) -> None:
             logger.warning("%s", error)
 
 
-def _adapters(settings: Settings, jobs: Jobs) -> tuple[list[Adapter], list[APIRouter]]:
+def _adapters(settings: Settings, jobs: Jobs, *, listens: bool) -> list[Adapter]:
     """Each platform's library is slow to import, so only those in use are."""
     adapters: list[Adapter] = []
-    routers: list[APIRouter] = []
     if settings.slack is not None:
         from bot.adapters.slack.adapter import SlackAdapter
-        from bot.adapters.slack.endpoint import slack_router
 
-        slack = SlackAdapter(settings.slack, jobs)
-        adapters.append(slack)
-        if settings.slack.app_token is None:
-            routers.append(slack_router(slack.app))
+        adapters.append(SlackAdapter(settings.slack, jobs))
     if settings.discord_token is not None:
         from bot.adapters.discord.adapter import DiscordAdapter
 
-        adapters.append(DiscordAdapter(settings.discord_token.get_secret_value(), jobs))
-    return adapters, routers
+        token = settings.discord_token.get_secret_value()
+        adapters.append(DiscordAdapter(token, jobs, listens=listens))
+    return adapters
 
 
-class _Server(uvicorn.Server):
-    @contextmanager
-    def capture_signals(self) -> Iterator[None]:
-        """uvicorn would take the signals for itself, and stop nothing but HTTP."""
-        yield
+def _routers(settings: Settings, adapters: list[Adapter]) -> list[APIRouter]:
+    if settings.slack is None or settings.slack.app_token is not None:
+        return []
+    from bot.adapters.slack.adapter import SlackAdapter
+    from bot.adapters.slack.endpoint import slack_router
+
+    return [slack_router(each.app) for each in adapters if isinstance(each, SlackAdapter)]
 
 
-@asynccontextmanager
-async def _http_server(routers: list[APIRouter], host: str, port: int) -> AsyncIterator[None]:
-    api = FastAPI(openapi_url=None)
-    api.add_middleware(RequestBodyLimitMiddleware, max_body_size=_BODY_BYTES)
-    for router in routers:
-        api.include_router(router)
-    config = uvicorn.Config(
-        api,
-        lifespan="off",
-        log_config=None,
-        log_level=logging.WARNING,
-        timeout_graceful_shutdown=_OPEN_REQUEST_SECONDS,
-    )
-    server = _Server(config)
-    with _listening_socket(host, port) as listener:
-        serving = asyncio.create_task(server.serve([listener]))
-        logger.info("Listening for HTTP on %s:%d", *listener.getsockname()[:2])
-        try:
-            yield
-        finally:
-            server.should_exit = True
-            await serving
-
-
-def _listening_socket(host: str, port: int) -> socket.socket:
-    """Bound here, because uvicorn answers a port in use by ending the process."""
-    family = socket.AF_INET6 if ":" in host else socket.AF_INET
-    try:
-        return socket.create_server((host, port), family=family)
-    except (OSError, OverflowError) as error:
-        raise SettingsError(
-            f"Cannot listen on {host}:{port}: {error}. Choose another --host or --port."
-        ) from None
+def _names(adapters: list[Adapter]) -> str:
+    return ", ".join([*(each.platform.title() for each in adapters), "HTTP"])

@@ -12,7 +12,7 @@ from logging.handlers import RotatingFileHandler
 from bot.adapters.terminal import Terminal, operator_request
 from bot.app import App, make_home, open_app
 from bot.loading import load_northwind
-from bot.logs import start_logging
+from bot.logs import JsonFormatter, RedactingFormatter, start_logging
 from bot.render.summary import summary
 from bot.settings import Settings, load_settings
 from core.analysis.routing import without_standby
@@ -45,19 +45,25 @@ def run(options: Namespace) -> int:
 
 
 async def _dispatch(options: Namespace, settings: Settings) -> int:
-    if options.command == "serve":
-        from bot.serve import serve
+    if options.command in ("serve", "worker"):
+        from bot.serve import serve, work
 
-        start_logging(settings.redact, logging.StreamHandler())
-        await serve(settings, options.host, options.port)
+        formatter = RedactingFormatter if sys.stderr.isatty() else JsonFormatter
+        start_logging(formatter(settings.redact), logging.StreamHandler())
+        await (serve if options.command == "serve" else work)(settings, options.host, options.port)
         return 0
+    if options.command == "doctor":
+        from bot.doctor.checkup import run_doctor
+
+        start_logging(RedactingFormatter(settings.redact), logging.NullHandler())
+        return await run_doctor(settings)
 
     # Beside a person's terminal, the log goes to a file.
     make_home(settings)
     log = RotatingFileHandler(
         settings.home / "shell.log", maxBytes=1_000_000, backupCount=1, encoding="utf-8", delay=True
     )
-    start_logging(settings.redact, log, logging.WARNING)
+    start_logging(RedactingFormatter(settings.redact), log, logging.WARNING)
     if options.command == "load":
         print(await load_northwind(settings, options.folder, options.into))
         return 0

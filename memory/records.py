@@ -220,6 +220,13 @@ class Handling(Record):
     is_done: bool = False
 
 
+class Receipts(Record):
+    """Where a reply went, in its outlet's own words."""
+
+    version: Literal[1] = 1
+    notes: tuple[str, ...]
+
+
 class TableState(Record):
     columns: dict[str, str]
     """With their types."""

@@ -1,11 +1,11 @@
 """Delivers replies, and notes where they went so that any process can delete them later."""
 
-import json
 from contextlib import suppress
 from dataclasses import replace
 
 from bot.outlet import DeliveryError, Outlet
 from core.reply import Notice, Reply
+from memory.records import Receipts
 from memory.store import Store, StoreUnavailable, key
 
 
@@ -20,14 +20,14 @@ class Posts:
         receipts = await outlet.deliver(reply)
         if receipts and "delete" in reply.buttons:
             with suppress(StoreUnavailable):
-                posted = key("posted", reply.run_id)
-                await self._store.put(posted, json.dumps(list(receipts)), self._kept_seconds)
+                stored = Receipts(notes=tuple(receipts)).model_dump_json()
+                await self._store.put(key("posted", reply.run_id), stored, self._kept_seconds)
 
     async def _retract(self, outlet: Outlet, reply: Reply) -> Reply:
         try:
             if (receipts := await self._store.get(key("posted", reply.retracts))) is None:
                 raise DeliveryError("I have no note of where it was posted")
-            await outlet.retract(json.loads(receipts))
+            await outlet.retract(Receipts.model_validate_json(receipts).notes)
         except (DeliveryError, StoreUnavailable) as error:
             return replace(reply, parts=(Notice(f"I could not delete it: {error}", "error"),))
         return reply

@@ -1,9 +1,7 @@
 import asyncio
 import json
-import os
 import re
 import signal
-import sys
 import time
 from contextlib import suppress
 from urllib.parse import urlencode
@@ -12,7 +10,7 @@ import aiohttp
 import pytest
 from slack_sdk.signature import SignatureVerifier
 
-from bot.serve import serve
+from bot.serve import serve, work
 from core.errors import SettingsError
 from tests.support.model_fake import Held, sql
 from tests.support.slack_fake import SIGNING_SECRET
@@ -21,7 +19,7 @@ from tests.support.slack_fake import SIGNING_SECRET
 @pytest.fixture
 async def post(slack, make_settings, shop_url, caplog):
     """Serves Slack's HTTP mode, and gives a way to call it as Slack does."""
-    caplog.set_level("INFO", "bot.serve")
+    caplog.set_level("INFO", "bot")
     settings = make_settings(DATABASE_URL=shop_url, **slack.environment(http=True))
     serving = asyncio.create_task(serve(settings, "127.0.0.1", 0))
     listening = await slack.until(lambda: re.search(r"HTTP on (\S+)", caplog.text))
@@ -42,28 +40,6 @@ async def post(slack, make_settings, shop_url, caplog):
     serving.cancel()
     with suppress(asyncio.CancelledError):
         await serving
-
-
-@pytest.fixture
-async def launch(tmp_path, make_environment):
-    processes = []
-
-    async def launch(**variables):
-        process = await asyncio.create_subprocess_exec(
-            *(sys.executable, "-m", "bot", "serve"),
-            env={"PATH": os.environ["PATH"], **make_environment(**variables)},
-            cwd=tmp_path,
-            stdout=asyncio.subprocess.PIPE,
-            stderr=asyncio.subprocess.STDOUT,
-        )
-        processes.append(process)
-        return process
-
-    yield launch
-    for process in processes:
-        if process.returncode is None:
-            process.kill()
-            await process.wait()
 
 
 async def test_signed_requests_are_answered_over_http(slack, post):
@@ -93,9 +69,9 @@ async def test_what_slack_did_not_just_sign_is_turned_away(slack, post, caplog):
     assert "Traceback" not in caplog.text
 
 
-async def test_with_no_token_it_names_the_variables(make_settings):
-    with pytest.raises(SettingsError, match=r"SLACK_BOT_TOKEN.*SLACK_APP_TOKEN.*DISCORD_TOKEN"):
-        await serve(make_settings(), "127.0.0.1", 0)
+async def test_a_worker_without_redis_says_what_it_needs(make_settings):
+    with pytest.raises(SettingsError, match="Set REDIS_URL"):
+        await work(make_settings(), "127.0.0.1", None)
 
 
 async def test_a_port_in_use_is_named(slack, make_settings, shop_url):
@@ -105,31 +81,33 @@ async def test_a_port_in_use_is_named(slack, make_settings, shop_url):
         await serve(settings, "127.0.0.1", slack.server.port)
 
 
-async def test_sigterm_lets_the_answer_under_way_finish(slack, model, launch, shop_url):
+async def test_sigterm_lets_every_question_that_was_taken_finish(slack, model, launch, shop_url):
     query = Held(sql("SELECT count(*) AS customers FROM customer"))
     model.says(query, "There are 3 customers.")
-    process = await launch(model=model, DATABASE_URL=shop_url, **slack.environment())
-    await slack.push(slack.mention("How many customers are there?"))
+    running = await launch("serve", model=model, DATABASE_URL=shop_url, **slack.environment())
+    await running.says("Answering on Slack, HTTP")
+    await slack.push(slack.mention("How many customers are there?", ts="1.0"))
+    await slack.push(slack.mention("/query SELECT 7 AS waiting", thread_ts="1.0"))
     await slack.until(lambda: model.requests)
 
-    process.send_signal(signal.SIGTERM)
+    running.process.send_signal(signal.SIGTERM)
     await slack.until(lambda: not slack.sockets)
     query.release.set()
-    output = (await asyncio.wait_for(process.communicate(), 30))[0].decode()
 
-    assert process.returncode == 0
-    assert ["There are 3 customers." in message.shown for message in slack.messages] == [True]
+    assert await running.ended() == 0
+    first, second = slack.messages
+    assert "There are 3 customers." in first.shown
+    assert "answer is 7." in second.shown
+    output = running.output
     assert "Socket Mode" in output
-    assert not re.search("Traceback|WARNING|ERROR|Unclosed|Listening|xoxb-|xapp-", output), output
+    assert not re.search("Traceback|WARNING|ERROR|Unclosed|xoxb-|xapp-", output), output
 
 
 async def test_a_rejected_token_stops_the_start_in_one_line(slack, launch, shop_url):
     variables = {**slack.environment(), "SLACK_BOT_TOKEN": "xoxb-revoked"}
-    process = await launch(DATABASE_URL=shop_url, **variables)
+    running = await launch("serve", DATABASE_URL=shop_url, **variables)
 
-    output = (await asyncio.wait_for(process.communicate(), 30))[0].decode()
-
-    assert process.returncode != 0
-    [line] = output.splitlines()
+    assert await running.ended() != 0
+    [line] = running.output.splitlines()
     assert "SLACK_BOT_TOKEN (invalid_auth)" in line
     assert "xoxb-revoked" not in line
