@@ -6,7 +6,8 @@ from pathlib import Path
 import pytest
 
 from bot.cli import build_parser
-from bot.settings.config_file import ConfigFile, SourceSettings
+from bot.metrics import Metrics
+from bot.settings.config_file import ConfigFile, HttpOptions, SourceSettings
 from bot.settings.environment import Environment
 from core.access import ChannelRule
 from core.knowledge.options import KnowledgeOptions
@@ -18,8 +19,8 @@ from core.schedules.standing import StandingSchedule
 ROOT = Path(__file__).parents[1]
 VARIABLES = {name.upper() for name in Environment.model_fields}
 TABLES = [ConfigFile, SourceSettings, ChannelRule, Limits, ModelOptions]
-TABLES += [KnowledgeOptions, HealthOptions, StandingSchedule]
-SETTINGS_PAGES = ("configuration.md", "security.md", "knowledge.md", "schedules.md")
+TABLES += [KnowledgeOptions, HealthOptions, HttpOptions, StandingSchedule]
+SETTINGS_PAGES = ("configuration.md", "security.md", "knowledge.md", "schedules.md", "http.md")
 
 
 def code_words(*pages):
@@ -43,6 +44,13 @@ def test_every_command_is_documented():
     commands = re.findall(r"^    (\w+)  ", build_parser().format_help(), re.M)
     assert "serve" in commands
     assert set(commands) <= code_words("commands.md")
+
+
+def test_every_metric_is_documented():
+    names = {family.name for family in Metrics().registry.collect()}
+    ours = {name.removeprefix("threadquery_") for name in names if name.startswith("threadquery_")}
+    assert "runs" in ours
+    assert ours <= {word.removesuffix("_total") for word in code_words("operations.md")}
 
 
 @pytest.mark.parametrize(
