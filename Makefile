@@ -4,8 +4,10 @@ BIN := $(VENV)/bin
 # Without a uv on PATH, one is installed into a small environment of its own.
 UV := $(or $(shell command -v uv 2>/dev/null),.uv/bin/uv)
 
-# Tests on a server watch what runs there, so with servers they take turns.
-TEST_SERVERS := $(filter THREADQUERY_TEST_%_URL,$(.VARIABLES))
+# Tests on a server watch what runs there, so a second core needs a second set of servers.
+FIRST_SERVERS := $(filter THREADQUERY_TEST_%_URL,$(.VARIABLES))
+SECOND_SERVERS := $(filter THREADQUERY_TEST_%_URL_2,$(.VARIABLES))
+TAKING_TURNS := $(if $(SECOND_SERVERS),,$(FIRST_SERVERS))
 
 .PHONY: install run test check lock bench
 
@@ -15,7 +17,7 @@ run: install
 	@$(BIN)/threadquery chat
 
 test: install
-	$(BIN)/pytest $(if $(TEST_SERVERS),,--numprocesses=2 --dist=loadfile)
+	$(BIN)/pytest $(if $(TAKING_TURNS),,--numprocesses=2 --dist=loadfile)
 
 check: install
 	$(BIN)/ruff check .

@@ -17,6 +17,8 @@ def _missing(reason):
 def server_url(engine):
     """The address of a throw-away server that a script in .ci/servers started."""
     variable = f"THREADQUERY_TEST_{engine.upper()}_URL"
+    if os.environ.get("PYTEST_XDIST_WORKER") == "gw1":
+        variable += "_2"
     if variable not in os.environ:
         _missing(f"needs a {engine} server in {variable}; see docs/development.md")
     return os.environ[variable]
