@@ -77,7 +77,7 @@ async def _examined(configured: ConfiguredSource) -> Findings:
 
 
 def _contents(schema: Schema) -> Finding:
-    kinds = Counter(table.kind for table in schema.tables)
+    kinds = Counter[str](table.kind for table in schema.tables)
     if not kinds:
         return Finding(
             "warning",

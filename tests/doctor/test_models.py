@@ -1,5 +1,7 @@
 """What the doctor says of the model and the embeddings."""
 
+import socket
+
 import pytest
 
 from core.models.embeddings_local import LocalEmbedder
@@ -29,6 +31,13 @@ async def test_an_ollama_that_is_down(doctor, dead_port):
     report = await doctor(OLLAMA_LLM_MODEL="m", OLLAMA_BASE_URL=f"http://127.0.0.1:{dead_port}")
     assert report.status == 1
     assert "check OLLAMA_BASE_URL" in report.under("Model")[0]
+
+
+async def test_a_server_that_never_answers(doctor, monkeypatch):
+    monkeypatch.setattr("core.models.openai_chat._PING_SECONDS", 0.05)
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        report = await doctor(OPENAI_BASE_URL=f"http://127.0.0.1:{silent.getsockname()[1]}")
+    assert "did not answer within 0.05 s. Check OPENAI_BASE_URL" in report.under("Model")[0]
 
 
 @pytest.mark.parametrize(("dimensions", "level"), [("", "ok"), ("3", "ok"), ("256", "warning")])
