@@ -98,8 +98,8 @@ async def test_a_kept_run_follows_rules_tightened_since(serve, shop_url):
 
     assert (await after.client.get(f"/agents/run/{emails['run_id']}")).status_code == 404
     listing = await after.client.get("/agents/runs")
-    assert "email" in mistake["error"]
-    assert "email" not in listing.text
+    assert "no such column" in mistake["error"]
+    assert "no such column" not in listing.text
     failed, kept = listing.json()
     assert failed["error"] == "Its outcome: failed."
     assert (kept["results"], kept["plan"]) == (names["results"], [])

@@ -58,8 +58,9 @@ class KeptRuns:
         if other_rules := tuple(call.trace.warnings):
             # Its reasons, its error and its sentence may name what is hidden by now.
             error = run.error and f"Its outcome: {run.outcome}."
-            stripped = {"plan": (), "quality": {}, "warnings": other_rules, "error": error}
-            run = run.model_copy(update=stripped)
+            run = run.model_copy(
+                update={"plan": (), "quality": {}, "warnings": other_rules, "error": error}
+            )
         elif stored := await self._store.get(key("http", "output", run.id)):
             return kept_summary(run, _Output.model_validate_json(stored).markdown)
         return kept_summary(run, await asyncio.to_thread(to_markdown, Reply(steps)))

@@ -1,5 +1,7 @@
 // A reply's parts as elements. Strings only ever become text nodes.
 
+const UNSCROLLED_ROWS = 12;
+
 export function element(tag, properties = {}, ...children) {
   const made = Object.assign(document.createElement(tag), properties);
   made.append(...children);
@@ -55,7 +57,7 @@ function drawTable({ columns, numeric, rows, caption, downloads = [] }) {
   return element(
     "div",
     { className: columns.length <= 3 ? "card rows slim" : "card rows" },
-    element("div", { className: "scroller", tabIndex: 0, role: "region", ariaLabel: caption }, table),
+    element("div", { className: rows.length > UNSCROLLED_ROWS ? "scroller long" : "scroller", tabIndex: 0, role: "region", ariaLabel: caption }, table),
     element("div", { className: "bar" }, element("span", {}, caption), ...downloads.map(drawDownload)),
   );
 }
