@@ -1,11 +1,15 @@
 """Wording that every surface shares."""
 
+import re
+
 from core.cells import to_text
-from core.formatting import column_for_people
-from core.reply import Chart, File, Network, Query
-from core.text import counted
+from core.formatting import column_for_people, value_for_people
+from core.reply import Chart, File, Network, Part, Query, Table, Text
+from core.text import counted, duration
 
 SENT_PRIVATELY = "I sent you the answer privately, because it holds more than this channel may see."
+NOTHING_TO_SHOW = "I have nothing to show."
+NOTICE_MARKS = {"info": "", "warning": "⚠️ ", "error": "❌ "}
 
 
 def picture_caption(picture: Chart | Network) -> str:
@@ -28,15 +32,34 @@ def file_caption(file: File) -> str:
     return f"{file.stem}.csv" if file.is_csv else f"In full, as files: {file.title}"
 
 
+def rows_caption(table: Table, most: int) -> str:
+    """For a surface that shows at most so many of the rows in memory. Empty if that is all."""
+    shown = min(most, len(table.rows))
+    return f"Showing {shown:,} of {table.row_count:,} rows." if shown < table.row_count else ""
+
+
 def query_caption(query: Query) -> str:
     """The line under a query, such as `sakila · 3 rows · 12 ms · verified`."""
     facts = [query.source]
     if query.row_count is not None:
         facts.append(counted(query.row_count, "row"))
     if query.seconds is not None:
-        quick = query.seconds < 1
-        facts.append(f"{query.seconds * 1000:.0f} ms" if quick else f"{query.seconds:.1f} s")
+        facts.append(duration(query.seconds))
     facts += [f"{name} = {to_text(value)}" for name, value in query.parameters]
     if query.verified:
         facts.append("verified")
     return " · ".join(facts)
+
+
+def is_said(part: Part, before: Part) -> bool:
+    """Whether it is a lone value that the sentence before it gives, and not within a longer one."""
+    if not (isinstance(part, Table) and isinstance(before, Text)):
+        return False
+    if (part.row_count, len(part.rows), len(part.columns)) != (1, 1, 1):
+        return False
+    [column], [[cell]] = part.columns, part.rows
+    return any(
+        re.search(rf"(?<![\w.,:/−-]){re.escape(form)}(?!\w|[.,:/-]\d)", before.text)
+        for form in (value_for_people(column, cell), to_text(cell))
+        if form.strip() and form in before.text
+    )

@@ -3,7 +3,7 @@
 import re
 from typing import assert_never
 
-from bot.render.captions import file_caption, picture_caption, query_caption
+from bot.render.captions import file_caption, picture_caption, query_caption, rows_caption
 from core.formatting import for_people
 from core.reply import (
     Chart,
@@ -77,8 +77,8 @@ def _table(table: Table, rows: int) -> str:
         *([_inline(cell) for cell in row] for row in for_people(table.columns, table.rows[:rows])),
     ]
     lines = [f"| {' | '.join(row)} |" for row in cells]
-    if len(table.rows) > rows:
-        lines.append(f"\nShowing {rows:,} of {len(table.rows):,} rows.")
+    if note := rows_caption(table, rows):
+        lines.append(f"\n{note}")
     return "\n".join(lines)
 
 

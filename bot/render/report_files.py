@@ -7,7 +7,7 @@ from importlib.resources import files
 from string import Template
 from typing import assert_never
 
-from bot.render.captions import picture_caption, query_caption
+from bot.render.captions import picture_caption, query_caption, rows_caption
 from bot.render.charts import to_png
 from bot.render.csv_export import to_csv
 from bot.render.markdown import REPORT_ROWS, report_markdown
@@ -87,8 +87,9 @@ def _table(table: Table) -> str:
 
     shown = for_people(table.columns, rows)
     body = "\n".join([line("th", table.columns), *(line("td", row) for row in shown)])
-    more = f'<p class="info">Showing {len(rows):,} of {len(table.rows):,} rows.</p>'
-    return f'<div class="rows"><table>{body}</table></div>{more * (len(rows) < len(table.rows))}'
+    note = rows_caption(table, REPORT_ROWS)
+    more = f'<p class="info">{note}</p>' if note else ""
+    return f'<div class="rows"><table>{body}</table></div>{more}'
 
 
 def _text(text: str) -> str:

@@ -12,7 +12,13 @@ from rich.syntax import Syntax
 from rich.table import Table as RichTable
 from rich.text import Text as RichText
 
-from bot.render.captions import chart_values, file_caption, picture_caption, query_caption
+from bot.render.captions import (
+    chart_values,
+    file_caption,
+    picture_caption,
+    query_caption,
+    rows_caption,
+)
 from core.cells import Cell, is_number
 from core.formatting import for_people
 from core.reply import (
@@ -58,9 +64,11 @@ def draw(part: Part, *, width: int, rows: int, colour: bool) -> RenderableType: 
             return Group(coloured if colour else RichText(code), _text(query_caption(part), "dim"))
         case Table():
             drawn = _table(Table(part.columns, part.rows[:rows]), width)
-            if len(part.rows) <= rows:
+            if not (more := rows_caption(part, rows)):
                 return drawn
-            more = f"Showing {rows:,} of {len(part.rows):,} rows. Piped or with --json, all print."
+            if len(part.rows) > rows:
+                printed = f"{len(part.rows):,}" if part.overflow else "all"
+                more += f" Piped or with --json, {printed} print."
             return Group(drawn, _text(more, "dim"))
         case Chart() | Network():
             return _picture(part, width)

@@ -4,10 +4,14 @@ from decimal import Decimal
 
 import pytest
 from markdown_it import MarkdownIt
+from rich.console import Console
 
 from bot.render.csv_export import to_csv
 from bot.render.markdown import to_markdown
-from core.reply import Choices, Notice, Query, Reply, Table, Text
+from bot.render.report_files import report_html
+from bot.render.terminal import draw
+from core.reply import Choices, File, Notice, Query, Reply, Table, Text
+from core.sources.overflow import Overflow
 
 HOSTILE = [
     "<script>alert(1)</script>",
@@ -41,3 +45,14 @@ def test_a_query_cannot_close_its_fence():
     query = "SELECT '\n```\n<b>'"
     fence = MarkdownIt().parse(to_markdown(Reply((Query(query, "sql", "shop"),))))[0]
     assert fence.content == query + "\n"
+
+
+@pytest.mark.parametrize(("in_memory", "shown"), [(2, "2 of 5"), (150, "100 of 153")])
+def test_rows_on_disk_count_towards_the_whole(in_memory, shown):
+    table = Table(("n",), ((1,),) * in_memory, Overflow([(1,)] * 3))
+    assert to_markdown(Reply((table,))).endswith(f"Showing {shown} rows.")
+    whole = f"Showing {in_memory} of {in_memory + 3} rows."
+    assert whole in report_html(File("rows", "Rows", (table,)))
+    console = Console(file=io.StringIO())
+    console.print(draw(table, width=80, rows=1_000, colour=False))
+    assert whole in console.file.getvalue()

@@ -6,12 +6,12 @@ from dataclasses import replace
 from functools import partial
 from typing import assert_never
 
-from bot.render.captions import query_caption
+from bot.render.captions import NOTHING_TO_SHOW, NOTICE_MARKS, is_said, query_caption
 from bot.render.csv_export import to_csv
 from bot.render.discord import files
 from bot.render.discord.buttons import button_rows, option_lines
 from bot.render.discord.pages import Page, pack, plain_page
-from bot.render.discord.tables import is_said, result_positions, table_pages, table_preview
+from bot.render.discord.tables import result_positions, table_pages, table_preview
 from bot.render.discord.text import escape, fence, fit, marked
 from core.reply import (
     Chart,
@@ -27,9 +27,9 @@ from core.reply import (
     Table,
     Text,
 )
+from core.text import one_line
 
 MAX_MESSAGES = 6
-_NOTICE_MARKS = {"info": "", "warning": "⚠️ ", "error": "❌ "}
 _GOES_ON = "-# The reply goes on for longer than I post here. All of it is in reply.txt."
 
 
@@ -41,7 +41,7 @@ def render(reply: Reply) -> list[Page]:
     pages = pack(_stretches(reply))
     if any(page.content for page in pages[MAX_MESSAGES:]):
         pages[MAX_MESSAGES - 1 :] = _as_files(reply, pages[MAX_MESSAGES - 1 :])
-    *earlier, last = pages or [plain_page("I have nothing to show.")]
+    *earlier, last = pages or [plain_page(NOTHING_TO_SHOW)]
     return [*earlier, replace(last, buttons=button_rows(reply))]
 
 
@@ -67,7 +67,7 @@ def _stretches(reply: Reply) -> Iterator[Page]:
         pages: list[Page] = []
         match part:
             case Table():
-                if not is_said(part, reply.parts[position - 1] if position else None):
+                if not (position and is_said(part, reply.parts[position - 1])):
                     csv_name = name("result", "csv")
                     pages += table_pages(part, is_result=position in results, csv_name=csv_name)
             case Chart() | Network():
@@ -92,7 +92,7 @@ def _words(part: Text | Heading | Quote | Notice | Query) -> list[Page]:
         case Quote():
             return _fitted(part.text, _quoted) + _line("-#", part.origin)
         case Notice():
-            return _fitted(_NOTICE_MARKS[part.level] + part.text, escape)
+            return _fitted(NOTICE_MARKS[part.level] + part.text, escape)
         case Query():
             code = _fitted(part.text, partial(fence, language=part.language))
             return code + _line("-#", query_caption(part))
@@ -105,7 +105,7 @@ def _fitted(text: str, mark_up: Callable[[str], str]) -> list[Page]:
 
 
 def _line(mark: str, text: str) -> list[Page]:
-    return _fitted(" ".join(text.split()), partial(marked, mark))
+    return _fitted(one_line(text), partial(marked, mark))
 
 
 def _quoted(text: str) -> str:

@@ -1,6 +1,5 @@
 """A table in the form that reads best on a phone: fields, an aligned block, or a list."""
 
-import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -10,10 +9,9 @@ from bot.render.discord.files import with_csv
 from bot.render.discord.pages import Page, plain_page
 from bot.render.discord.text import MESSAGE_CHARACTERS, escape, fence, fit, marked
 from bot.render.grid import Grid, grid
-from core.cells import to_text
 from core.formatting import for_people
-from core.reply import Part, Query, Table, Text
-from core.text import counted
+from core.reply import Part, Query, Table
+from core.text import counted, one_line
 
 # A wider code block wraps on a phone, and its columns fall apart.
 _GRID_WIDTH = 42
@@ -44,16 +42,6 @@ def result_positions(parts: Sequence[Part]) -> set[int]:
         for (position, part), (_, neighbour) in pairwise(found)
         if isinstance(part, Table) and isinstance(neighbour, Query)
     }
-
-
-def is_said(table: Table, before: Part | None) -> bool:
-    """Whether it is one value, which the sentence before it already shows."""
-    if not isinstance(before, Text) or not _is_one_record(table) or len(table.columns) > 1:
-        return False
-    # 4 is not shown by 42, 4.5, 1,004 or -4.
-    forms = "|".join(map(re.escape, {_texts(table)[0][0], to_text(table.rows[0][0])} - {""}))
-    pattern = rf"(?<![\w\-−])(?<!\d[.,])(?:{forms})(?!\w|[.,]\d)"
-    return bool(forms) and re.search(pattern, before.text) is not None
 
 
 def table_pages(table: Table, *, is_result: bool, csv_name: str) -> Iterator[Page]:
@@ -94,26 +82,22 @@ def _shown_rows(table: Table, shown: Grid) -> str:
     return f"{fence(shown.text)}\n-# Showing {shown.shown_rows:,} of {rows}."
 
 
-def _is_one_record(table: Table) -> bool:
-    return len(table.rows) == table.row_count == 1
-
-
 def _fields(table: Table) -> str | None:
     """None unless it is one record, and short enough to be shown whole."""
-    if not _is_one_record(table):
+    if not len(table.rows) == table.row_count == 1:
         return None
     named = zip(table.columns, _texts(table)[0], strict=True)
     text = "\n".join(
-        f"**{escape(_one_line(name))}:** {escape(value)}".rstrip() for name, value in named
+        f"**{escape(one_line(name))}:** {escape(value)}".rstrip() for name, value in named
     )
     return text if len(text) <= _GRID_CHARACTERS else None
 
 
 def _listing(table: Table) -> Iterator[str]:
     """It flows to any screen's width. Short values share a line, and a sentence has its own."""
-    names = [_one_line(name) for name in table.columns[1:]]
+    names = [one_line(name) for name in table.columns[1:]]
     for row in _texts(table):
-        title, *values = map(_one_line, row)
+        title, *values = map(one_line, row)
         lines: list[list[str]] = [[]]
         for name, value in zip(names, values, strict=True):
             if len(values) == 1:
@@ -134,7 +118,3 @@ def _listing(table: Table) -> Iterator[str]:
 
 def _texts(table: Table) -> Sequence[Sequence[str]]:
     return for_people(table.columns, table.rows)
-
-
-def _one_line(text: str) -> str:
-    return " ".join(text.split())

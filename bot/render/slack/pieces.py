@@ -1,21 +1,18 @@
 """Each part of a reply as blocks, with the files that hold what the blocks cannot."""
 
-import re
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from itertools import count
 from typing import assert_never
 
-from bot.render.captions import query_caption
+from bot.render.captions import NOTHING_TO_SHOW, NOTICE_MARKS, is_said, query_caption
 from bot.render.grid import grid
 from bot.render.report_files import report_files
 from bot.render.slack.buttons import choice_buttons, fits_a_button
 from bot.render.slack.files import Upload
 from bot.render.slack.table import record_block, table_block
 from bot.render.slack.text import Block, code, footnote, heading, paragraph, quotation, split
-from core.cells import to_text
-from core.formatting import value_for_people
 from core.reply import (
     Chart,
     Choices,
@@ -36,7 +33,6 @@ _BLOCK_CHARACTERS = 3_000
 _ATTACH_ABOVE_CHARACTERS = 9_000
 _GRID_WIDTH = 80
 _GRID_CHARACTERS = 2_500
-_NOTICE_MARKS = {"info": "", "warning": "⚠️ ", "error": "❌ "}
 
 
 @dataclass(frozen=True)
@@ -57,25 +53,11 @@ def pieces(reply: Reply) -> list[Piece]:
     maker, parts = _Maker(reply.run_id), reply.parts
     made: list[Piece] = []
     for index, part in enumerate(parts):
-        if not (index and _repeats(part, parts[index - 1])):
+        if not (index and is_said(part, parts[index - 1])):
             # A result has its query somewhere under it.
             listing = not any(isinstance(later, Query) for later in parts[index:])
             made += maker.pieces(part, listing=listing)
-    return made or maker.pieces(Text("I have nothing to show."), listing=False)
-
-
-def _repeats(part: Part, before: Part) -> bool:
-    """Whether it is a lone value that the sentence before it gives, and not within a longer one."""
-    if not (isinstance(part, Table) and isinstance(before, Text)):
-        return False
-    if (part.row_count, len(part.rows), len(part.columns)) != (1, 1, 1):
-        return False
-    [column], [[cell]] = part.columns, part.rows
-    return any(
-        re.search(rf"(?<![\w.,:/−-]){re.escape(form)}(?!\w|[.,:/-]\d)", before.text)
-        for form in (value_for_people(column, cell), to_text(cell))
-        if form.strip() and form in before.text
-    )
+    return made or maker.pieces(Text(NOTHING_TO_SHOW), listing=False)
 
 
 class _Maker:
@@ -96,7 +78,7 @@ class _Maker:
                 words = self._text(part.text, quotation, "quote.txt")
                 return words + self._text(part.origin, footnote, "origin.txt")
             case Notice():
-                return self._text(_NOTICE_MARKS[part.level] + part.text, paragraph, "notice.txt")
+                return self._text(NOTICE_MARKS[part.level] + part.text, paragraph, "notice.txt")
             case Choices():
                 return self._choices(part)
             case Query():
