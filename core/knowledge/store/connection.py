@@ -49,6 +49,11 @@ class Connection:
                 return await (await session.run(query, parameters)).values()
             return await (await session.run(query, parameters)).values()
 
+    async def read_collected(self, statement: LiteralString, /, **parameters: object) -> list[Any]:
+        """The list that it collects. The driver spends far more on a record than on an item."""
+        rows = await self.read(statement, **parameters)
+        return rows[0][0] if rows else []
+
     async def write(self, statement: LiteralString, /, **parameters: object) -> Rows:
         """A statement may run twice, if the answer to its commit is lost."""
         async with self._writing, self._session() as session:

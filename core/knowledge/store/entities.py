@@ -40,9 +40,11 @@ async def named(
     order = {document.revision: place for place, document in enumerate(documents)}
     entities: dict[str, Entity] = {}
     for batch in batches(ids, _BATCH):
-        rows = await graph.connection.read(
-            """UNWIND $ids AS id MATCH (:Entity {id: id})-[n:NAMED_IN]->()
-            RETURN n.revision, id, n.name, n.type, n.passages""",
+        # DISTINCT makes the planner find the entities first, whatever its statistics say.
+        rows = await graph.connection.read_collected(
+            """UNWIND $ids AS id MATCH (e:Entity {id: id}) WITH DISTINCT e, id
+            MATCH (e)-[n:NAMED_IN]->()
+            RETURN collect([n.revision, id, n.name, n.type, n.passages])""",
             ids=batch,
         )
         shown = sorted((row for row in rows if row[0] in order), key=lambda row: order[row[0]])
@@ -71,9 +73,9 @@ async def snapshot(
 ) -> Snapshot:
     if not any(document.entities for document in documents):
         return Snapshot({}, [])
-    read = graph.connection.read
-    stored = await read("MATCH (e:Entity {space: $space}) RETURN e.id", space=space)
-    entities = await named(graph, documents, sorted(entity for (entity,) in stored))
+    read = graph.connection.read_collected
+    stored = await read("MATCH (e:Entity {space: $space}) RETURN collect(e.id)", space=space)
+    entities = await named(graph, documents, sorted(stored))
     revisions = {ACCEPTED, *(document.revision for document in documents)}
     edges: list[Edge] = []
     sampled = False
@@ -81,8 +83,9 @@ async def snapshot(
         if sampled := len(edges) >= most_edges:
             break
         rows = await read(
-            """UNWIND $ids AS id MATCH (:Entity {id: id})-[f:RELATES]->(b)
-            RETURN f.revision, id, f.relation, b.id, f.passage""",
+            """UNWIND $ids AS id MATCH (e:Entity {id: id}) WITH DISTINCT e, id
+            MATCH (e)-[f:RELATES]->(b)
+            RETURN collect([f.revision, id, f.relation, b.id, f.passage])""",
             ids=batch,
         )
         edges += [
