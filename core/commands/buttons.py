@@ -8,7 +8,8 @@ from core.agent.pictures import PictureWish
 from core.agent.state import State
 from core.call import Call
 from core.commands.feedback import thumb_down, thumb_up
-from core.commands.runs import steps_of, visible_run
+from core.commands.runs import visible_run
+from core.commands.steps import steps_of
 from core.errors import BadInput
 from core.reply import Chart, Network, Notice, Part, Query, Table, Text
 from core.reports.files import report_file

@@ -70,7 +70,7 @@ async def _validated(call: Call) -> Offers:
 
 async def _documents(call: Call) -> Offers:
     documents = await call.services.knowledge.documents.documents(chosen_space(call))
-    return [(f"remove {each.name}", f"remove {each.id[:6]}") for each in reversed(documents)]
+    return [(f"remove {each.name}", f"remove {each.short_id}") for each in reversed(documents)]
 
 
 async def _schedules(call: Call) -> Offers:

@@ -1,6 +1,7 @@
 """`verify queue`, `verify accept` and `verify dismiss`: the corrections that thumbs down left."""
 
 from core.call import Call
+from core.commands.naming import person
 from core.errors import BadInput
 from core.reply import Part, Table, Text
 from core.text import shorten
@@ -11,7 +12,7 @@ async def queue(call: Call) -> tuple[Part, ...]:
     waiting = await _visible(call)
     if not waiting:
         return (Text("No correction is waiting."),)
-    rows = tuple((c.id, c.run_id, c.question, c.query, c.note, c.by) for c in waiting)
+    rows = tuple((c.id, c.run_id, c.question, c.query, c.note, person(call, c.by)) for c in waiting)
     verify = call.command("verify")
     return (
         Table(("id", "run", "question", "query", "note", "by"), rows),

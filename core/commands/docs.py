@@ -13,8 +13,6 @@ from core.knowledge.store.documents import Document
 from core.reply import Part, Table, Text
 from core.text import counted, fold, shorten
 
-_ID_CHARACTERS = 6
-
 
 async def docs(call: Call, argument: str) -> tuple[Part, ...]:
     action, _, name = argument.partition(" ")
@@ -39,7 +37,7 @@ async def _listing(call: Call) -> tuple[Part, ...]:
         return (Text(f"There are no documents here yet. Add one with {call.command('ingest')}."),)
     rows = tuple(
         (
-            document.id[:_ID_CHARACTERS],
+            document.short_id,
             _title(document),
             document.passages,
             document.facts,
@@ -81,7 +79,7 @@ def _called(name: str, documents: list[Document]) -> list[Document]:
     return exact or [
         d
         for d in documents
-        if fold(name) in (d.id[:_ID_CHARACTERS], fold(PurePosixPath(d.name).stem))
+        if fold(name) in (d.short_id, fold(PurePosixPath(d.name).stem))
         or f"/{fold(d.name)}".endswith(f"/{fold(name)}")
         or (d.path and f"/{d.path}".endswith(f"/{name.removeprefix('./')}"))
     ]

@@ -5,6 +5,7 @@ import time
 from datetime import datetime
 
 from core.call import Call
+from core.commands.naming import person
 from core.commands.specialists import find_gaps
 from core.errors import BadInput
 from core.knowledge.proposing import offered
@@ -84,7 +85,7 @@ async def _listing(call: Call) -> tuple[Part, ...]:
     decisions = await _decisions(call, space)
     facts = await _as_text(call, space, decisions)
     rows = tuple(
-        (d.id, facts[d.id], "accepted" if d.accepted else "rejected", d.by, day)
+        (d.id, facts[d.id], "accepted" if d.accepted else "rejected", person(call, d.by), day)
         for d in decisions
         if d.id in facts
         for day in [datetime.fromtimestamp(d.at, call.timezone).date()]

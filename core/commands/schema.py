@@ -11,6 +11,7 @@ from core.reply import Notice, Part, Table, Text
 from core.sources.schema import Link, Schema
 from core.sources.schema import Table as SchemaTable
 from core.sources.visibility import Visibility
+from core.text import listed
 
 Describer = Callable[[Clearance, Visibility, str], Awaitable[list[Part]]]
 
@@ -66,8 +67,7 @@ async def _overview(clearance: Clearance, visibility: Visibility, _: str) -> lis
     if is_graph and schema.links:
         parts.append(Text("\n".join(link_text(link, schema) for link in schema.links)))
     if stale := await grounder.stale_names(visibility):
-        more = f" and {len(stale) - _MOST_LISTED} more" if len(stale) > _MOST_LISTED else ""
-        names = ", ".join(stale[:_MOST_LISTED]) + more
+        names = listed(stale, _MOST_LISTED)
         warning = f"The context file of {clearance.name} names what does not exist: {names}."
         parts.append(Notice(warning, "warning"))
     return parts

@@ -34,6 +34,10 @@ class Document:
     columns: Sequence[str] = ()
     """For records, those of the query that they came from."""
 
+    @property
+    def short_id(self) -> str:
+        return self.id[:6]
+
 
 async def documents_in(graph: KnowledgeGraph, spaces: Sequence[str]) -> list[Document]:
     """Every other read is limited to the revisions that this returns."""
