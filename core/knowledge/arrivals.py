@@ -15,13 +15,12 @@ from core.knowledge.passages import Reading
 from core.knowledge.paths import (
     LIKE_A_PATH,
     FoundFile,
-    check_size,
     files_under,
     is_readable,
     paths_in,
     read_path,
 )
-from core.knowledge.reading import SUFFIXES, read_document
+from core.knowledge.reading import SUFFIXES, check_size, read_document
 from core.knowledge.spelling import digest
 from core.knowledge.store.documents import Document
 from core.request import Attachment

@@ -13,9 +13,8 @@ from core.knowledge.quantities import has_same_units
 from core.knowledge.spelling import entity_key, without_legal_form
 from core.models.chat import Message
 from core.models.prompts import prompt
-from core.text import counted, printable
+from core.text import counted, printable, without_list_mark
 
-_LIST_MARK = re.compile(r"^\s*(?:[-*•]|\d+[.)])\s+")
 _TYPE = re.compile(r"\s*\[([\w -]{1,30})\]\.?")
 _PREPOSITION = re.compile(r"\s*(at|by|for|from|in|of|on|to|with)\s+")
 _PRONOUNS = frozenset("he her him i it she that them they this us we which who you".split())  # noqa: SIM905
@@ -73,7 +72,7 @@ async def extract(call: Call, passages: Sequence[Passage]) -> Extraction:
 
 
 async def _ask(call: Call, passage: Passage) -> tuple[Triple, ...]:
-    text = f"{passage.heading}\n{passage.text}".strip()
+    text = passage.with_heading
     messages: list[Message] = [
         ("system", prompt("extract_facts")),
         ("user", prompt("extract_example_text")),
@@ -91,7 +90,7 @@ def triples_in(lines: Sequence[str], text: str) -> tuple[Triple, ...]:
     held = f" {' '.join(words(text))} "
     found: dict[tuple[str, str, str], Triple] = {}
     for line in lines:
-        cells = _LIST_MARK.sub("", printable(line)).strip().strip("|").split("|")
+        cells = without_list_mark(printable(line)).strip().strip("|").split("|")
         # A small model writes "buys | oil | from Acme".
         if len(cells) == 4 and (linked := _PREPOSITION.match(cells[3])):
             relation = " ".join(_TYPE.sub("", f"{cells[1]} {cells[2]} {linked[1]}").split())

@@ -71,7 +71,7 @@ async def ingest(call: Call, space: str, arrival: Arrival, held: list[Document])
 
 
 def contents(passages: int, entities: int, facts: int) -> str:
-    graph = f", {entities:,} {'entity' if entities == 1 else 'entities'}, {counted(facts, 'fact')}"
+    graph = f", {counted(entities, 'entity')}, {counted(facts, 'fact')}"
     return counted(passages, "passage") + (graph if entities else "")
 
 

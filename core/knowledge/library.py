@@ -138,7 +138,7 @@ class Library:
         for number, document in enumerate(due, start=1):
             await progress(f"Embedding document {number:,} of {len(due):,}")
             async for page in stored.pages(self.graph, document):
-                vectors = await self._embed([_searched(passage) for passage, _ in page], {})
+                vectors = await self._embed([passage.with_heading for passage, _ in page], {})
                 ids = [passage.id for passage, _ in page]
                 await stored.set_vectors(self.graph, dict(zip(ids, vectors, strict=True)))
                 await stored.keep_index_warm(self.graph, vectors[0])
@@ -169,7 +169,7 @@ class Library:
             rows = await asyncio.to_thread(_rows, draft, numbers, writer)
             try:
                 if model:
-                    texts = [_searched(draft.passages[number]) for number in numbers]
+                    texts = [draft.passages[number].with_heading for number in numbers]
                     vectors = await self._embed(texts, known)
                     for row, vector in zip(rows, vectors, strict=True):
                         row["vector"] = vector
@@ -182,7 +182,7 @@ class Library:
 
     async def _vectors_of(self, document: Document) -> dict[str, list[float]]:
         return {
-            _searched(passage): vector
+            passage.with_heading: vector
             async for page in stored.pages(self.graph, document)
             for passage, vector in page
             if vector
@@ -196,10 +196,6 @@ class Library:
         return [made.get(text) or known[text] for text in texts]
 
 
-def _searched(passage: Passage | stored.StoredPassage) -> str:
-    return f"{passage.heading}\n{passage.text}".strip()
-
-
 def _rows(draft: Draft, numbers: list[int], writer: RevisionWriter) -> list[dict[str, object]]:
     return [
         {
@@ -207,7 +203,7 @@ def _rows(draft: Draft, numbers: list[int], writer: RevisionWriter) -> list[dict
             "text": (passage := draft.passages[number]).text,
             "place": passage.place,
             "heading": passage.heading,
-            "terms": indexed(search_terms(_searched(passage)), draft.space),
+            "terms": indexed(search_terms(passage.with_heading), draft.space),
         }
         for number in numbers
     ]

@@ -25,6 +25,10 @@ class Passage:
     """The titles above it, which are searched with it."""
     triples: tuple[Triple, ...] = ()
 
+    @property
+    def with_heading(self) -> str:
+        return f"{self.heading}\n{self.text}".strip()
+
 
 @dataclass(frozen=True)
 class Reading:

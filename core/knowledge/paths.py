@@ -11,7 +11,7 @@ from pathlib import Path, PurePath
 from core.errors import BadInput
 from core.knowledge.options import KnowledgeOptions
 from core.knowledge.passages import Reading
-from core.knowledge.reading import SUFFIXES, read_document
+from core.knowledge.reading import SUFFIXES, check_size, read_document
 from core.text import counted
 
 LIKE_A_PATH = re.compile(rf"\S*(?:[/\\]\S*|{'|'.join(map(re.escape, SUFFIXES))})", re.IGNORECASE)
@@ -84,11 +84,3 @@ async def read_path(file: FoundFile, options: KnowledgeOptions) -> Reading:
     except OSError as error:
         raise BadInput(f"{file.name} cannot be read: {error.strerror}.") from error
     return await read_document(file.name, data, options)
-
-
-def check_size(name: str, size: int, options: KnowledgeOptions) -> None:
-    if size > options.file_bytes:
-        raise BadInput(
-            f"{name} is too large: it has {size:,} bytes, and the limit is "
-            f"{options.file_bytes:,} (knowledge.file_bytes). Split it, or have that raised."
-        )

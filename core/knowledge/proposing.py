@@ -6,7 +6,6 @@ from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 
-from core.analysis.words import stems
 from core.call import Call
 from core.catalog import Clearance
 from core.errors import BadInput
@@ -17,7 +16,7 @@ from core.knowledge.snapshot import Snapshot
 from core.knowledge.spaces import chosen_space
 from core.knowledge.spelling import digest
 from core.knowledge.store.decisions import decisions_in
-from core.knowledge.subjects import knowledge_snapshot, widest_public_view
+from core.knowledge.subjects import knowledge_snapshot, mentions, widest_public_view
 from core.text import shorten
 from memory.store import StoreUnavailable, key
 
@@ -97,11 +96,7 @@ def _propose(
     # scipy takes half a second to import, which no other command should pay.
     from core.knowledge.gaps.ranking import propose
 
-    said = f" {' '.join(stems(words))} "
-
-    def is_named(name: str) -> bool:
-        return bool(words and (spelled := " ".join(stems(name))) and f" {spelled} " in said)
-
+    is_named = mentions(words)
     about = [node_id for node_id, node in graph.nodes.items() if is_named(node.name)]
     relations = list(filter(is_named, {edge.relation for edge in graph.edges}))
     if is_exact and words and not (about or relations):

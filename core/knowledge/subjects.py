@@ -1,6 +1,6 @@
 """What `validate` or `gaps` is to look at: the knowledge graph, or sources."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from core.analysis.routing import without_standby
@@ -39,6 +39,12 @@ async def subject_in(call: Call, text: str, *, graphs_only: bool = False) -> Sub
     if not usable or any(document.facts for document in documents):
         return Subject([], text)
     return Subject(without_standby([c for c in usable if c.room] or usable), text)
+
+
+def mentions(text: str) -> Callable[[str], bool]:
+    """Tells whether the text holds a name, in any of its words' forms."""
+    said = f" {' '.join(stems(text))} "
+    return lambda name: bool(text and (own := " ".join(stems(name))) and f" {own} " in said)
 
 
 def _narrowing(words: Iterable[str]) -> str:

@@ -15,12 +15,11 @@ from core.errors import ModelError, SourceUnavailable
 from core.knowledge.subjects import widest_public_view
 from core.models.prompts import prompt
 from core.sources.source import Vetted
-from core.text import shorten
+from core.text import shorten, without_list_mark
 
 MOST_QUESTIONS = 4
 _SCHEMA_CHARACTERS = 4_000
 _FIGURE = re.compile(r"[$€£]\d+|\d+ ?(?:%|percent)|\d[.,]\d+|\b(?!(?:19|20)\d\d\b)\d{3,}")
-_LIST_MARK = re.compile(r"^\W*(?:\d+[.)])?[\s*]*")
 
 
 @dataclass(frozen=True)
@@ -56,7 +55,7 @@ async def _from_model(call: Call, topic: str, clearances: list[Clearance]) -> li
         call.trace.warn("no-plan", f"The model could not plan the report. {error}")
         return []
     lines = without_reasoning(reply.text).split("```")[0].splitlines()
-    texts = (_LIST_MARK.sub("", line).strip(' *"') for line in lines[: -reply.cut_off or None])
+    texts = (without_list_mark(line).strip(' *"') for line in lines[: -reply.cut_off or None])
     asked = [t for t in texts if " " in t and not t.endswith(":") and find_query(t) != t]
     # A question becomes a heading, where a figure of the model's would pass for a finding.
     asked = [t for t in asked if all(figure in topic for figure in _FIGURE.findall(t))]

@@ -3,7 +3,6 @@
 import asyncio
 
 from core.agent.state import Context, State, Update
-from core.analysis.words import stems
 from core.call import Call
 from core.catalog import Clearance
 from core.errors import BadInput, SourceUnavailable
@@ -11,10 +10,9 @@ from core.knowledge.quality.assessment import Assessment
 from core.knowledge.quality.entities import assess_knowledge
 from core.knowledge.quality.source import assess_source
 from core.knowledge.spaces import chosen_space
-from core.knowledge.subjects import knowledge_snapshot, subject_in, widest_public_view
+from core.knowledge.subjects import knowledge_snapshot, mentions, subject_in, widest_public_view
 from core.reply import Part, Text
 from core.reports.quality import KNOWLEDGE_GRAPH, quality_record, quality_report, quality_verdict
-from core.sources.schema import Schema
 from core.text import counted, shorten
 
 
@@ -75,15 +73,11 @@ async def _of_source(
     await clearance.check_hidden_names()
     visibility = widest_public_view(call, clearance)
     schema = await clearance.configured.grounder.schema(visibility)
-    tables = _tables_in(words, schema)
+    is_named = mentions(words)
+    tables = [table.name for table in schema.tables if is_named(table.bare_name)]
     if is_exact and words and not tables:
         return None
     options = call.services.knowledge_options
     assessment = await assess_source(clearance.source, schema, visibility, options, tables)
     call.trace.did("validator", f"check {clearance.name}: {assessment.examined}")
     return assessment
-
-
-def _tables_in(words: str, schema: Schema) -> list[str]:
-    said = f" {' '.join(stems(words))} "
-    return [t.name for t in schema.tables if f" {' '.join(stems(t.bare_name))} " in said]

@@ -9,7 +9,7 @@ from core.knowledge.gaps.chains import Closure
 from core.knowledge.gaps.numbered import NumberedGraph
 from core.knowledge.gaps.peers import Peers
 from core.knowledge.snapshot import Edge, Snapshot
-from core.text import shorten
+from core.text import counted, shorten
 
 _CITED_TRAITS = 2
 _NAME_CHARACTERS = 80
@@ -84,7 +84,7 @@ class Witness:
         name, peer_name = self._name(case.node), self._name(peer)
         sentence = (
             f"{self._said(theirs[case.trait])}, and {name} shares {len(shared):,} of its "
-            f"{len(own):,} {'fact' if len(own) == 1 else 'facts'} with {peer_name}."
+            f"{counted(len(own), 'fact')} with {peer_name}."
         )
         if case.peer_count > 1:
             sentence += (

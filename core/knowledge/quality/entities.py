@@ -30,7 +30,7 @@ def assess_knowledge(graph: Snapshot, space: str) -> Assessment:
         findings += [checks.self_loops(), checks.repeated_facts(), checks.reworded_facts()]
         findings += checks.odd_ends()
     relations = counted(len(graph.edges), "relation")
-    examined = f"{size:,} {'entity' if size == 1 else 'entities'}, {relations}"
+    examined = f"{counted(size, 'entity')}, {relations}"
     if not graph.sampled:
         return assessed("cypher", examined, findings)
     sampled = f"The graph is larger: a sample of {relations} was examined."

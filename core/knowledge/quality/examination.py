@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 
 from core.cells import Cell, to_text
@@ -13,9 +13,9 @@ from core.sources.result import Result
 from core.sources.schema import Schema
 from core.sources.source import Source
 from core.sources.visibility import Visibility
-from core.text import shorten
+from core.text import listed, shorten
 
-_NAMES_LISTED = 5
+NAMES_LISTED = 5
 
 
 class Unchecked(Exception):
@@ -51,7 +51,10 @@ class Examination:
 
     @property
     def skipped(self) -> list[str]:
-        return [f"Could not check {listed(what)}: {why}." for why, what in self._skipped.items()]
+        return [
+            f"Could not check {listed(what, NAMES_LISTED)}: {why}."
+            for why, what in self._skipped.items()
+        ]
 
     async def query(self, text: str) -> Result:
         if time.monotonic() > self._deadline:
@@ -77,8 +80,3 @@ def number(cell: Cell) -> int:
 
 def shown(cells: Iterable[Cell]) -> str:
     return ", ".join(shorten(to_text(cell), 60) for cell in cells if cell is not None) or "NULL"
-
-
-def listed(names: Sequence[str]) -> str:
-    more = len(names) - _NAMES_LISTED
-    return ", ".join(names[:_NAMES_LISTED]) + (f" and {more:,} more" if more > 0 else "")

@@ -7,7 +7,7 @@ from core.knowledge.options import KnowledgeOptions
 from core.knowledge.quality.assessment import Assessment
 from core.knowledge.quality.columns import check_columns
 from core.knowledge.quality.duplicates import check_keys, check_names
-from core.knowledge.quality.examination import Examination, listed
+from core.knowledge.quality.examination import NAMES_LISTED, Examination
 from core.knowledge.quality.records import Elements, Records, Rows
 from core.knowledge.quality.references import check_references
 from core.knowledge.quality.relationships import check_orphans, check_relationships
@@ -15,7 +15,7 @@ from core.knowledge.quality.scoring import assessed
 from core.sources.schema import Schema, Table
 from core.sources.source import Source, language_of
 from core.sources.visibility import Visibility
-from core.text import counted, shorten
+from core.text import counted, listed, shorten
 
 
 async def assess_source(
@@ -92,6 +92,6 @@ def _sampling(examined: list[Records]) -> str:
         return ""
     return (
         f"Sampled: only the first {counted(large[0].most, 'record')} of "
-        f"{listed([records.table.name for records in large])} were examined, "
+        f"{listed([records.table.name for records in large], NAMES_LISTED)} were examined, "
         "and the counts are of those."
     )

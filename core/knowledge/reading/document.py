@@ -24,21 +24,25 @@ _THREAD_BRACKETS = 1_000
 
 async def read_document(name: str, data: bytes, options: KnowledgeOptions) -> Reading:
     """The format goes by the suffix of `name`. Raises BadInput."""
+    check_size(printable(name), len(data), options)
     try:
         return await _read(PurePath(name.strip()).suffix.lower(), data, options)
     except Unreadable as error:
         raise BadInput(printable(f"{name}{error}")) from error
 
 
+def check_size(name: str, size: int, options: KnowledgeOptions) -> None:
+    if size > options.file_bytes:
+        raise BadInput(
+            f"{name} is too large: it has {size:,} bytes, and the limit is "
+            f"{options.file_bytes:,} (knowledge.file_bytes). Split it, or have that raised."
+        )
+
+
 async def _read(suffix: str, data: bytes, options: KnowledgeOptions) -> Reading:
     formats.check_supported(suffix)
     if not data:
         raise refusals.empty()
-    if len(data) > options.file_bytes:
-        raise Unreadable(
-            f" is too large: it has {len(data):,} bytes, and the limit is {options.file_bytes:,}. "
-            "Split it, or raise knowledge.file_bytes."
-        )
     try:
         async with asyncio.timeout(options.reading_seconds):
             if _is_quick(suffix, data):

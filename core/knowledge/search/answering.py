@@ -25,7 +25,7 @@ async def answer_from(call: Call, question: str, hits: Sequence[Hit]) -> str | N
     """`NOT_THERE` if the model finds no answer in them, and None if it gave none to keep."""
     if call.services.model is None or not call.services.model_options.share_rows:
         return None
-    texts = [f"{hit.passage.heading}\n{hit.passage.text}".strip() for hit in hits]
+    texts = [hit.passage.with_heading for hit in hits]
     shown = "\n\n".join(f"[{number}] {text}" for number, text in enumerate(texts, start=1))
     await call.progress("Reading the passages")
     try:

@@ -134,7 +134,7 @@ async def _by_meaning(library: Library, documents: Sequence[Document], text: str
 
 def _fit(hit: Hit, terms: Sequence[str]) -> Fit:
     """Ranks only compare. This says whether a passage has to do with the question at all."""
-    held = set(search_terms(f"{hit.passage.heading} {hit.passage.text}"))
+    held = set(search_terms(hit.passage.with_heading))
     coverage = len(held.intersection(terms)) / len(terms) if terms else 0
     if hit.likeness is None:
         return Fit.CLOSE if coverage >= 0.6 else Fit.LOOSE if coverage > 0.3 else Fit.NONE

@@ -3,12 +3,13 @@
 import asyncio
 from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
+from core.knowledge.passages import Passage
 from core.knowledge.store.connection import Rows
 from core.knowledge.store.documents import Document
 from core.knowledge.store.graph import KnowledgeGraph
-from core.knowledge.store.revisions import batches
+from core.knowledge.store.revisions import batches, passage_id
 
 # Up to this many passages, comparing with each is quick, and misses none.
 SCANNED_PASSAGES = 300
@@ -17,13 +18,10 @@ _INDEX_SECONDS = 5
 _BATCH = 50
 
 
-@dataclass(frozen=True)
-class StoredPassage:
+@dataclass(frozen=True, kw_only=True)
+class StoredPassage(Passage):
     id: str
     revision: str
-    text: str
-    place: str
-    heading: str
     cosine: float | None = None
     """To the vector that it was fetched with, if both have one."""
 
@@ -109,8 +107,7 @@ async def fetch(
         vector=vector,
     )
     return [
-        replace(StoredPassage(*row), cosine=None if near is None else graph.engine.cosine(near))
-        for *row, near in rows
+        _stored(row, None if near is None else graph.engine.cosine(near)) for *row, near in rows
     ]
 
 
@@ -122,9 +119,9 @@ async def pages(
         rows = await graph.connection.read(
             """UNWIND $ids AS id MATCH (p:Passage {id: id})
             RETURN id, p.revision, p.text, p.place, p.heading, p.vector""",
-            ids=[f"{document.revision}-{number}" for number in numbers],
+            ids=[passage_id(document.revision, number) for number in numbers],
         )
-        yield [(StoredPassage(*row[:5]), row[5]) for row in rows]
+        yield [(_stored(row[:5]), row[5]) for row in rows]
 
 
 async def set_vectors(graph: KnowledgeGraph, vectors: dict[str, list[float]]) -> None:
@@ -132,6 +129,11 @@ async def set_vectors(graph: KnowledgeGraph, vectors: dict[str, list[float]]) ->
         "UNWIND $rows AS row MATCH (p:Passage {id: row.id}) SET p.vector = row.vector",
         rows=[{"id": passage, "vector": vector} for passage, vector in vectors.items()],
     )
+
+
+def _stored(row: Sequence[str], cosine: float | None = None) -> StoredPassage:
+    key, revision, text, place, heading = row
+    return StoredPassage(text, place, heading, id=key, revision=revision, cosine=cosine)
 
 
 def _revisions(documents: Sequence[Document]) -> list[str]:

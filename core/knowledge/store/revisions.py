@@ -26,6 +26,10 @@ def batches(items: Sequence[Item], size: int) -> Iterator[list[Item]]:
         yield list(items[start : start + size])
 
 
+def passage_id(revision: str, number: int) -> str:
+    return f"{revision}-{number}"
+
+
 class RevisionWriter:
     def __init__(self, graph: KnowledgeGraph, space: str, document: str) -> None:
         self.id = uuid4().hex[:20]
@@ -34,7 +38,7 @@ class RevisionWriter:
         self._document = document
 
     def passage_id(self, number: int) -> str:
-        return f"{self.id}-{number}"
+        return passage_id(self.id, number)
 
     async def begin(self) -> None:
         await self._connection.write(

@@ -35,7 +35,3 @@ class Findings:
         self.found += other.found
         self.status += other.status
         self.checked |= other.checked
-
-
-def latency(seconds: float) -> str:
-    return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:.1f} s"

@@ -9,11 +9,11 @@ from core.errors import ThreadqueryError
 from core.knowledge.quality.entities import assess_knowledge
 from core.knowledge.spaces import chosen_space
 from core.knowledge.store.entities import snapshot
-from core.reports.health.findings import Findings, latency
+from core.reports.health.findings import Findings
 from core.reports.health.scores import with_score
 from core.reports.quality import KNOWLEDGE_GRAPH
 from core.schedules.describing import title, trouble
-from core.text import counted
+from core.text import counted, duration
 from memory.store import StoreUnavailable, key
 
 _LEAST_QUESTIONS = 5
@@ -105,8 +105,10 @@ async def _reach(call: Call, findings: Findings, name: str, ping: Awaitable[obje
     seconds = time.perf_counter() - started
     is_slow = seconds > call.services.health_options.slow_seconds
     findings.check(f"own {name}", "")
-    findings.check(f"own slow {name}", f"My {name} is slow: {latency(seconds)}." if is_slow else "")
-    findings.status.append((name, f"up, {latency(seconds)}"))
+    findings.check(
+        f"own slow {name}", f"My {name} is slow: {duration(seconds)}." if is_slow else ""
+    )
+    findings.status.append((name, f"up, {duration(seconds)}"))
     return True
 
 

@@ -8,11 +8,11 @@ from core.errors import ThreadqueryError
 from core.evaluation.regression import broken_verified
 from core.knowledge.quality.source import assess_source
 from core.reports.health.census import Census
-from core.reports.health.findings import Findings, latency
+from core.reports.health.findings import Findings
 from core.reports.health.scores import with_score
 from core.reports.health.tables import expected_fresh, note_changes, with_staleness
 from core.sources.visibility import Visibility
-from core.text import counted, shorten
+from core.text import counted, duration, shorten
 from memory.records import SourceState
 
 _BROKEN_NAMED = 5
@@ -44,7 +44,7 @@ async def _examine(
     await clearance.check_hidden_names()
     schema = await source.schema(visibility)
     ping = await source.query("RETURN 1" if schema.dialect == "cypher" else "SELECT 1", visibility)
-    slow = f"{name} is slow: it took {latency(ping.seconds)} to answer the simplest query."
+    slow = f"{name} is slow: it took {duration(ping.seconds)} to answer the simplest query."
     findings.check(f"slow {name}", slow if ping.seconds > options.slow_seconds else "")
 
     deadline = time.monotonic() + options.source_seconds
@@ -65,7 +65,7 @@ async def _examine(
         if schema.dialect == "cypher"
         else f"{counted(len(stored), 'table')}, {rows} rows"
     )
-    findings.status.append((name, f"up, {latency(ping.seconds)}; {size}"))
+    findings.status.append((name, f"up, {duration(ping.seconds)}; {size}"))
 
     await _note_broken_questions(
         call, findings, Clearance(clearance.configured, visibility, visibility)

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 
 from core.reports.health.findings import Findings
 from core.reports.health.options import HealthOptions
-from core.text import counted
+from core.text import listed
 from memory.records import TableState
 
 Tables = dict[str, TableState]
@@ -94,6 +94,4 @@ def expected_fresh(source: str, options: HealthOptions) -> dict[str, float]:
 
 
 def _some(names: Iterable[str]) -> str:
-    listed = sorted(names)
-    more = f" and {counted(len(listed) - _NAMED, 'other')}" if len(listed) > _NAMED else ""
-    return ", ".join(listed[:_NAMED]) + more
+    return listed(sorted(names), _NAMED)
