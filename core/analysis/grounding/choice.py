@@ -74,17 +74,26 @@ class Chooser:
         choice = Choice()
         self._add(choice, seed, self._reason(seed, choice))
         gains = {table: self.appeal[table] for table in self._candidates}
-        while len(choice.tables) < _MOST_TABLES:
-            reach = [self._paths.distances(table) for table in choice.tables]
-            # A table's gain only shrinks as the set grows, so one that fell short stays out.
-            gains = {t: gain for t in gains if (gain := self._gain(t, choice)) > _TABLE_COST}
-            profits = {t: gains[t] - _cost([d[t] for d in reach if t in d]) for t in gains}
-            best = max(profits, key=profits.__getitem__, default=None)
-            if best is None or profits[best] <= 0:
-                break
+        while len(choice.tables) < _MOST_TABLES and (best := self._next(choice, gains)):
             self._join(choice, best)
         choice.worth += max(self._closeness.get(table, 0) for table in choice.tables)
         return choice
+
+    def _next(self, choice: Choice, gains: dict[str, float]) -> str | None:
+        """The table that profits the set most. Of equals, the more appealing."""
+        reach = [self._paths.distances(table) for table in choice.tables]
+        profits: dict[str, float] = {}
+        most = 0.0
+        # A table's gain only shrinks as the set grows, so its last one tells if it can still win.
+        for table in sorted(gains, key=gains.__getitem__, reverse=True):
+            if gains[table] - _TABLE_COST < most:
+                break
+            gains[table] = self._gain(table, choice)
+            if gains[table] > _TABLE_COST:
+                profits[table] = gains[table] - _cost([d[table] for d in reach if table in d])
+                most = max(most, profits[table])
+        best = (table for table, profit in profits.items() if profit == most > 0)
+        return min(best, key=self._candidates.index, default=None)
 
     def _join(self, choice: Choice, table: str) -> None:
         ways = self._paths.between(table, list(choice.tables), self.appeal)

@@ -39,6 +39,8 @@ class IndexedTable:
             for row in group.rows:
                 spelling = Spelling(name, group.columns, row, len(group.rows))
                 self.spellings[squash("".join(row))].append(spelling)
+        # Two sets intersect by their stored hashes, several times faster than a dict's keys do.
+        self.keys = frozenset(self.spellings)
 
 
 class VisibleValues:
@@ -76,7 +78,7 @@ class VisibleValues:
         for key in keys & self._choices.keys():
             found[key] += self._choices[key]
         for name, table in list(self._tables.items()):
-            for key in table.spellings.keys() & keys if name in self._columns else ():
+            for key in table.keys & keys if name in self._columns else ():
                 found[key] += [s for s in table.spellings[key] if self._sees(name, s.columns)]
         return found
 

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from core.analysis.grounding.grounding import ValueMatch
 from core.analysis.grounding.value_lookup import Spelling, VisibleValues
@@ -20,8 +21,7 @@ _ENDINGS = (("ies", "y"), ("es", ""), ("s", ""), ("y", "ies"), ("", "s"), ("", "
 SURE, LIKELY, DOUBTFUL = 0.95, 0.75, 0.3
 
 
-@dataclass(frozen=True)
-class Phrase:
+class Phrase(NamedTuple):
     typed: str
     start: int
     end: int
@@ -53,7 +53,8 @@ def sightings(question: str, values: VisibleValues) -> list[Sighting]:
     phrases = {phrase: _forms(phrase.typed) for phrase in _phrases(question)}
     stored = values.spellings({form for forms in phrases.values() for form in forms})
     found: list[Sighting] = []
-    for phrase in sorted(phrases, key=lambda p: p.start - p.end):
+    matched = [phrase for phrase, forms in phrases.items() if not stored.keys().isdisjoint(forms)]
+    for phrase in sorted(matched, key=lambda p: p.start - p.end):
         if any(s.phrase.start < phrase.end and phrase.start < s.phrase.end for s in found):
             continue
         found += [
@@ -85,8 +86,10 @@ def _phrases(question: str) -> Iterator[Phrase]:
 def _forms(typed: str) -> list[str]:
     """As typed, then in the other grammatical number."""
     key = squash(typed)
-    others = (key.removesuffix(old) + new for old, new in _ENDINGS if key.endswith(old))
-    return [key, *(form for form in others if min(len(form), len(key)) > _SHORTEST_WORD)]
+    if len(key) <= _SHORTEST_WORD:
+        return [key]
+    others = [key.removesuffix(old) + new for old, new in _ENDINGS if key.endswith(old)]
+    return [key] + [form for form in others if len(form) > _SHORTEST_WORD]
 
 
 def _strength(phrase: Phrase, spelling: Spelling, *, is_exact: bool) -> float:

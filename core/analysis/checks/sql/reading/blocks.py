@@ -112,7 +112,11 @@ class Block:
         if not column.table:
             return None
         wanted = self.key(column.args["table"])
-        return next((r for r in self.visible if r.label and self.key(r.label) == wanted), None)
+        return self._labelled.get(wanted) or (self.outer.named(column) if self.outer else None)
+
+    @cached_property
+    def _labelled(self) -> dict[str, Relation]:
+        return {self.key(r.label): r for r in reversed(self.relations) if r.label}
 
     def matches(self, column: exp.Column) -> list[Field]:
         """All that a column could mean, in the nearest block that has any."""
