@@ -1,10 +1,14 @@
 """The graph: its nodes, and the rules of its edges."""
 
+from collections.abc import Awaitable, Callable
+from dataclasses import replace
 from functools import cache
+from typing import TypedDict
 
 from langgraph.errors import GraphRecursionError
 from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
+from langgraph.types import Command
 
 from core.agent.analyst import analyst, out_of_steps
 from core.agent.conversation import converse
@@ -15,46 +19,57 @@ from core.agent.specialists.monitor import monitor
 from core.agent.specialists.searcher import searcher
 from core.agent.specialists.synthesis import synthesis
 from core.agent.specialists.validator import validator
-from core.agent.state import State
+from core.agent.state import Context, State, Update
 from core.agent.tasks import INTENTS
 from core.call import Call
 from core.reply import Part
+
+Node = Callable[[State, Context], Awaitable[Update]]
+
+
+class _Carried(TypedDict):
+    """The whole state in one channel, since each step takes time for every channel."""
+
+    state: State
 
 
 async def run_graph(call: Call, state: State) -> tuple[Part, ...]:
     steps = call.services.limits.run_steps
     try:
-        final = await compiled_graph().ainvoke(state, {"recursion_limit": steps}, context=call)
+        final = await compiled_graph().ainvoke(
+            _Carried(state=state), {"recursion_limit": steps}, context=call
+        )
     except GraphRecursionError as error:
         raise out_of_steps(call) from error
-    return tuple(final["parts"])
+    return tuple(final["state"].parts)
 
 
 @cache
-def compiled_graph() -> CompiledStateGraph[State, Call, State, State]:
-    graph = StateGraph(State, context_schema=Call)
-    specialists = (analyst, ingestion, searcher, validator, gap_finder, synthesis, monitor)
-    for node in (orchestrator, converse, *specialists):
-        graph.add_node(node)
+def compiled_graph() -> CompiledStateGraph[_Carried, Call, _Carried, _Carried]:
+    graph = StateGraph(_Carried, context_schema=Call)
+
+    def add(node: Node, *destinations: str, choose: Callable[[State], str] | None = None) -> None:
+        async def step(state: _Carried, runtime: Context) -> Command[str]:
+            after = replace(state["state"], **await node(state["state"], runtime))
+            following = choose(after) if choose else destinations[0]
+            return Command(update=_Carried(state=after), goto=following)
+
+        graph.add_node(node.__name__, step, destinations=destinations)
+
     graph.add_edge(START, "orchestrator")
-    graph.add_conditional_edges(
-        "orchestrator", _after_orchestrator, ["converse", "analyst", *INTENTS]
-    )
-    graph.add_conditional_edges("analyst", _after_analyst, ["converse", *INTENTS, END])
-    graph.add_conditional_edges("ingestion", _next_task, ["validator", "searcher", END])
-    graph.add_conditional_edges("validator", _next_task, ["searcher", END])
-    graph.add_edge("gap_finder", "synthesis")
+    add(orchestrator, "analyst", "converse", *INTENTS, choose=lambda s: _handed_to(s) or "analyst")
+    add(analyst, "converse", *INTENTS, END, choose=lambda s: _handed_to(s) or END)
+    add(ingestion, "validator", "searcher", END, choose=_next_task)
+    add(validator, "searcher", END, choose=_next_task)
+    add(gap_finder, "synthesis")
+    for last in (converse, searcher, synthesis, monitor):
+        add(last, END)
     return graph.compile()
 
 
-# These are coroutines because LangGraph sends a plain function to a thread.
-async def _next_task(state: State) -> str:
+def _handed_to(state: State) -> str | None:
+    return state.assigned.specialist if state.tasks else "converse" if state.remark else None
+
+
+def _next_task(state: State) -> str:
     return state.assigned.specialist if state.tasks else END
-
-
-async def _after_orchestrator(state: State) -> str:
-    return state.assigned.specialist if state.tasks else "converse" if state.remark else "analyst"
-
-
-async def _after_analyst(state: State) -> str:
-    return state.assigned.specialist if state.tasks else "converse" if state.remark else END
