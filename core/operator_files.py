@@ -60,7 +60,11 @@ def syntax_error(
     path: Path, language: str, text: str, line: int, cause: str, advice: str = ""
 ) -> SettingsError:
     """A parser says what it expected, and seldom why. The line is not quoted: it may be secret."""
-    written = "".join(text.split("\n")[line - 1 : line])
+    lines = text.split("\n")
+    # YAML takes `name:` and a non-breaking space for text, and trips only on the next line.
+    if language == "YAML" and line > 1 and re.search(f":{_ODD_SPACE}", lines[line - 2]):
+        line -= 1
+    written = "".join(lines[line - 1 : line])
     likely = (
         mend for slip, where, mend in _SLIPS if language in where and re.search(slip, written)
     )

@@ -126,6 +126,7 @@ def test_json_may_be_indented_with_tabs(tmp_path, name):
         ("definitions:\n  a: one\n  a: two", "line 3, .* it repeats a"),
         ("tables:\n\tpet: Animals.", "line 2, .* Indent it with spaces"),
         ("tables:\n\xa0\xa0pet: Animals.", "pet: its name or indent holds a non-breaking"),
+        ("description:\xa0Ours.\ntables:", "line 1, .* non-breaking"),
         ("description: Note: all of it", "line 1, .* quote a text"),
         ("```yaml\ntables:\n```", "line 1, .* Remove the ```"),
         ('// Ours\n{"tables": {}}', "line 1, is not valid JSON.* no comments"),
