@@ -2,8 +2,10 @@
 
 import logging
 from collections.abc import Mapping
+from dataclasses import replace
 
 from bot.adapter import Adapter
+from bot.adapters.http.callers import request_from, thread_of
 from bot.app import App
 from bot.outlet import ChannelGone, DeliveryError
 from core.reply import Notice, Reply
@@ -26,6 +28,8 @@ class Messenger:
         channel, owner = self._schedule.channel, self._schedule.owner
         if not (as_owner and owner and owner.startswith(f"{self._platform}:")):
             owner = f"{self._platform}:{_NOBODY}"
+        if thread_id := thread_of(channel):
+            return replace(request_from(thread_id), unprompted=True)
         if self._platform in RECORDED_ONLY:
             return Request(text="", channel=channel, user=owner, unprompted=True)
         return await self._adapters[self._platform].request_in(channel, owner)

@@ -88,3 +88,7 @@ class Request:
     @property
     def direct(self) -> bool:
         return self.channel == self.user
+
+    def reaches(self, channel: str) -> bool:
+        """An HTTP caller chooses their own name, so even as an admin they stay within HTTP."""
+        return self.platform != "http" or channel.startswith("http:")

@@ -41,7 +41,7 @@ async def _visible(call: Call, only: str | None = None) -> list[Correction]:
     for correction in await call.services.corrections.waiting():
         source = correction.source
         is_open = source in call.clearances or source not in call.services.sources
-        if is_open and only in (None, correction.id):
+        if is_open and call.request.reaches(correction.channel) and only in (None, correction.id):
             found.append(correction)
             call.trace.private = not call.request.direct
     return found

@@ -75,6 +75,8 @@ async def last_answer(call: Call, intents: Collection[str]) -> Run | None:
 
 
 async def _may_see(call: Call, run: Run) -> bool:
+    if not call.request.reaches(run.channel):
+        return False
     for source, scope in run.scopes.items():
         clearance = call.clearances.get(source)
         if clearance is None:

@@ -49,9 +49,14 @@ async def manage(call: Call, argument: str) -> tuple[Part, ...] | None:
     return (Text(f"Schedule {schedule.id}, {title(schedule)}: {now}."),)
 
 
+async def _reachable(call: Call) -> dict[str, Entry]:
+    entries = (await call.services.schedules.entries()).items()
+    return {name: entry for name, entry in entries if call.request.reaches(entry.schedule.channel)}
+
+
 async def _entry(call: Call, schedule_id: str, *, is_run: bool) -> Entry:
     """Its owner or an admin can manage it from elsewhere, since its channel may be gone."""
-    entry, request = (await call.services.schedules.entries()).get(schedule_id), call.request
+    entry, request = (await _reachable(call)).get(schedule_id), call.request
     if entry and entry.schedule.channel == request.channel:
         return entry
     if entry and (entry.schedule.owner == request.user or call.services.access.is_admin(request)):
@@ -71,7 +76,7 @@ async def _listing(call: Call, *, everywhere: bool) -> tuple[Part, ...]:
         call.trace.private = not request.direct
     entries = [
         entry
-        for entry in (await call.services.schedules.entries()).values()
+        for entry in (await _reachable(call)).values()
         if everywhere
         or entry.schedule.channel == request.channel
         or (request.direct and entry.schedule.owner == request.user)

@@ -1,10 +1,14 @@
 """The /agents routes: what a caller gets, and whose runs they can read."""
 
+from dataclasses import replace
+
 import pytest
 
 from bot.adapters.http.agents import _text
 from bot.adapters.http.models import RunSummary
+from bot.schedule_notices import Messenger
 from core.errors import BadInput
+from core.request import Press
 from tests.support.model_fake import sql
 
 NAMES = "/query SELECT name FROM customer ORDER BY id"
@@ -66,6 +70,42 @@ async def test_other_platforms_are_out_of_reach_and_crowd_nothing_out(serve):
     assert "Nothing is scheduled" in (await api.run("/schedule", "slack:U1"))["output"]
     for command in ("/runs all", "/schedule all", "/verify queue"):
         assert "Only an admin" in (await api.run(command, "terminal:operator"))["error"]
+
+
+async def test_even_an_admin_stays_within_http(serve):
+    api = await serve('admins = ["http:*"]')
+    services = api.app.services
+    run_id = (await api.elsewhere(NAMES)).run.id
+    await api.elsewhere("", press=Press("bad", run_id, "Wrong names."))
+    await api.elsewhere("/schedule health daily at 9:00")
+    [schedule_id], [correction] = (
+        await services.schedules.entries(),
+        await services.corrections.waiting(),
+    )
+    own = await api.run(NAMES, "other")
+
+    listed = (await api.run("/runs all"))["output"]
+    assert (own["run_id"] in listed, run_id in listed) == (True, False)
+    for command, refusal in {
+        f"/runs {run_id}": "There is no run",
+        f"/verify {run_id}": "There is no run",
+        "/schedule all": "Nothing is scheduled",
+        f"/schedule delete {schedule_id}": "There is no schedule",
+        "/verify queue": "No correction is waiting",
+        f"/verify dismiss {correction.id}": "No correction has that id",
+    }.items():
+        assert refusal in (await api.run(command))["output"]
+
+
+async def test_a_threads_schedule_runs_under_the_rules_for_every_caller(serve):
+    api = await serve('[roles."http:*"]\nhidden = ["shop.customer.email"]')
+    await api.run("/schedule health daily at 9:00", "nightly")
+    [entry] = (await api.app.services.schedules.entries()).values()
+    request = await Messenger(api.app, {}, entry.schedule).request()
+    answer = await api.app.assistant.answer(
+        replace(request, text="/query SELECT email FROM customer")
+    )
+    assert answer.run.outcome == "refused"
 
 
 async def test_rules_name_one_thread_or_every_caller(serve, shop_url, hr_url):

@@ -27,8 +27,8 @@ class Served:
         assert response.status_code == 200, response.text
         return response.json()
 
-    async def elsewhere(self, text, channel="slack:C1", user="slack:U1"):
-        request = Request(text=text, channel=channel, user=user)
+    async def elsewhere(self, text, channel="slack:C1", user="slack:U1", **fields):
+        request = Request(text=text, channel=channel, user=user, **fields)
         return await self.app.assistant.answer(request)
 
 
