@@ -12,8 +12,8 @@ _FOLLOW_UP = re.compile(
     re.IGNORECASE,
 )
 _RELATIVE_TIME = re.compile(
-    r"\b(today|tonight|yesterday|tomorrow|ago|[ymq]td|to date|so far|now|currently|recent(ly)?"
-    r"|overdue|upcoming|(this|last|past|next|previous|current|since) (\w+ ){0,2}"
+    r"\b(today|tonight|yesterday|tomorrow|ago|[wymq]td|to[ -]date|so far|now|currently|recent(ly)?"
+    r"|overdue|upcoming|(this|last|past|next|previous|prior|coming|current|since) (\w+ ){0,2}"
     r"(minute|hour|morning|afternoon|evening|night|\w*day|week(end)?|month|quarter|year"
     r"|spring|summer|autumn|fall|winter|january|february|march|april|may|june|july|august"
     r"|september|october|november|december)s?)\b",

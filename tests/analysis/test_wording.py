@@ -44,6 +44,10 @@ def test_punctuation_and_articles_do_not():
         ("revenue since Monday", "… day >= '2026-05-18'", "would go stale"),
         ("revenue last December", "… day LIKE '2025-12%'", "would go stale"),
         ("revenue in the last 3 full months", "… day >= '2026-02-01'", "would go stale"),
+        *(
+            (f"revenue {period}", "… day >= '2026-01-01'", "would go stale")
+            for period in ("in the prior year", "in the coming month", "wtd", "year-to-date")
+        ),
         ("What did they buy?", "… id = 3", "stands alone"),
     ],
 )
