@@ -8,9 +8,7 @@ from urllib.parse import urlsplit
 
 from bot.doctor.findings import Finding, Findings
 from bot.settings import RemoteEmbeddings, Settings
-from core.errors import ModelError
-from core.models.chat import NO_MODEL, ChatModel
-from core.models.config import ModelEndpoint
+from core.models.chat import NO_MODEL
 from core.models.embeddings_local import LocalEmbedder
 
 _GREETING = "Reply with the word OK."
@@ -32,7 +30,7 @@ async def check_model(settings: Settings) -> Findings:
     seconds = settings.limits.model_seconds
     model = await asyncio.to_thread(OpenAIChat, endpoint, settings.model, seconds)
     try:
-        await _reach(model, endpoint)
+        await model.ping()
         started = time.monotonic()
         reply = await model.complete([("user", _GREETING)])
     finally:
@@ -43,16 +41,6 @@ async def check_model(settings: Settings) -> Findings:
     else:
         advice = "Raise model.output_tokens" if reply.cut_off else "Check that it is a chat model"
         yield Finding("warning", f"{where} sent an empty reply. {advice}.")
-
-
-async def _reach(model: ChatModel, endpoint: ModelEndpoint) -> None:
-    try:
-        await model.ping()
-    except ModelError as error:
-        if not isinstance(error.__cause__, TimeoutError):
-            raise
-        setting = "OLLAMA_BASE_URL" if endpoint.ollama else "OPENAI_BASE_URL"
-        raise ModelError(f"{error} Check {setting}, and that no firewall is in the way.") from error
 
 
 async def check_embeddings(settings: Settings) -> Findings:

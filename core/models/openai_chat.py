@@ -76,7 +76,10 @@ class OpenAIChat:
             async with asyncio.timeout(_PING_SECONDS):
                 await client.models.with_raw_response.list()
         except TimeoutError as error:
-            raise ModelError(f"Its server did not answer within {_PING_SECONDS} s.") from error
+            raise ModelError(
+                f"Its server did not answer within {_PING_SECONDS} s. "
+                f"Check {self._address_setting}, and that no firewall is in the way."
+            ) from error
         except openai.OpenAIError as error:
             # A server may not list its models, or not to this key, and still answer questions.
             if getattr(error, "status_code", None) not in _UNLISTED:
