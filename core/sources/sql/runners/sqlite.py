@@ -72,10 +72,8 @@ class SqliteRunner:
 
     def _converse(self, worker: Worker, job: Job) -> Any:
         values = {name: _storable(value) for name, value in job.statement.values.items()}
-        send(
-            worker.stdin,
-            (self._path.as_uri(), job.statement.text, values, job.seconds, job.row_bytes),
-        )
+        file = str(self._path), self._path.as_uri()
+        send(worker.stdin, (*file, job.statement.text, values, job.seconds, job.row_bytes))
         while (reply := receive(worker.stdout))[0] == "rows":
             job.columns = reply[1]
             send(worker.stdin, job.take(reply[2]))

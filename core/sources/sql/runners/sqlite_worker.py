@@ -7,10 +7,12 @@ For each request it sends ("rows", columns, batch) and awaits a yes or a no, unt
 
 import faulthandler
 import marshal
+import os
 import sqlite3
 import sys
 import time
-from contextlib import closing
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
 from typing import Any
 
 _BATCH_BYTES = 256_000
@@ -39,17 +41,67 @@ def _authorize(action: int, first: str | None, second: str | None, *_: object) -
     return sqlite3.SQLITE_OK if allowed else sqlite3.SQLITE_DENY
 
 
-def _open(uri: str, seconds: float, row_bytes: int) -> sqlite3.Connection:
-    wait = min(seconds / 2, _LOCK_WAIT_SECONDS)
-    connection = sqlite3.connect(f"{uri}?mode=ro", uri=True, timeout=wait, isolation_level=None)
+class _Reader:
+    """Keeps its connection, since each new one parses the whole schema before its first query."""
+
+    def __init__(self) -> None:
+        self._connection: sqlite3.Connection | None = None
+        self._fit_for: object = None
+
+    @contextmanager
+    def cursor(
+        self, path: str, uri: str, seconds: float, row_bytes: int
+    ) -> Iterator[sqlite3.Cursor]:
+        wait = min(seconds / 2, _LOCK_WAIT_SECONDS)
+        version = _version(path)
+        if version is None or self._fit_for != (version, wait):
+            self._close()
+        deadline = time.monotonic() + seconds
+        try:
+            if self._connection is None:
+                self._connection = _connect(uri, wait)
+                # With a write-ahead log, even an idle connection holds a lock.
+                is_logged = self._connection.execute("PRAGMA journal_mode").fetchone() == ("wal",)
+                self._fit_for = None if is_logged else (version, wait)
+                self._connection.set_authorizer(_authorize)
+            connection = self._connection
+            connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, min(row_bytes, _HEAP_BYTES))
+            connection.set_progress_handler(
+                lambda: time.monotonic() > deadline, _STEPS_BETWEEN_CHECKS
+            )
+            # Closing it frees the lock of a query that was not read to its end.
+            with closing(connection.cursor()) as cursor:
+                yield cursor
+        except BaseException:
+            self._fit_for = None
+            raise
+        finally:
+            if self._fit_for is None:
+                self._close()
+
+    def _close(self) -> None:
+        if self._connection:
+            self._connection.close()
+        self._connection = self._fit_for = None
+
+
+def _version(path: str) -> object:
+    """It differs once the file has been written, replaced or given other permissions."""
+    try:
+        status = os.stat(path)  # noqa: PTH116
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino, status.st_size, status.st_mtime_ns, status.st_ctime_ns
+
+
+def _connect(uri: str, wait: float) -> sqlite3.Connection:
+    connection = sqlite3.connect(
+        f"{uri}?mode=ro", uri=True, timeout=wait, isolation_level=None, cached_statements=0
+    )
     connection.text_factory = lambda data: data.decode(errors="replace")
     connection.execute("PRAGMA query_only = ON")
     connection.execute(f"PRAGMA hard_heap_limit = {_HEAP_BYTES}")
-    connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, min(row_bytes, _HEAP_BYTES))
     connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
-    connection.set_authorizer(_authorize)
-    deadline = time.monotonic() + seconds
-    connection.set_progress_handler(lambda: time.monotonic() > deadline, _STEPS_BETWEEN_CHECKS)
     return connection
 
 
@@ -65,34 +117,34 @@ def receive(pipe: Any) -> Any:
 
 
 def _answer(
-    uri: str, text: str, values: dict[str, object], seconds: float, row_bytes: int
+    cursor: sqlite3.Cursor, text: str, values: dict[str, object], row_bytes: int
 ) -> tuple[object, ...]:
-    # Opened for each query, so that no lock lingers and a replaced file is noticed.
-    with closing(_open(uri, seconds, row_bytes)) as connection:
-        cursor = connection.execute(text, values)
-        columns = [column[0] for column in cursor.description or ()]
-        batch, size = [], 0
-        for row in cursor:
-            row_size = sum(len(cell) if isinstance(cell, str | bytes) else 8 for cell in row)
-            if row_size > row_bytes:
-                return "error", sqlite3.SQLITE_TOOBIG, ""
-            batch.append(row)
-            size += row_size + 64
-            if size > _BATCH_BYTES:
-                send(sys.stdout.buffer, ("rows", columns, batch))
-                batch, size = [], 0
-                if not receive(sys.stdin.buffer):
-                    break
-        return "done", columns, batch
+    cursor.execute(text, values)
+    columns = [column[0] for column in cursor.description or ()]
+    batch, size = [], 0
+    for row in cursor:
+        row_size = sum(len(cell) if isinstance(cell, str | bytes) else 8 for cell in row)
+        if row_size > row_bytes:
+            return "error", sqlite3.SQLITE_TOOBIG, ""
+        batch.append(row)
+        size += row_size + 64
+        if size > _BATCH_BYTES:
+            send(sys.stdout.buffer, ("rows", columns, batch))
+            batch, size = [], 0
+            if not receive(sys.stdin.buffer):
+                break
+    return "done", columns, batch
 
 
 def _serve() -> None:
+    reader = _Reader()
     while True:
-        uri, text, values, seconds, row_bytes = receive(sys.stdin.buffer)
+        path, uri, text, values, seconds, row_bytes = receive(sys.stdin.buffer)
         # Should the parent die first, this still ends a function call that never returns.
         faulthandler.dump_traceback_later(seconds + 5, exit=True)
         try:
-            reply = _answer(uri, text, values, seconds, row_bytes)
+            with reader.cursor(path, uri, seconds, row_bytes) as cursor:
+                reply = _answer(cursor, text, values, row_bytes)
         except (sqlite3.Error, OverflowError) as error:
             reply = "error", getattr(error, "sqlite_errorcode", 0) & 0xFF, str(error)
         except MemoryError:
