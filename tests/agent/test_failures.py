@@ -1,5 +1,6 @@
 """Each failure gets one plain reply with its cause and the next step."""
 
+import asyncio
 import logging
 
 import pytest
@@ -55,6 +56,17 @@ async def test_a_model_that_is_down(start, shop_url, dead_port):
     answer = await (await start(DATABASE_URL=shop_url, **ollama))("How many customers?")
     assert "cannot be reached" in answer.run.error
     assert "OLLAMA_BASE_URL" in answer.run.error
+
+
+async def test_a_dropped_connection_is_not_called_a_timeout(start, shop_url):
+    async def hang_up(reader, writer):
+        await reader.readuntil(b"\r\n\r\n")
+        writer.close()
+
+    async with await asyncio.start_server(hang_up, "127.0.0.1", 0) as server:
+        url = f"http://127.0.0.1:{server.sockets[0].getsockname()[1]}/v1"
+        ask = await start(DATABASE_URL=shop_url, OPENAI_BASE_URL=url)
+        assert "cannot be reached" in (await ask("How many customers?")).run.error
 
 
 async def test_the_rows_survive_a_failure_of_the_second_call(start, model, shop_url):

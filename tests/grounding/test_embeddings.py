@@ -4,13 +4,14 @@ import socket
 
 import pytest
 
+from core.analysis.grounding import meaning
 from core.errors import ModelError, SettingsError
 from core.models.config import ModelEndpoint
 from core.models.embeddings import unit_rows
 from core.models.embeddings_local import LocalEmbedder
 from core.models.embeddings_remote import RemoteEmbedder
 from core.sources.visibility import Visibility
-from tests.support.harness import closed_after
+from tests.support.harness import change, closed_after
 from tests.support.model_fake import Held, Raw
 
 ALL = Visibility()
@@ -35,6 +36,34 @@ async def test_meaning_finds_a_table_and_no_value_is_embedded(grounder, clinic):
     found = await grounder(clinic, embedder=embedder).ground("how many animals", ALL)
     assert found.tables == {"pet": 'its name is close in meaning to "animals"'}
     assert not any(word in " ".join(embedder.texts) for word in ("anary", "canceled", "api"))
+
+
+async def test_a_word_is_embedded_once_for_each_audience(grounder, clinic):
+    embedder = OneTopic()
+    made, no_pets = grounder(clinic, embedder=embedder), Visibility.hiding("pet")
+    for question in ("how many animals", "list the animals"):
+        assert "pet" in (await made.ground(question, ALL)).tables
+    assert embedder.texts.count("animals") == 1
+
+    assert "pet" not in (await made.ground("how many animals", no_pets)).tables
+    assert embedder.texts.count("animals") == 2
+
+
+async def test_a_known_word_is_held_against_the_schema_of_today(grounder, clinic):
+    made = grounder(clinic, embedder=OneTopic())
+    await made.ground("how many animals", ALL)
+    change(clinic, "ALTER TABLE pet RENAME TO petrel")
+    made.source.forget_schema()
+    assert list((await made.ground("how many animals", ALL)).tables) == ["petrel"]
+
+
+async def test_only_so_many_words_are_kept(grounder, clinic, monkeypatch):
+    monkeypatch.setattr(meaning, "_ASKED_KEPT", 4)
+    embedder = OneTopic()
+    made = grounder(clinic, embedder=embedder)
+    for word in ("animals", "zebras", "yaks", "walruses", "animals"):
+        await made.ground(f"how many {word}", ALL)
+    assert embedder.texts.count("animals") == 2
 
 
 async def test_table_vectors_are_kept_across_restarts(grounder, clinic):
