@@ -10,6 +10,9 @@ class Adapter(Protocol):
     @property
     def platform(self) -> str: ...
 
+    def is_connected(self) -> bool:
+        """Whether a message that is sent now would arrive."""
+
     async def log_in(self) -> None:
         """After this its outlets can post. A rejected token raises `SettingsError`."""
 

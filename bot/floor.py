@@ -1,7 +1,10 @@
 """Whom the bot is talking with in a thread, so that it keeps out of people's own talk."""
 
+import asyncio
 import re
 from contextlib import suppress
+
+from cachetools import TTLCache
 
 from memory.store import Store, StoreUnavailable, key
 
@@ -20,10 +23,23 @@ _CARRIES_ON = re.compile(
 class Floor:
     def __init__(self, store: Store) -> None:
         self._store = store
+        # For while the store is down.
+        self._known: TTLCache[str, str] = TTLCache(maxsize=1_000, ttl=_OPEN_SECONDS)
+        self._giving: set[asyncio.Task[None]] = set()
 
     async def give(self, thread: str, user: str) -> None:
+        self._known[thread] = user
         with suppress(StoreUnavailable):
             await self._store.put(key("floor", thread), user, _OPEN_SECONDS)
+
+    def give_soon(self, thread: str, user: str) -> None:
+        """Without holding up an acknowledgement."""
+        giving = asyncio.create_task(self.give(thread, user))
+        self._giving.add(giving)
+        giving.add_done_callback(self._giving.discard)
+
+    async def settle(self) -> None:
+        await asyncio.gather(*self._giving)
 
     async def close(self, thread: str) -> None:
         await self.give(thread, _CLOSED)
@@ -31,7 +47,7 @@ class Floor:
     async def holder(self, thread: str) -> str | None:
         with suppress(StoreUnavailable):
             return await self._store.get(key("floor", thread)) or None
-        return None
+        return self._known.get(thread) or None
 
     async def is_for_bot(self, thread: str, user: str, text: str, *, to_others: bool) -> bool:
         """Whether to take up a message with no mention. Once people talk, it takes a mention again.

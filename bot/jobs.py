@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from bot.floor import Floor
 from bot.metrics import Metrics
 from bot.outlet import Outlet
+from bot.queue.desk import Desk
 from bot.queue.posts import Posts
 from core.assistant import Assistant
 from core.reply import Reply
@@ -36,10 +37,10 @@ class Jobs:
         """Starts work on the platform's queue, with whatever an earlier process left in it."""
         # Docket is slow to import, and a shell command needs none of it.
         from bot.queue.platform_queue import PlatformQueue
-        from bot.queue.turn import Desk
 
         limits = self._services.limits
         desk = Desk(
+            platform=platform,
             assistant=self._assistant,
             outlet_for=outlet_for,
             backlog=Backlog(self._services.store, platform),
@@ -49,12 +50,12 @@ class Jobs:
             takeover_seconds=limits.takeover_seconds,
             stopping=self._stopping,
         )
-        self._queues[platform] = PlatformQueue(platform, desk, limits, self._place)
+        self._queues[platform] = PlatformQueue(desk, limits, self._place)
 
     async def submit(self, request: Request) -> bool:
-        """Whether it may be acknowledged: it is stored, or answered, or being refused as too many.
+        """Whether it may be acknowledged: it is stored, or has its reply.
 
-        With the store down it is answered here all the same, but would not outlive this process.
+        Otherwise this process is still at its reply, which a crash would lose.
         """
         return await self._queues[request.platform].submit(request)
 
@@ -69,10 +70,12 @@ class Jobs:
 
     async def problem(self) -> str | None:
         """Why no request should be sent here now."""
-        if self._stopping.is_set():
-            return "The process is stopping."
+        return "The process is stopping." if self._stopping.is_set() else await self.store_problem()
+
+    async def store_problem(self) -> str | None:
         try:
-            await self._services.store.get(key("ready"))
+            # A write, since a store that is full or read-only still answers a read.
+            await self._services.store.put(key("ping"), "1", 1)
         except StoreUnavailable as error:
             return str(error)
         return None
@@ -96,3 +99,4 @@ class Jobs:
         if not self._stopping.is_set():
             self._stopping.set()
             await asyncio.gather(*(queue.stop() for queue in self._queues.values()))
+            await self.floor.settle()

@@ -48,7 +48,8 @@ class Metrics:
         self._model_calls = counter("model_calls", "Calls to the model")
         self._tokens = counter("model_tokens", "Tokens, as the model counts them", "direction")
         self.queued = gauge("queued_requests", "Waiting or under way, in all processes", "platform")
-        self.store_is_up = gauge("store_up", "1 if the store answers")
+        self.store_is_up = gauge("store_up", "1 if the store takes a write")
+        self.connected = gauge("connected", "1 while messages can arrive", "platform")
         self.failing_schedules = gauge("failing_schedules", "Schedules whose last turn failed")
 
     def started(self, platform: str, waited: timedelta, *, is_repeat: bool) -> None:
@@ -69,10 +70,9 @@ class Metrics:
 
 async def exposition(jobs: "Jobs") -> tuple[bytes, str]:
     """The page that Prometheus reads, and its content type."""
-    metrics, is_up = jobs.metrics, False
+    metrics = jobs.metrics
     with suppress(StoreUnavailable):
         for platform, length in (await jobs.lengths()).items():
             metrics.queued.labels(platform).set(length)
-        is_up = True
-    metrics.store_is_up.set(is_up)
+    metrics.store_is_up.set(await jobs.store_problem() is None)
     return generate_latest(metrics.registry), CONTENT_TYPE_LATEST

@@ -56,6 +56,9 @@ async def _serve(settings: Settings, host: str, port: int) -> None:
             for adapter in adapters:
                 await adapter.start()
                 receiving.push_async_callback(adapter.stop_receiving)
+                app.jobs.metrics.connected.labels(adapter.platform).set_function(
+                    adapter.is_connected
+                )
             receiving.callback(asyncio.create_task(scheduler.run()).cancel)
             receiving.callback(drain.begin)
             logger.info("Answering on %s", _names(adapters))

@@ -12,6 +12,7 @@ logger = logging.getLogger(__name__)
 
 _STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM)
 DRAIN_SECONDS = 60
+_LAST_SECOND = 85
 
 
 async def until_signalled(process: Coroutine[None, None, None]) -> None:
@@ -24,6 +25,8 @@ async def until_signalled(process: Coroutine[None, None, None]) -> None:
         running.cancel()
         for number in _STOP_SIGNALS:
             signal.signal(number, signal.SIG_DFL)
+        # Whatever is stuck by then, the alarm ends the process.
+        signal.alarm(_LAST_SECOND)
 
     for number in _STOP_SIGNALS:
         loop.add_signal_handler(number, stop)
@@ -62,5 +65,5 @@ class Drain:
         with suppress(TimeoutError):
             async with asyncio.timeout_at(self._deadline):
                 # Nothing leaves the queue while its store is down.
-                if not await self._jobs.problem():
+                if not await self._jobs.store_problem():
                     await self._jobs.drain()

@@ -152,7 +152,7 @@ class Assistant:
         return (*lead, *await command.handler(call, argument))
 
     async def _pace(self, request: Request) -> None:
-        if request.operator or request.unprompted:
+        if request.operator or request.unprompted or request.held_up:
             return
         allowed = self._services.limits.requests_per_minute
         # A store that is down is reported where the run needs it.

@@ -56,6 +56,8 @@ class Request:
     """Said in a thread that the bot is part of, without a mention."""
     unprompted: bool = False
     """Nobody is waiting for it: its reply is a new message in the channel, with no progress."""
+    held_up: bool = False
+    """It has waited long, or was tried before, so that it says nothing of its asker's pace."""
     id: str = field(default_factory=lambda: uuid4().hex)
     """The same for every delivery of one message, so that it is answered once."""
 

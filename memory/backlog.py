@@ -52,6 +52,9 @@ class Backlog:
         stored = await self._store.get(key("handling", ticket.request))
         return Handling() if stored is None else Handling.model_validate_json(stored)
 
+    async def claim_delivery(self, ticket: Ticket, seconds: float) -> bool:
+        return await self._store.count(key("delivering", ticket.request), seconds) == 1
+
     async def note(self, ticket: Ticket, handling: Handling) -> None:
         stored = handling.model_dump_json(exclude_none=True)
         await self._store.put(key("handling", ticket.request), stored, _HANDLING_SECONDS)

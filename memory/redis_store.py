@@ -16,7 +16,7 @@ from memory.store import StoreUnavailable
 _NAMESPACE = "threadquery/"
 _ORDER = "order"
 _PATIENCE_SECONDS = 2
-_REST_SECONDS = 10
+_REST_SECONDS = 5
 _UNREACHABLE = "Redis cannot be reached. Check that it is running, and check REDIS_URL."
 
 

@@ -13,11 +13,12 @@ from datetime import timedelta
 from pathlib import Path
 from uuid import uuid4
 
-from docket import Docket, Worker
+from docket import Docket
 from filelock import AsyncFileLock
 from redis.exceptions import RedisError
 
 from bot.queue.order import due
+from bot.queue.worker import PatientWorker
 from core.limits import Limits
 from memory.backlog import Backlog, Ticket
 from memory.store import StoreUnavailable
@@ -64,10 +65,11 @@ class Dispatcher:
         """Until all that this process stored is answered, here or elsewhere."""
         await self._ours_are_done.wait()
 
-    async def stop(self) -> None:
-        """Docket finishes the turns under way first."""
-        self.task.cancel()
-        await asyncio.wait([self.task])
+    async def ended(self) -> None:
+        """For after `task` is cancelled. Docket would wait for ever for a Redis that hangs."""
+        while not self.task.done():
+            await asyncio.wait([self.task], timeout=_TICK_SECONDS)
+            self.task.cancel()
 
     async def _run(self) -> None:
         async def turn(ticket: str) -> None:
@@ -77,7 +79,7 @@ class Dispatcher:
                 self._has_news.set()
 
         self._docket.register(turn, names=[_TASK])
-        worker = Worker(
+        worker = PatientWorker(
             self._docket,
             concurrency=self._limits.answers_at_once,
             redelivery_timeout=timedelta(seconds=self._limits.takeover_seconds),
@@ -108,15 +110,14 @@ class Dispatcher:
             self._has_news.clear()
             try:
                 await self._look()
-            except (StoreUnavailable, RedisError, TimeoutError) as error:
+            except Exception as error:
                 if not is_down:
-                    logger.warning(
-                        "The %s queue is waiting for its store: %s", self._platform, error
-                    )
+                    is_bug = not isinstance(error, StoreUnavailable | RedisError | TimeoutError)
+                    logger.error("The %s queue waits. %s", self._platform, error, exc_info=is_bug)
                 is_down = True
             else:
                 if is_down:
-                    logger.info("The %s queue has its store back", self._platform)
+                    logger.info("The %s queue moves again", self._platform)
                 is_down = False
             with suppress(TimeoutError):
                 async with asyncio.timeout(_TICK_SECONDS):

@@ -24,7 +24,7 @@ def request_of(waiting: Waiting) -> Request:
     return _REQUEST.validate_python(waiting.request)
 
 
-def _waiting(request: Request) -> Waiting:
+def as_waiting(request: Request) -> Waiting:
     # A lone surrogate could not be stored.
     text = json.dumps(asdict(request), ensure_ascii=False).encode(errors="replace")
     return Waiting(at=datetime.now(UTC), request=json.loads(text))
@@ -42,7 +42,7 @@ class Intake:
 
     async def admit(self, ticket: Ticket, request: Request) -> bool:
         """False if there is no room. Raises `StoreUnavailable`."""
-        self._batch.setdefault(ticket, _waiting(request))
+        self._batch.setdefault(ticket, as_waiting(request))
         self._next_write = self._next_write or asyncio.create_task(self._write())
         return ticket in await asyncio.shield(self._next_write)
 

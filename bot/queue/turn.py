@@ -1,23 +1,18 @@
 """One try at a request: show progress, run it, and see its reply through to the platform."""
 
-import asyncio
 import logging
 import time
-from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from bot.floor import Floor
-from bot.metrics import Metrics
-from bot.outlet import AnswerOutlet, DeliveryError, Outlet, PlatformDown
-from bot.queue.intake import ticket_of
-from bot.queue.posts import Posts
+from bot.outlet import AnswerOutlet, DeliveryError, PlatformDown
+from bot.queue.desk import STORE_PAUSE_SECONDS, Desk
+from bot.queue.intake import as_waiting, ticket_of
 from bot.queue.relay import Relay
-from core.assistant import Answer, Assistant
+from core.assistant import Answer
 from core.errors import ThreadqueryError
 from core.reply import Reply
 from core.request import Request
-from memory.backlog import Backlog
 from memory.records import Handling
 from memory.store import StoreUnavailable
 
@@ -26,29 +21,6 @@ logger = logging.getLogger(__name__)
 _FIRST_PAUSE_SECONDS = 1.0
 _LONGEST_PAUSE_SECONDS = 60.0
 _DELIVERY_SECONDS = 24 * 3600
-
-
-class Postponed(Exception):
-    """The process is stopping, and what it waits for is still down."""
-
-
-@dataclass(frozen=True, kw_only=True)
-class Desk:
-    """What the turns of one platform share."""
-
-    assistant: Assistant
-    outlet_for: Callable[[Request], Outlet]
-    backlog: Backlog
-    floor: Floor
-    posts: Posts
-    metrics: Metrics
-    takeover_seconds: float
-    stopping: asyncio.Event
-
-    async def pause(self, seconds: float) -> None:
-        with suppress(TimeoutError):
-            await asyncio.wait_for(self.stopping.wait(), seconds)
-            raise Postponed
 
 
 class Turn:
@@ -63,15 +35,16 @@ class Turn:
         self._outlet = desk.outlet_for(self._request)
         self._is_repeat = handling.tries > 1
         self._started = time.monotonic()
+        self._claimed_until = 0.0
 
     async def answer(self) -> None:
         request, desk = self._request, self._desk
         relay = Relay(self._show, shows_steps=not (request.is_aside or request.overheard))
         if not request.is_aside:
-            request = await self._opened()
+            if request.thread is None:
+                await self._open_thread()
+                request = self._request
             await relay.progress("Working on it")
-            if request.thread and not request.overheard:
-                await desk.floor.give(request.thread, request.user)
         answer = await desk.assistant.answer(request, relay, self._outlet.download)
         desk.metrics.ran(answer.run)
         await relay.finish()
@@ -87,11 +60,14 @@ class Turn:
         self._desk.metrics.ran(answer.run)
         await self._deliver(answer)
 
-    async def _opened(self) -> Request:
-        if self._request.thread is None:
-            self._request = replace(self._request, thread=await self._outlet.open())
-            await self._note_place()
-        return self._request
+    async def _open_thread(self) -> None:
+        request = self._request = replace(self._request, thread=await self._outlet.open())
+        await self._note_place()
+        if request.thread:
+            # A second place in line, so that a follow-up in the new thread waits for this turn.
+            with suppress(StoreUnavailable):
+                await self._desk.backlog.add({ticket_of(request): as_waiting(request)})
+            await self._desk.floor.give(request.thread, request.user)
 
     async def _show(self, news: str | Reply) -> None:
         # The status message may hold another try's answer already.
@@ -115,10 +91,26 @@ class Turn:
 
     async def _is_overtaken(self) -> bool:
         """A process that was frozen or cut off can find its request answered by another."""
-        if self._is_repeat or time.monotonic() - self._started > self._desk.takeover_seconds / 2:
+        is_late = time.monotonic() - self._started > self._desk.takeover_seconds / 2
+        if self._is_repeat or is_late:
             with suppress(StoreUnavailable):
                 return (await self._desk.backlog.handling(self._ticket)).is_done
         return False
+
+    async def _wins_delivery(self) -> bool:
+        """Of two processes that have both run the request, one delivers and the other waits."""
+        backlog, seconds = self._desk.backlog, self._desk.takeover_seconds
+        # With the store down, a reply that may be a second one is better than none.
+        with suppress(StoreUnavailable):
+            while not (await backlog.handling(self._ticket)).is_done:
+                if time.monotonic() < self._claimed_until:
+                    return True
+                if await backlog.claim_delivery(self._ticket, seconds):
+                    self._claimed_until = time.monotonic() + seconds
+                    return True
+                await self._desk.pause(STORE_PAUSE_SECONDS)
+            return False
+        return True
 
     async def _was_for_us(self, thread: str, answer: Answer) -> bool:
         """An overheard message may turn out to be people's own talk."""
@@ -128,7 +120,7 @@ class Turn:
 
     async def _deliver(self, answer: Answer) -> None:
         pause, deadline = _FIRST_PAUSE_SECONDS, time.monotonic() + _DELIVERY_SECONDS
-        while not await self._is_overtaken():
+        while await self._wins_delivery():
             try:
                 if isinstance(self._outlet, AnswerOutlet):
                     await self._outlet.deliver_answer(answer)
@@ -136,11 +128,11 @@ class Turn:
                     await self._desk.posts.deliver(self._outlet, answer.reply)
                 return
             except DeliveryError as error:
-                may_pass = isinstance(error, PlatformDown) and time.monotonic() < deadline
-                self._desk.metrics.undelivered(self._request.platform, will_retry=may_pass)
-                if not may_pass:
-                    logger.error("A reply was not delivered: %s", error)
+                if not (isinstance(error, PlatformDown) and time.monotonic() < deadline):
+                    self._desk.give_up(self._ticket, str(error))
                     return
-                logger.warning("A reply will be sent again in %.0f s: %s", pause, error)
+                self._desk.metrics.undelivered(self._desk.platform, will_retry=True)
+                channel = self._request.channel
+                logger.warning("A reply in %s waits for %.0f s: %s", channel, pause, error)
             await self._desk.pause(pause)
             pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)

@@ -101,7 +101,7 @@ async def test_a_caller_who_hears_nothing_is_told_where_to_look(serve, model):
 async def test_a_full_queue_and_a_stop_each_tell_the_caller(
     make_settings, shop_url, model, monkeypatch
 ):
-    monkeypatch.setattr("bot.adapters.http.server._OPEN_REQUEST_SECONDS", 0.05)
+    monkeypatch.setattr("bot.adapters.http.server.DRAIN_SECONDS", 0.05)
     model.says(held := Held("CANNOT"))
     toml = "[limits]\nwaiting_questions = 1"
     async with served(make_settings(toml, model=model, DATABASE_URL=shop_url)) as api:

@@ -1,14 +1,18 @@
 import asyncio
+import signal
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 
 from bot.outlet import ChannelGone, DeliveryError, PlatformDown
 from bot.queue.intake import request_of, ticket_of
-from bot.queue.platform_queue import BUSY, GIVEN_UP
+from bot.queue.platform_queue import GIVEN_UP
+from bot.queue.unqueued import BUSY
 from core.request import Attachment, Press, Request
 from memory.backlog import Backlog
 from memory.records import Handling
+from memory.store import StoreUnavailable, key
 from tests.support.model_fake import Held, sql
 
 
@@ -25,7 +29,7 @@ class Platform:
             reply_to, download = request.reply_to, None
 
             async def open(self):
-                return None
+                return request.reply_to.get("opens")
 
             async def progress(self, step):
                 raise DeliveryError("refused")
@@ -55,7 +59,7 @@ async def until(condition):
 def platform(monkeypatch):
     monkeypatch.setattr("bot.queue.turn._FIRST_PAUSE_SECONDS", 0.01)
     monkeypatch.setattr("bot.queue.dispatcher._TICK_SECONDS", 0.05)
-    monkeypatch.setattr("bot.queue.dispatcher._OFFER_SECONDS", 0.2)
+    monkeypatch.setattr("bot.queue.turn.STORE_PAUSE_SECONDS", 0.02)
     return Platform()
 
 
@@ -71,6 +75,7 @@ def open_queue(start, model, shop_url, platform):
         toml = f"[model]\nshare_rows = false\n[limits]\n{limits}"
         app = (await start(toml, model=model, DATABASE_URL=shop_url, **variables)).app
         app.jobs.register("slack", platform.outlet)
+        app.jobs.store = app.services.store
         app.jobs.backlog = Backlog(app.services.store, "slack")
         return app.jobs
 
@@ -193,7 +198,7 @@ async def test_a_reply_waits_for_a_platform_that_is_down_without_a_second_run(
 async def test_restarts_during_an_outage_do_not_use_up_a_questions_tries(open_queue, platform):
     for restart in range(5):
         platform.failures = [PlatformDown("500")] * 100
-        jobs = await open_queue()
+        jobs = await open_queue("takeover_seconds = 0.1")
         if not restart:
             await jobs.submit(message("a"))
         await until(lambda: len(platform.failures) < 100)
@@ -214,8 +219,8 @@ async def test_a_channel_that_is_gone_does_not_block_the_queue(open_queue, platf
 
 
 async def test_a_request_that_keeps_crashing_is_given_up_with_a_reply(open_queue, platform):
-    jobs = await open_queue()
-    platform.failures = [MemoryError()] * 3
+    jobs = await open_queue("takeover_seconds = 0.1")
+    platform.failures = [MemoryError()] * 4
     await jobs.submit(message("a"))
     await jobs.drain()
     assert platform.replies == {"a": GIVEN_UP}
@@ -233,11 +238,122 @@ async def test_a_process_that_was_overtaken_adds_no_second_reply(open_queue, pla
 
 
 async def test_with_redis_down_it_answers_and_acknowledges_only_afterwards(
-    open_queue, platform, dead_port
+    open_queue, platform, model, dead_port, monkeypatch
 ):
-    jobs = await open_queue(REDIS_URL=f"redis://127.0.0.1:{dead_port}")
+    monkeypatch.setattr("bot.queue.unqueued._PATIENCE_SECONDS", 0.01)
+    jobs, release = await open_queue(REDIS_URL=f"redis://127.0.0.1:{dead_port}"), hold(model)
     assert "Redis cannot be reached" in await jobs.problem()
-    assert [await jobs.submit(message("a")) for _ in range(2)] == [False, False]
+    asked = message("a", "slow", thread="1")
+    assert [await jobs.submit(asked) for _ in range(2)] == [False, False]
+    assert await jobs.floor.is_for_bot("1", "a", "by country", to_others=False)
+    release.set()
     await jobs.drain()
-    assert await jobs.submit(message("a"))
+    assert await jobs.submit(asked)
     assert platform.delivered == ["a"]
+
+
+async def test_busy_is_said_even_if_the_platform_is_down_for_long(
+    open_queue, platform, model, monkeypatch
+):
+    monkeypatch.setattr("bot.queue.unqueued._PATIENCE_SECONDS", 0.01)
+    jobs, _ = await open_queue("waiting_questions = 1\ntakeover_seconds = 0.1"), hold(model)
+    await jobs.submit(message("a", "slow"))
+    platform.failures = [PlatformDown("500")] * 5
+    assert not await jobs.submit(message("b"))
+    await platform.until(1)
+    assert platform.replies == {"b": BUSY}
+
+
+async def test_a_follow_up_is_heard_while_its_question_waits(open_queue, model):
+    jobs, _ = await open_queue("answers_at_once = 1"), hold(model)
+    await jobs.submit(message("a", "slow"))
+    await jobs.submit(message("b", thread="1"))
+    assert await jobs.floor.is_for_bot("1", "b", "by country", to_others=False)
+
+
+async def test_a_follow_up_waits_for_the_command_that_opened_its_thread(
+    open_queue, platform, model
+):
+    jobs, release = await open_queue(), hold(model)
+    await jobs.submit(message("command", "slow", reply_to={"opens": "1"}))
+    await until(lambda: model.requests)
+    await jobs.submit(message("follow-up", thread="1"))
+    await jobs.submit(message("elsewhere", thread="2"))
+    await platform.until(1)
+    release.set()
+    await jobs.drain()
+    assert platform.delivered == ["elsewhere", "command", "follow-up"]
+
+
+async def test_of_two_processes_that_ran_one_request_one_delivers(open_queue, platform, model):
+    queues, release = [await open_queue() for _ in range(2)], hold(model, 2)
+
+    async def cut_off():
+        raise StoreUnavailable("timed out")
+
+    await queues[0].submit(message("a", "slow"))
+    queues[1]._queues["slack"].backlog.tickets = cut_off
+    await queues[1].submit(message("a", "slow"))
+    await until(lambda: len(model.requests) == 2)
+    release.set()
+    for jobs in queues:
+        await jobs.drain()
+    assert platform.delivered == ["a"]
+
+
+async def test_a_backlog_does_not_count_against_its_askers_pace(open_queue, platform, monkeypatch):
+    monkeypatch.setattr("bot.queue.platform_queue._HELD_UP", timedelta(0))
+    jobs = await open_queue("requests_per_minute = 1")
+    for name in "ab":
+        await jobs.submit(message(name, user="U1"))
+    await jobs.drain()
+    assert platform.replies["a"] == platform.replies["b"]
+
+
+async def test_a_later_versions_request_blocks_its_thread_only_for_a_while(
+    open_queue, platform, monkeypatch, caplog
+):
+    monkeypatch.setattr("bot.queue.platform_queue._UNREADABLE_SECONDS", 0.1)
+    jobs = await open_queue("takeover_seconds = 0.1")
+    strange = str(ticket_of(message("strange", thread="1")))
+    await jobs.store.enqueue(key("backlog", "slack"), {strange: '{"version": 2}'})
+    await jobs.submit(message("next", thread="1"))
+    await jobs.drain()
+    assert platform.delivered == ["next"]
+    assert "Request strange in slack:C1 gets no reply" in caplog.text
+
+
+async def test_after_an_outage_a_long_turn_is_neither_repeated_nor_in_the_way(
+    open_queue, platform, model, own_redis
+):
+    def open_one():
+        return open_queue("takeover_seconds = 1.5", REDIS_URL=own_redis.url)
+
+    jobs, release = await open_one(), hold(model, 2)
+    await jobs.submit(message("long", "slow"))
+    await until(lambda: model.requests)
+    other = await open_one()
+    await asyncio.sleep(0.2)
+    await own_redis.crash()
+    await asyncio.sleep(1.6)
+    await own_redis.resume()
+    await asyncio.sleep(1.5)
+    await other.stop()
+    await jobs.submit(message("quick", channel="C2"))
+    await platform.until(1)
+    release.set()
+    await jobs.drain()
+    assert (platform.delivered, len(model.requests)) == (["quick", "long"], 1)
+
+
+async def test_a_redis_that_is_full_is_reported_and_one_that_hangs_holds_up_no_stop(
+    open_queue, own_redis
+):
+    jobs = await open_queue(REDIS_URL=own_redis.url)
+    await jobs.submit(message("a"))
+    await jobs.drain()
+    await jobs.store._redis.config_set("maxmemory", 1)
+    assert "Redis refused" in await jobs.problem()
+    own_redis.send(signal.SIGSTOP)
+    await asyncio.sleep(0.3)
+    await asyncio.wait_for(jobs.stop(), 30)

@@ -12,15 +12,16 @@ from slack_sdk.signature import SignatureVerifier
 
 from bot.serve import serve, work
 from core.errors import SettingsError
+from memory.store import StoreUnavailable
 from tests.support.model_fake import Held, sql
 from tests.support.slack_fake import SIGNING_SECRET
 
 
 @pytest.fixture
-async def post(slack, make_settings, shop_url, caplog):
+async def post(slack, model, make_settings, shop_url, caplog):
     """Serves Slack's HTTP mode, and gives a way to call it as Slack does."""
     caplog.set_level("INFO", "bot")
-    settings = make_settings(DATABASE_URL=shop_url, **slack.environment(http=True))
+    settings = make_settings(model=model, DATABASE_URL=shop_url, **slack.environment(http=True))
     serving = asyncio.create_task(serve(settings, "127.0.0.1", 0))
     listening = await slack.until(lambda: re.search(r"HTTP on (\S+)", caplog.text))
 
@@ -74,8 +75,8 @@ async def test_a_worker_without_redis_says_what_it_needs(make_settings):
         await work(make_settings(), "127.0.0.1", None)
 
 
-async def test_a_port_in_use_is_named(slack, make_settings, shop_url):
-    settings = make_settings(DATABASE_URL=shop_url, **slack.environment(http=True))
+async def test_a_port_in_use_is_named(slack, model, make_settings, shop_url):
+    settings = make_settings(model=model, DATABASE_URL=shop_url, **slack.environment(http=True))
 
     with pytest.raises(SettingsError, match=rf"127.0.0.1:{slack.server.port}.*--port"):
         await serve(settings, "127.0.0.1", slack.server.port)
@@ -111,3 +112,22 @@ async def test_a_rejected_token_stops_the_start_in_one_line(slack, launch, shop_
     [line] = running.output.splitlines()
     assert "SLACK_BOT_TOKEN (invalid_auth)" in line
     assert "xoxb-revoked" not in line
+
+
+async def test_an_event_that_is_neither_stored_nor_answered_is_not_acknowledged(
+    slack, model, post, monkeypatch
+):
+    async def down(*_):
+        raise StoreUnavailable("down")
+
+    monkeypatch.setattr("memory.file_store.FileStore.enqueue", down)
+    monkeypatch.setattr("bot.queue.unqueued._PATIENCE_SECONDS", 0.01)
+    model.says(query := Held(sql("SELECT 6 * 7 AS n")))
+    mention = json.dumps(slack.mention("What is the answer?"))
+
+    assert (await post(mention))[0] == 503
+    query.release.set()
+    await slack.until(lambda: slack.messages and "is 42." in slack.messages[0].shown)
+    while (await post(mention))[0] != 200:
+        await asyncio.sleep(0.01)
+    assert len(slack.messages) == 1

@@ -82,6 +82,9 @@ class OwnServer:
         self._do("stop", check=False)
         shutil.rmtree(self._folder, ignore_errors=True)
 
+    def send(self, signal):
+        os.kill(int((self._folder / "pid").read_text()), signal)
+
     async def crash(self):
         await asyncio.to_thread(self._do, "stop")
 

@@ -39,6 +39,10 @@ class DiscordAdapter:
         except (discord.LoginFailure, *CALL_FAILURES) as error:
             raise _explain(error) from None
 
+    def is_connected(self) -> bool:
+        is_running = self._gateway is not None and not self._gateway.done()
+        return is_running and self.client.ws is not None and self.client.ws.open
+
     def outlet(self, request: Request) -> Outlet:
         return DiscordOutlet(self.client, request)
 

@@ -17,6 +17,7 @@ from bot.adapters.discord.failures import CALL_FAILURES, describe
 from bot.adapters.discord.outlet import DiscordOutlet
 from bot.adapters.discord.slash_commands import Invocation, slash_command
 from bot.jobs import Jobs
+from bot.keyed_locks import KeyedLocks
 from bot.outlet import DeliveryError
 from bot.render.discord.text import escape
 from core.commands.catalog import COMMANDS
@@ -46,6 +47,7 @@ class DiscordClient(discord.Client):
         self._listens = listens
         self.audiences = Audiences(self)
         self._jobs = jobs
+        self._arrivals = KeyedLocks()
         self.tree = app_commands.CommandTree(
             self,
             # Group chats and other people's direct messages have readers whom no rule can name.
@@ -71,6 +73,12 @@ class DiscordClient(discord.Client):
     async def on_message(self, message: discord.Message) -> None:
         if message.author.bot or message.is_system():
             return
+        # A slow look-up must not let a later message of the conversation into the queue first.
+        starts_its_own = isinstance(message.channel, discord.abc.GuildChannel)
+        async with self._arrivals[message.id if starts_its_own else message.channel.id]:
+            await self._receive(message)
+
+    async def _receive(self, message: discord.Message) -> None:
         own_ids = self._own_ids(message.guild)
         own_mention = f"<@[!&]?(?:{'|'.join(map(str, own_ids))})>"
         text = re.sub(own_mention, "", message.content).strip()

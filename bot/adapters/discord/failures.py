@@ -29,6 +29,15 @@ def may_pass(error: Exception) -> bool:
     )
 
 
+def is_worth_waiting_for(error: Exception) -> bool:
+    """A rejected bot token counts, as the reply can wait for a restart with a new one."""
+    is_rejected = isinstance(error, discord.HTTPException) and (error.status, error.code) == (
+        401,
+        0,
+    )
+    return is_rejected or may_pass(error)
+
+
 def describe(error: BaseException) -> str:
     """Never the text of a network error: it may hold a URL, and that an interaction's token."""
     if isinstance(error, discord.HTTPException):

@@ -10,7 +10,7 @@ import discord
 
 from bot.adapters.discord.addresses import ReplyAddress
 from bot.adapters.discord.downloads import download
-from bot.adapters.discord.failures import delivery_error, may_pass
+from bot.adapters.discord.failures import delivery_error
 from bot.adapters.discord.posting import Posting
 from bot.adapters.discord.receipts import Receipt, delete
 from bot.adapters.discord.routes import AsFollowUp, Route, ToChannel, ToPerson
@@ -73,6 +73,7 @@ class DiscordOutlet:
         await self._show(render_preview(reply))
 
     async def deliver(self, reply: Reply) -> Sequence[str]:
+        self._posting.trouble = None
         if self._request.unprompted:
             await self._deliver_unprompted(reply)
         elif reply.aside:
@@ -142,8 +143,8 @@ class DiscordOutlet:
 
     def _wait_out_trouble(self) -> None:
         """While nothing is out, the whole reply can be sent later, and to where it belongs."""
-        if not self._posting.receipts and may_pass(self._posting.last_failure):
-            raise PlatformDown(str(delivery_error(self._posting.last_failure)))
+        if not self._posting.receipts and self._posting.trouble:
+            raise PlatformDown(str(delivery_error(self._posting.trouble)))
 
     async def _conclude(self, note: str, *, delivered: bool) -> None:
         """Say in the channel what became of an answer that is not there."""

@@ -6,7 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 
-from bot.adapters.discord.failures import CALL_FAILURES, describe
+from bot.adapters.discord.failures import CALL_FAILURES, describe, is_worth_waiting_for
 from bot.adapters.discord.routes import Posted, Route
 from bot.render.discord.pages import Page
 from core.request import Request
@@ -20,6 +20,8 @@ class Posting:
         self._status = status
         self.receipts: list[str] = []
         self.last_failure: Exception = ConnectionError()
+        self.trouble: Exception | None = None
+        """A failure, on any route, that time may mend."""
 
     def status_id_in(self, channel_id: int) -> int | None:
         receipt = self._status.receipt if self._status else None
@@ -79,6 +81,7 @@ class Posting:
                 return await put(form)
             except CALL_FAILURES as error:
                 self.last_failure = error
+                self.trouble = error if is_worth_waiting_for(error) else self.trouble
                 logger.warning(
                     "Discord refused a message for %s (%s)", self._request.channel, describe(error)
                 )

@@ -14,6 +14,7 @@ from core.request import Attachment, Request
 
 _SILENT_SECONDS = 600
 _PULSE_SECONDS = 15
+_TOO_MANY_FILES = "I am busy with other files. Send it again in a minute."
 _LOOK_LATER = "If it is answered later, GET /agents/runs will list it."
 
 
@@ -29,6 +30,7 @@ class HttpAdapter:
     def __init__(self, app: App, settings: Settings) -> None:
         self._jobs = app.jobs
         self._handover = Handover(app.services.store)
+        self._most_held_bytes = 2 * settings.knowledge.file_bytes
         self.runs = KeptRuns(app.services)
         self.silent_seconds = max(_SILENT_SECONDS, 3 * settings.limits.model_seconds)
         """How long a caller waits for the next step. A long ingest takes many."""
@@ -45,6 +47,9 @@ class HttpAdapter:
             for number, upload in enumerate(uploads)
         )
         files = {a.location: upload.data for a, upload in zip(attachments, uploads, strict=True)}
+        if files and self._handover.held_bytes > self._most_held_bytes:
+            yield News(kind="failure", body=_TOO_MANY_FILES)
+            return
         with self._handover.waiting(request.id, files) as waiter:
             for location, data in files.items():
                 await self._handover.leave_file(location, data)

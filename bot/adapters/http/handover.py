@@ -64,6 +64,10 @@ class Handover:
         self._store = store
         self._waiters: dict[str, Waiter] = {}
 
+    @property
+    def held_bytes(self) -> int:
+        return sum(len(data) for each in self._waiters.values() for data in each.files.values())
+
     @contextmanager
     def waiting(self, request_id: str, files: Mapping[str, bytes]) -> Iterator[Waiter]:
         waiter = self._waiters[request_id] = Waiter(files)

@@ -11,11 +11,11 @@ import uvicorn
 from fastapi import FastAPI
 
 from bot.settings import Settings
+from bot.stopping import DRAIN_SECONDS
 from core.errors import SettingsError
 
 logger = logging.getLogger(__name__)
 
-_OPEN_REQUEST_SECONDS = 20
 _LAST_WORDS_SECONDS = 2
 
 
@@ -56,7 +56,7 @@ async def serving(api: FastAPI, listener: socket.socket) -> AsyncIterator[None]:
         server_header=False,
         log_config=None,
         log_level=logging.WARNING,
-        timeout_graceful_shutdown=_OPEN_REQUEST_SECONDS + _LAST_WORDS_SECONDS,
+        timeout_graceful_shutdown=DRAIN_SECONDS + _LAST_WORDS_SECONDS,
     )
     server = _Server(config)
     with listener:
@@ -67,7 +67,7 @@ async def serving(api: FastAPI, listener: socket.socket) -> AsyncIterator[None]:
         finally:
             server.should_exit = True
             try:
-                await asyncio.wait([running], timeout=_OPEN_REQUEST_SECONDS)
+                await asyncio.wait([running], timeout=DRAIN_SECONDS)
             finally:
                 if api.state.adapter:
                     api.state.adapter.give_up()

@@ -18,6 +18,7 @@ from bot.adapters.slack.presses import clicked, open_dialog, press_request, subm
 from bot.adapters.slack.unprompted import unprompted_request
 from bot.adapters.slack.workspace import Workspace
 from bot.jobs import Jobs
+from bot.keyed_locks import KeyedLocks
 from bot.outlet import Outlet
 from bot.render.slack.buttons import DIALOG_ID, OPENS_DIALOG, PRESSES_AT_ONCE
 from bot.settings import SlackSettings
@@ -46,6 +47,7 @@ class SlackAdapter:
         self._jobs = jobs
         self._socket: AsyncSocketModeHandler | None = None
         self._edits = EditBudget()
+        self._arrivals = KeyedLocks()
         self._openings: set[asyncio.Task[None]] = set()
         secret = settings.signing_secret
         self.app = AsyncApp(
@@ -88,6 +90,12 @@ class SlackAdapter:
         mode = "Socket Mode" if self._socket else "HTTP mode"
         logger.info("Connected to the Slack workspace %s in %s", self._team, mode)
 
+    def is_connected(self) -> bool:
+        if self._socket is None:
+            return self._settings.app_token is None
+        session = self._socket.client.current_session
+        return session is not None and not session.closed
+
     def outlet(self, request: Request) -> Outlet:
         return SlackOutlet(self.app.client, request, self._edits)
 
@@ -124,10 +132,13 @@ class SlackAdapter:
             raise _cannot_start(failure, "SLACK_APP_TOKEN", wanted) from None
 
     async def _on_event(self, body: dict[str, Any]) -> BoltResponse | None:
-        request = await event_request(body, self._workspace, self._jobs.floor)
-        if request and not await self._jobs.submit(request):
-            # Unacknowledged, so that Slack sends it again in case this process dies.
-            return BoltResponse(status=503)
+        event = body["event"]
+        # A slow look-up must not let a later message of the thread into the queue first.
+        async with self._arrivals[event.get("thread_ts") or event.get("ts")]:
+            request = await event_request(body, self._workspace, self._jobs.floor)
+            if request and not await self._jobs.submit(request):
+                # Unacknowledged, so that Slack sends it again in case this process dies.
+                return BoltResponse(status=503)
         return None
 
     async def _on_command(self, ack: AsyncAck, command: dict[str, Any]) -> None:

@@ -17,6 +17,7 @@ from bot.outlet import DeliveryError, PlatformDown
 
 UNREACHABLE = "no answer from Slack"
 _PASSING_ERRORS = {"rate_limited", "service_unavailable", "internal_error", "fatal_error"}
+_BAD_TOKEN = {"account_inactive", "invalid_auth", "token_expired", "token_revoked"}
 _RESTRICTED = "the workspace's settings do not let me post there"
 CLOSED_BECAUSE = {
     "cannot_dm_bot": "a bot takes no direct messages",
@@ -33,18 +34,16 @@ CLOSED_BECAUSE = {
 }
 _ERRORS_NOT_ABOUT_CONTENT = {
     *CLOSED_BECAUSE,
-    *_PASSING_ERRORS,
+    *_BAD_TOKEN,
     UNREACHABLE,
-    "account_inactive",
     "cannot_reply_to_message",
     "cant_update_message",
     "edit_window_closed",
-    "invalid_auth",
     "message_not_found",
     "missing_scope",
+    "rate_limited",
     "ratelimited",
-    "token_expired",
-    "token_revoked",
+    "service_unavailable",
     "user_not_in_channel",
 }
 
@@ -58,7 +57,8 @@ class CallFailed(DeliveryError):
 
     @property
     def may_pass_later(self) -> bool:
-        return self.code in {*_PASSING_ERRORS, UNREACHABLE, "ratelimited"}
+        """A bad token counts, as the reply can wait for a restart with a new one."""
+        return self.code in {*_PASSING_ERRORS, *_BAD_TOKEN, UNREACHABLE, "ratelimited"}
 
     @property
     def plainer_may_pass(self) -> bool:
