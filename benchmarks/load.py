@@ -45,6 +45,7 @@ async def slack_rush(service: Service, slack: SlackFake) -> None:
     def answered() -> list[str]:
         return [m.thread_ts for m in slack.messages if m.blocks[-1]["type"] == "actions"]
 
+    slack.messages.clear()
     await slack.push(slack.mention(service.next_question()))
     await slack.until(answered)
     for name, gap in (("at once", 0), ("over 5 s", 5 / CONVERSATIONS)):
@@ -87,16 +88,17 @@ async def long_run(session: aiohttp.ClientSession, service: Service, questions: 
         for number in numbers:
             await ask(session, service, f"thread-{number % 1000}")
 
-    await ask(session, service)
+    await asyncio.gather(*(ask(session, service) for _ in range(STEADY_CALLERS)))
     tenth, seconds, megabytes, cpu = questions // 10, 0, [], service.cpu_seconds()
     for start in range(0, questions, tenth):
         numbers = iter(range(start, start + tenth))
         seconds += await timed(asyncio.gather(*(caller(numbers) for _ in range(STEADY_CALLERS))))
         megabytes.append(service.megabytes())
-    rate, cpu = questions / seconds, (service.cpu_seconds() - cpu) / questions
+    rate = questions / seconds
+    own, others = ((b - a) / questions for a, b in zip(cpu, service.cpu_seconds(), strict=True))
     print(
         f"  {questions:,} questions, instant model: {rate:.1f} a second ({verdict(rate >= 25)}), "
-        f"{cpu * 1000:.0f} ms of CPU each\n"
+        f"{own * 1000:.0f} ms of CPU each, and {others * 1000:.0f} in child processes\n"
         f"  MB after each tenth, child processes included: {' '.join(map(str, megabytes))} "
         f"({verdict(max(megabytes) < 600)})"
     )

@@ -1,4 +1,4 @@
-"""`threadquery serve` in a scratch folder, with a stand-in model and questions that never repeat."""
+"""`threadquery serve` in a scratch folder, with a stand-in model and no question twice."""
 
 import asyncio
 import json
@@ -55,8 +55,10 @@ class Service:
     def megabytes(self) -> int:
         return round(sum(each.memory_info().rss for each in self._family()) / 1e6)
 
-    def cpu_seconds(self) -> float:
-        return sum(sum(each.cpu_times()[:2]) for each in self._family())
+    def cpu_seconds(self) -> tuple[float, float]:
+        """Its own, and that of the child processes for SQLite and for embeddings."""
+        own, *children = (sum(each.cpu_times()[:2]) for each in self._family())
+        return own, sum(children)
 
     def _family(self) -> list[psutil.Process]:
         return [self._process, *self._process.children(recursive=True)]

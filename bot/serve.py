@@ -23,6 +23,9 @@ from core.services import Services
 
 logger = logging.getLogger(__name__)
 
+# At the default of 700, one question sets off dozens of collections.
+_YOUNG_OBJECTS = 20_000
+
 
 async def serve(settings: Settings, host: str, port: int) -> None:
     await until_signalled(_serve(settings, host, port))
@@ -99,6 +102,7 @@ async def _working(
         stack.callback(asyncio.create_task(_warm_up(app.services)).cancel)
         # A full collection would otherwise walk every loaded module, and stall the loop as long.
         gc.freeze()
+        gc.set_threshold(_YOUNG_OBJECTS)
         stack.callback(gc.unfreeze)
         yield app, adapters, http
 

@@ -7,6 +7,7 @@ import os
 import shlex
 import sys
 from argparse import Namespace
+from collections.abc import Callable
 from logging.handlers import RotatingFileHandler
 
 from bot.adapters.terminal import Terminal, operator_request
@@ -22,6 +23,7 @@ from core.redaction import Redactor
 from core.text import printable
 
 _INTERRUPTED = 130
+_SERVICES = ("serve", "worker")
 
 
 def run(options: Namespace) -> int:
@@ -30,7 +32,8 @@ def run(options: Namespace) -> int:
     try:
         settings = load_settings()
         redact = settings.redact
-        status = asyncio.run(_dispatch(options, settings))
+        with asyncio.Runner(loop_factory=_loop_for(options.command)) as runner:
+            status = runner.run(_dispatch(options, settings))
         sys.stdout.flush()
     except ThreadqueryError as error:
         print(f"threadquery: {printable(redact(str(error)))}", file=sys.stderr)
@@ -44,8 +47,16 @@ def run(options: Namespace) -> int:
     return status
 
 
+def _loop_for(command: str) -> Callable[[], asyncio.AbstractEventLoop] | None:
+    if command not in _SERVICES or sys.platform == "win32":
+        return None
+    import uvloop
+
+    return uvloop.new_event_loop
+
+
 async def _dispatch(options: Namespace, settings: Settings) -> int:
-    if options.command in ("serve", "worker"):
+    if options.command in _SERVICES:
         from bot.serve import serve, work
 
         formatter = RedactingFormatter if sys.stderr.isatty() else JsonFormatter

@@ -14,6 +14,7 @@ from memory.store import StoreUnavailable
 
 T = TypeVar("T")
 
+_SWEEP_SECONDS = 1
 _LAYOUT = """
 PRAGMA journal_mode = WAL;
 PRAGMA synchronous = NORMAL;
@@ -35,6 +36,7 @@ class FileStore:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._connection: sqlite3.Connection | None = None
+        self._swept_at = 0.0
         # A connection belongs to the thread that opened it.
         self._thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="store")
 
@@ -48,8 +50,12 @@ class FileStore:
 
     async def count(self, key: str, seconds: float, amount: int = 1) -> int:
         def increment(db: sqlite3.Connection) -> int:
-            db.execute("INSERT OR IGNORE INTO entry VALUES (?, 0, ?)", (key, time.time() + seconds))
-            db.execute("UPDATE entry SET value = value + ? WHERE key = ?", (amount, key))
+            db.execute("DELETE FROM entry WHERE key = ? AND expires <= ?", (key, time.time()))
+            db.execute(
+                "INSERT INTO entry VALUES (:key, :amount, :expires)"
+                " ON CONFLICT (key) DO UPDATE SET value = value + :amount",
+                {"key": key, "amount": amount, "expires": time.time() + seconds},
+            )
             return int(db.execute("SELECT value FROM entry WHERE key = ?", (key,)).fetchone()[0])
 
         return await self._write(increment)
@@ -121,8 +127,10 @@ class FileStore:
     async def _write(self, change: Callable[[sqlite3.Connection], T]) -> T:
         def transaction(db: sqlite3.Connection) -> T:
             with db:
-                db.execute("DELETE FROM entry WHERE expires <= ?", (time.time(),))
-                db.execute("DELETE FROM item WHERE expires <= ?", (time.time(),))
+                if (now := time.time()) > self._swept_at + _SWEEP_SECONDS:
+                    db.execute("DELETE FROM entry WHERE expires <= ?", (now,))
+                    db.execute("DELETE FROM item WHERE expires <= ?", (now,))
+                    self._swept_at = now
                 return change(db)
 
         return await self._run(transaction)

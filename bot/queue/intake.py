@@ -3,7 +3,6 @@
 import asyncio
 import json
 from collections import Counter
-from dataclasses import asdict
 from datetime import UTC, datetime
 
 from pydantic import TypeAdapter
@@ -26,7 +25,7 @@ def request_of(waiting: Waiting) -> Request:
 
 def as_waiting(request: Request) -> Waiting:
     # A lone surrogate could not be stored.
-    text = json.dumps(asdict(request), ensure_ascii=False).encode(errors="replace")
+    text = json.dumps(vars(request), default=vars, ensure_ascii=False).encode(errors="replace")
     return Waiting(at=datetime.now(UTC), request=json.loads(text))
 
 

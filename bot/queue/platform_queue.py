@@ -14,6 +14,7 @@ from pydantic import ValidationError
 from bot.queue.desk import Desk, Postponed
 from bot.queue.dispatcher import Dispatcher
 from bot.queue.intake import Intake, request_of, ticket_of
+from bot.queue.pacing import Pacer
 from bot.queue.turn import Turn
 from bot.queue.unqueued import Unqueued
 from core.errors import ThreadqueryError
@@ -31,6 +32,7 @@ GIVEN_UP = (
 )
 _MOST_TRIES = 3
 _MOST_APOLOGIES = 3
+_UNPACED = 4
 _HELD_UP = timedelta(seconds=30)
 _UNREADABLE_SECONDS = 3600
 
@@ -44,6 +46,7 @@ class PlatformQueue:
         self._stored: LRUCache[Ticket, bool] = LRUCache(maxsize=limits.waiting_questions)
         self._in_hand: dict[Ticket, asyncio.Task[None]] = {}
         self._unreadable_since: LRUCache[Ticket, float] = LRUCache(limits.waiting_questions)
+        self._pacer = Pacer()
         self._last_tries = asyncio.Lock()
         self.dispatcher = Dispatcher(desk.platform, desk.backlog, self._take, limits, place)
 
@@ -51,19 +54,23 @@ class PlatformQueue:
         ticket = ticket_of(request)
         if ticket in self._stored or ticket in self._desk.answered:
             return True
-        if request.thread and not (request.overheard or request.is_aside):
-            # Now, so that a follow-up is heard while this still waits.
-            self._desk.floor.give_soon(request.thread, request.user)
         is_full = False
         is_too_long = len(request.text) > self._limits.message_characters
         if not (is_too_long or ticket in self._unqueued.tasks):
             with suppress(StoreUnavailable):
                 if await self._intake.admit(ticket, request):
                     self._stored[ticket] = True
+                    self._listen_for_follow_ups(request)
                     self.dispatcher.expect(ticket)
                     return True
                 is_full = True
+        self._listen_for_follow_ups(request)
         return await self._unqueued.reply(request, is_full=is_full)
+
+    def _listen_for_follow_ups(self, request: Request) -> None:
+        """From now, and not from its turn, since they may come while it waits."""
+        if request.thread and not (request.overheard or request.is_aside):
+            self._desk.floor.give_soon(request.thread, request.user)
 
     async def drain(self) -> None:
         await self.dispatcher.drain()
@@ -87,6 +94,8 @@ class PlatformQueue:
     async def _work_on(self, ticket: Ticket) -> None:
         """Whatever goes wrong, the ticket stays in the backlog, and is offered again."""
         try:
+            if len(self._in_hand) > _UNPACED:
+                await self._pacer.wait_for_lull()
             with suppress(StoreUnavailable, Postponed):
                 if await self._settle(ticket):
                     await self._desk.close(ticket)
