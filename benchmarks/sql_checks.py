@@ -44,6 +44,7 @@ class CountingInspection(Inspection):
 @dataclass(frozen=True)
 class Outcome:
     id: str
+    query: str
     findings: list[Finding]
     probes: int
     names_ms: float
@@ -74,7 +75,7 @@ async def inspect(database: Path, references: list[dict[str, str]]) -> list[Outc
         between = time.perf_counter()
         findings += await check_meaning(query, result, inspection)
         times = (between - started) * 1000, (time.perf_counter() - between) * 1000
-        outcomes.append(Outcome(reference["id"], findings, inspection.probes, *times))
+        outcomes.append(Outcome(reference["id"], query, findings, inspection.probes, *times))
     await grounder.close()
     await source.close()
     return outcomes
@@ -104,9 +105,11 @@ def report(outcomes: list[Outcome]) -> bool:
     print(f"false: {len(false)} ({len(false) / total:.1%}; target {_FALSE_ALARM_RATE:.0%})")
     quiet = [outcome.probes for outcome in outcomes if not outcome.findings]
     print(f"probes without an alarm: none for {quiet.count(0) / len(quiet):.0%}, most {max(quiet)}")
+    # A repeat finds its parse tree in the cache.
+    firsts = {outcome.query: outcome for outcome in reversed(outcomes)}.values()
     for name, times in (
-        ("check_names", [outcome.names_ms for outcome in outcomes]),
-        ("check_meaning", [outcome.meaning_ms for outcome in outcomes]),
+        ("check_names", [outcome.names_ms for outcome in firsts]),
+        ("check_meaning", [outcome.meaning_ms for outcome in firsts]),
     ):
         slow = statistics.quantiles(times, n=20)[-1]
         print(f"{name}: median {statistics.median(times):.2f} ms, 95th percentile {slow:.1f} ms")

@@ -28,7 +28,8 @@ async def measure_guard(engine: str, references: Mapping[str, list[str]]) -> Non
     for url, queries in references.items():
         source = SqlSource(engine, url, Limits())
         await source.schema(ALL)
-        for query in queries:
+        # A repeat would come from the cache.
+        for query in dict.fromkeys(queries):
             started = time.perf_counter()
             try:
                 await source.vet(query, ALL)
