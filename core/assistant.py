@@ -68,12 +68,13 @@ class Assistant:
         is_recorded = await self._record(trace, kept)
         run = trace.run(kept)
         logger.info("Run %s", run.outcome, extra={"facts": run.model_dump(include=_LOGGED)})
+        buttons = await asyncio.to_thread(buttons_for, trace, parts) if is_recorded else ()
         reply = Reply(
             _with_notices(parts, trace.notices),
             private=trace.private and not trace.is_aside,
             aside=trace.is_aside,
             run_id=trace.id if is_recorded else "",
-            buttons=buttons_for(trace, parts) if is_recorded else (),
+            buttons=buttons,
             retracts=trace.retracts,
         )
         return Answer(
