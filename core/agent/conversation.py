@@ -5,7 +5,7 @@ from typing import assert_never
 
 from core.agent.state import Context, Remark, State, Update
 from core.analysis.clarifying import Clarification
-from core.analysis.extraction import without_reasoning
+from core.analysis.extraction import first_word
 from core.analysis.history import remember_asking
 from core.analysis.suggestions import introduction, suggestions
 from core.call import Call
@@ -26,8 +26,7 @@ def is_greeting(message: str) -> bool:
 
 
 def remark_in(reply: str) -> Remark | None:
-    first_word = re.match(r"\W*(\w+)", without_reasoning(reply))
-    return _REMARKS.get(first_word[1].upper()) if first_word else None
+    return _REMARKS.get(first_word(reply).upper())
 
 
 async def converse(state: State, runtime: Context) -> Update:

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from core.analysis.extraction import without_reasoning
+from core.analysis.extraction import first_word
 
 Specialist = Literal["ingestion", "searcher", "validator", "gap_finder", "synthesis", "monitor"]
 
@@ -34,8 +34,7 @@ class Task:
 
 def task_in(reply: str, message: str) -> Task | None:
     """In capitals only: "Report totals like this" is a model's prose."""
-    first_word = re.match(r"\W*(\w+)", without_reasoning(reply))
-    specialist = _BY_WORD.get(first_word[1]) if first_word else None
+    specialist = _BY_WORD.get(first_word(reply))
     # The model has also read rows and documents, and they must not be able to start an ingest.
     if specialist == "ingestion" and not _KEEPING.search(re.split(": |\n", message)[0]):
         return None

@@ -13,6 +13,7 @@ from yaml.constructor import ConstructorError
 from core.errors import SettingsError
 from core.knowledge.search.declaration import RecordSearch
 from core.operator_files import read_text, syntax_error, validated
+from core.text import one_line
 
 SLOT = re.compile(r"\{(\w+)\}")
 SLOT_TYPES = ("integer", "number", "date", "text")
@@ -172,7 +173,7 @@ def read_context(path: Path) -> SourceContext:
         advice = "" if isinstance(error, ConstructorError) else _YAML_ADVICE
         raise syntax_error(path, language, text, line, error.problem or "", advice) from error
     except (ValueError, yaml.YAMLError) as error:
-        cause = " ".join(str(error).split())
+        cause = one_line(str(error))
         raise SettingsError(f"{path} is not valid {language}: {cause}") from error
     if not isinstance(content or {}, dict):
         raise SettingsError(f"{path} should hold entries such as tables, definitions and verified.")

@@ -68,6 +68,11 @@ def without_reasoning(reply: str) -> str:
     return _REASONING.sub("", reply).strip()
 
 
+def first_word(reply: str) -> str:
+    found = re.match(r"\W*(\w+)", without_reasoning(reply))
+    return found[1] if found else ""
+
+
 def unfenced(text: str) -> str:
     """A person's own query, without the backticks that they put around it."""
     if (fence := _FENCE.match(text)) and not text[fence.end() :].strip():

@@ -3,6 +3,7 @@
 import re
 from datetime import date, timedelta
 
+from core.analysis.words import MONTHS
 from core.errors import BadInput
 
 _FOLLOW_UP = re.compile(
@@ -15,8 +16,7 @@ _RELATIVE_TIME = re.compile(
     r"\b(today|tonight|yesterday|tomorrow|ago|[wymq]td|to[ -]date|so far|now|currently|recent(ly)?"
     r"|overdue|upcoming|(this|last|past|next|previous|prior|coming|current|since) (\w+ ){0,2}"
     r"(minute|hour|morning|afternoon|evening|night|\w*day|week(end)?|month|quarter|year"
-    r"|spring|summer|autumn|fall|winter|january|february|march|april|may|june|july|august"
-    r"|september|october|november|december)s?)\b",
+    rf"|spring|summer|autumn|fall|winter|{'|'.join(MONTHS)})s?)\b",
     re.IGNORECASE,
 )
 _PERSONAL = re.compile(r"\b(?:[Mm]y|mine|(?:did|do|have|am|was) I|(?:to|by) me)\b")

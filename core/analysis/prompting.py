@@ -15,7 +15,7 @@ from core.models.chat import Message
 from core.models.prompts import prompt
 from core.reply import Quote
 from core.sources.result import Result
-from core.text import counted
+from core.text import counted, one_line
 from memory.records import RelevantTable, Turn
 
 VERIFIED_EXAMPLES = "Verified examples:"
@@ -50,7 +50,7 @@ async def opening_messages(
     facts = [schema_text(grounding, options.schema_characters, values=options.share_rows)]
     facts += [VERIFIED_EXAMPLES, *examples] if examples else []
     if background:
-        passages = "\n".join(" ".join(quote.text.split()) for quote in background)
+        passages = "\n".join(one_line(quote.text) for quote in background)
         facts.append(prompt("from_documents", passages=passages))
     private_words = await _private_words(call, clearance, steps[0].task, facts[0])
     request = prompt("ask", schema="\n".join(facts), question=task)

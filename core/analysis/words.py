@@ -17,12 +17,16 @@ STOP_WORDS = frozenset(
     these they this those to us was we were what when where which who whose why will with would
     you your""".split()  # noqa: SIM905
 )
+MONTHS = tuple(
+    """january february march april may june july august september october november
+    december""".split()  # noqa: SIM905
+)
 # How questions ask, whatever they are about. A name or a value that holds one says little.
 _ORDINARY_WORDS = """
     above across after ago along alphabetical among amount anything appear ascending average avg
     before below best between big biggest both bottom calculate code common compare contain
     corresponding count current date day descending description detail different display distinct
-    during earliest either either else ever exactly except exist fewer fewest first five four
+    during earliest either else ever exactly except exist fewer fewest first five four
     frequent full good great greater greatest group happen here high higher highest however id
     include info information involve kind large larger largest last late latest least less like long
     longer longest look low lower lowest made make max maximum mean min minimum month multiple name

@@ -33,6 +33,9 @@ class SourcePolicy:
         return Visibility.hiding(*self.hidden) & revealed
 
 
+NO_POLICY = SourcePolicy()
+
+
 @dataclass(frozen=True)
 class Vetted:
     """A query that passed the guard. Two audiences with equal values get the same rows."""

@@ -1,6 +1,6 @@
 """The columns that name a table's own rows, as opposed to those that classify them."""
 
-from core.analysis.words import stem, words
+from core.analysis.words import stem, stems, words
 from core.sources.schema import Table
 
 _FIRST = frozenset({"first", "given", "firstname", "forename", "fname"})
@@ -15,7 +15,7 @@ _MIN_ABBREVIATION = 3
 
 def name_columns(table: Table) -> set[str]:
     """In a table of customers: `last_name` and `cust_name`, but not `country_name`."""
-    own = [stem(word) for word in words(table.bare_name)]
+    own = stems(table.bare_name)
     found = set()
     for column in table.columns:
         parts = set(words(column.name))
@@ -46,5 +46,5 @@ def is_half_a_name(table: Table, columns: set[str]) -> bool:
     return columns < set(name_halves(table))
 
 
-def _abbreviates(word: str, own: list[str]) -> bool:
+def _abbreviates(word: str, own: tuple[str, ...]) -> bool:
     return word in own or (len(word) >= _MIN_ABBREVIATION and any(o.startswith(word) for o in own))

@@ -14,6 +14,7 @@ from core.analysis.grounding.inferred_joins import inferred_links
 from core.analysis.grounding.secrecy import Secrecy, all_names, dotted_names
 from core.sources.schema import Link, Schema, Table
 from core.sources.visibility import Visibility
+from core.text import one_line
 
 Place = tuple[str, str]
 """A table and one of its columns, or "" for the table itself."""
@@ -40,7 +41,7 @@ def annotate(visible: Schema, whole: Schema, context: SourceContext, secrecy: Se
     names = all_names(visible)
     notes = {names[n.casefold()]: note for n, note in _notes(context) if n.casefold() in names}
     descriptions = {
-        place: " ".join(note.description.split())
+        place: one_line(note.description)
         for place, note in notes.items()
         if note.description and secrecy.allows(note.description, place[0])
     }

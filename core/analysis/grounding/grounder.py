@@ -21,12 +21,11 @@ from core.errors import QueryError, Refused
 from core.models.embeddings import Embedder
 from core.sources.cypher.access import has_rules
 from core.sources.schema import Schema
-from core.sources.source import Source, SourcePolicy
+from core.sources.source import NO_POLICY, Source, SourcePolicy
 from core.sources.visibility import Visibility
 from memory.store import Store
 
 _NO_CONTEXT = SourceContext()
-_NO_POLICY = SourcePolicy()
 _AUDIENCES_KEPT = 32
 _QUESTION_CHARACTERS = 1_000
 
@@ -48,7 +47,7 @@ class Grounder:
         context: SourceContext = _NO_CONTEXT,
         store: Store | None = None,
         embedder: Embedder | None = None,
-        policy: SourcePolicy = _NO_POLICY,
+        policy: SourcePolicy = NO_POLICY,
         origin: str = "",
         patience: float = 3,
     ) -> None:

@@ -7,7 +7,7 @@ from itertools import islice
 
 from core.sources.schema import Schema
 
-LONGEST_PATH = 5
+_LONGEST_PATH = 5
 _PATHS_COMPARED = 30
 _TABLES_REMEMBERED = 500
 
@@ -46,7 +46,7 @@ class Paths:
 
     def _distances(self, start: str) -> dict[str, int]:
         distances, edge = {start: 0}, [start]
-        for distance in range(1, LONGEST_PATH + 1):
+        for distance in range(1, _LONGEST_PATH + 1):
             edge = list({n for table in edge for n in self.neighbours(table) if n not in distances})
             distances |= dict.fromkeys(edge, distance)
         return distances

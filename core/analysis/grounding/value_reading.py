@@ -9,6 +9,7 @@ from pydantic import BaseModel
 from core.analysis.schema_text import quoted, table_name
 from core.analysis.words import squash
 from core.cells import Cell, to_text
+from core.sources.cypher.quoting import every
 from core.sources.result import Result
 from core.sources.schema import Dialect, Table
 from core.sources.visibility import looks_secret
@@ -85,14 +86,14 @@ async def read_values(table: Table, dialect: Dialect, read: Reader, most: int) -
 def first_rows_query(table: Table, columns: Sequence[str], dialect: Dialect) -> str:
     cut = _cut_columns(columns, dialect)
     if dialect == "cypher":
-        return f"MATCH {_pattern(table)} WITH n LIMIT {FIRST_ROWS} RETURN {cut}"
+        return f"MATCH {every(table.kind, table.name)} WITH n LIMIT {FIRST_ROWS} RETURN {cut}"
     return f"SELECT {cut} FROM {table_name(table, dialect)} LIMIT {FIRST_ROWS}"
 
 
 def _distinct_query(table: Table, columns: Sequence[str], dialect: Dialect, most: int) -> str:
     cut = _cut_columns(columns, dialect)
     if dialect == "cypher":
-        scan = f"MATCH {_pattern(table)} WITH n LIMIT {SCANNED_ROWS}"
+        scan = f"MATCH {every(table.kind, table.name)} WITH n LIMIT {SCANNED_ROWS}"
         return f"{scan} RETURN DISTINCT {cut} LIMIT {most}"
     # Backwards along the key's own index, because new values arrive at the end.
     keys = ", ".join(f"{quoted(name, dialect)} DESC" for name in table.primary_key)
@@ -108,11 +109,6 @@ def _cut_columns(columns: Sequence[str], dialect: Dialect) -> str:
         form.format(quoted(name, dialect), VALUE_CHARACTERS + 1, number)
         for number, name in enumerate(columns)
     )
-
-
-def _pattern(table: Table) -> str:
-    name = quoted(table.name, "cypher")
-    return f"(n:{name})" if table.kind == "label" else f"()-[n:{name}]->()"
 
 
 def _full_names(columns: Sequence[str]) -> list[tuple[str, str]]:

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from core.sources.cypher.quoting import quote
+from core.sources.cypher.quoting import arrow, one_of
 from core.sources.cypher.syntax import Labels, NodePattern, RelationshipPattern
 
 Kind = Literal["label", "relationship"]
@@ -33,8 +33,8 @@ def node_place(elements: tuple[object, ...], index: int, node: NodePattern) -> P
         # A repeated relationship may be taken no times, and then says nothing of its ends.
         if isinstance(relationship, RelationshipPattern) and not relationship.repeated:
             direction = relationship.direction if step > 0 else _OPPOSITE[relationship.direction]
-            arrow = _arrow(_written(relationship.labels), direction)
-            hops.append(arrow + _end(_at(elements, index + 2 * step)))
+            hop = arrow(_written(relationship.labels), direction)
+            hops.append(hop + _end(_at(elements, index + 2 * step)))
     # The longer of the two hops names more, and so is likely to be the narrower.
     return Place("label", f"(n){max(hops, key=len)}") if hops else ANY_NODE
 
@@ -46,8 +46,8 @@ def relationship_place(
     inside = f"n{_written(relationship.labels)}"
     if names or relationship.repeated:
         return Place("relationship", f"()-[{inside}]->()", names)
-    arrow = _arrow(inside, relationship.direction)
-    return Place("relationship", _end(elements[index - 1]) + arrow + _end(elements[index + 1]))
+    hop = arrow(inside, relationship.direction)
+    return Place("relationship", _end(elements[index - 1]) + hop + _end(elements[index + 1]))
 
 
 def passed_through(relationship: RelationshipPattern) -> Place:
@@ -60,12 +60,8 @@ def _at(elements: tuple[object, ...], index: int) -> object:
 
 
 def _written(labels: Labels) -> str:
-    return ":" + "|".join(map(quote, sorted(labels.any_of))) if labels.any_of else ""
+    return one_of(labels.any_of)
 
 
 def _end(element: object) -> str:
     return f"({_written(element.labels)})" if isinstance(element, NodePattern) else "()"
-
-
-def _arrow(inside: str, direction: str) -> str:
-    return f"{'<' * (direction == 'left')}-[{inside}]-{'>' * (direction == 'right')}"

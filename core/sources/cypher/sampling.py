@@ -12,7 +12,7 @@ from core.cells import is_vector
 from core.errors import QueryError, Refused
 from core.sources.cypher.catalog import Catalog
 from core.sources.cypher.places import Kind
-from core.sources.cypher.quoting import quote
+from core.sources.cypher.quoting import every, quote
 from core.sources.cypher.runner import Runner, Transaction
 from core.sources.schema import Column, Link, Schema, Table
 
@@ -50,8 +50,7 @@ async def sample_schema(runner: Runner, catalog: Catalog) -> Schema:
 
 
 async def _columns(kind: Kind, name: str, transaction: Transaction) -> tuple[Column, ...]:
-    pattern = f"(n:{quote(name)})" if kind == "label" else f"()-[n:{quote(name)}]->()"
-    sample = f"MATCH {pattern} WITH n LIMIT {_SAMPLE}"
+    sample = f"MATCH {every(kind, name)} WITH n LIMIT {_SAMPLE}"
     # The server picks two values of each key, so that long texts and vectors stay there.
     rows = await transaction.rows(
         f"{sample} UNWIND keys(n) AS key WITH key, collect(n[key]) AS seen "

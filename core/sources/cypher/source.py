@@ -21,10 +21,8 @@ from core.sources.cypher.sampling import sample_schema
 from core.sources.cypher.values import readable, to_parameter
 from core.sources.result import Result
 from core.sources.schema import Dialect, Schema
-from core.sources.source import SourcePolicy, Vetted
+from core.sources.source import NO_POLICY, SourcePolicy, Vetted
 from core.sources.visibility import Visibility, looks_secret
-
-_NO_POLICY = SourcePolicy()
 
 
 @dataclass(frozen=True)
@@ -42,7 +40,7 @@ class CypherSource:
         name: str,
         locate: Callable[[], Awaitable[BoltAddress]],
         limits: Limits,
-        policy: SourcePolicy = _NO_POLICY,
+        policy: SourcePolicy = NO_POLICY,
     ) -> None:
         self._name = name
         self._limits = limits

@@ -13,7 +13,7 @@ from core.limits import Limits
 from core.sources.account import Account
 from core.sources.result import Result
 from core.sources.schema import Dialect, Schema
-from core.sources.source import SourcePolicy, Vetted
+from core.sources.source import NO_POLICY, SourcePolicy, Vetted
 from core.sources.sql.accounts import read_account
 from core.sources.sql.address import parse_address
 from core.sources.sql.binding import bind
@@ -25,13 +25,12 @@ from core.sources.sql.snapshot import Snapshot, take_snapshot
 from core.sources.visibility import Visibility, looks_secret
 from core.text import printable, shorten
 
-_NO_POLICY = SourcePolicy()
 _MESSAGE_CHARACTERS = 500
 
 
 class SqlSource:
     def __init__(
-        self, name: str, url: str, limits: Limits, policy: SourcePolicy = _NO_POLICY
+        self, name: str, url: str, limits: Limits, policy: SourcePolicy = NO_POLICY
     ) -> None:
         address = parse_address(name, url)
         self._name = name

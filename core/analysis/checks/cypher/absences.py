@@ -1,10 +1,11 @@
 """Mistakes about what OPTIONAL MATCH does when it finds nothing."""
 
-from core.analysis.checks.cypher.graph import Graph, same_rows
-from core.analysis.checks.cypher.locating import conjuncts, parts
+from core.analysis.checks.cypher.graph import Graph
 from core.analysis.checks.cypher.outline import Entity, Outline, Stage, name_in
 from core.analysis.checks.cypher.repeats import identified_keys
+from core.analysis.checks.cypher.rows import same_rows
 from core.analysis.checks.cypher.text import Edit, insert
+from core.analysis.checks.cypher.walking import conjuncts, parts
 from core.analysis.checks.inspection import Finding
 from core.sources.cypher import syntax
 from core.sources.result import Result

@@ -1,9 +1,9 @@
 """Aggregates where SQL allows them and Cypher does not: in ORDER BY alone, or in a filter."""
 
 from core.analysis.checks.cypher.graph import Graph
-from core.analysis.checks.cypher.locating import aggregates, parts, variables
 from core.analysis.checks.cypher.outline import Outline, Stage
 from core.analysis.checks.cypher.text import Edit, at, insert
+from core.analysis.checks.cypher.walking import aggregates, parts, variables
 from core.analysis.checks.inspection import Finding, Mend
 from core.sources.cypher import syntax
 from core.sources.cypher.quoting import quote

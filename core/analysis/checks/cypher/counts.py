@@ -6,14 +6,15 @@ Counting paths is often meant, as with the lines of an order, so the question ha
 import re
 from itertools import takewhile
 
-from core.analysis.checks.cypher.graph import Graph, same_rows
-from core.analysis.checks.cypher.locating import parts
+from core.analysis.checks.cypher.graph import Graph
 from core.analysis.checks.cypher.outline import Entity, Stage, value_of
 from core.analysis.checks.cypher.repeats import identified_keys, may_repeat
-from core.analysis.checks.cypher.spelling import is_name, stems
+from core.analysis.checks.cypher.rows import same_rows
+from core.analysis.checks.cypher.spelling import is_name
 from core.analysis.checks.cypher.text import Edit
+from core.analysis.checks.cypher.walking import parts
 from core.analysis.checks.inspection import Finding
-from core.analysis.words import stem, words
+from core.analysis.words import stem, stems, words
 from core.cells import to_text
 from core.sources.cypher import syntax
 from core.sources.result import Result
@@ -75,7 +76,7 @@ def _subject(stage: Stage, call: syntax.Call, asked: list[Entity]) -> Entity | N
     if not call.arguments:
         return asked[0] if len(asked) == 1 else None
     value = value_of(call.arguments[0], stage.scope)
-    names_it = value.key is None or is_name(value.key) or stems(value.key)[-1:] == ["id"]
+    names_it = value.key is None or is_name(value.key) or stems(value.key)[-1:] == ("id",)
     return value.entity if names_it else None
 
 
@@ -88,7 +89,7 @@ def _asked_for(graph: Graph, stage: Stage) -> list[Entity]:
         # The first plural is what is counted: "book loans" are not books.
         last = next((index for index, word in enumerate(wording) if word.endswith("s")), None)
         if last is not None:
-            noun = [stem(word) for word in wording[: last + 1]]
+            noun = tuple(map(stem, wording[: last + 1]))
             asked += [
                 node
                 for node in nodes
@@ -97,7 +98,7 @@ def _asked_for(graph: Graph, stage: Stage) -> list[Entity]:
     return list(dict.fromkeys(asked))
 
 
-def _is_named(graph: Graph, entity: Entity, wording: list[str]) -> bool:
+def _is_named(graph: Graph, entity: Entity, wording: tuple[str, ...]) -> bool:
     name = graph.name_of(entity)
     return name is not None and set(wording).issuperset(stems(name))
 

@@ -6,12 +6,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from core.analysis.checks.cypher.locating import children, conjuncts
 from core.analysis.checks.cypher.outline import (
     Comparison,
     Entity,
     Hop,
-    Kind,
     Outline,
     Read,
     Scope,
@@ -19,7 +17,9 @@ from core.analysis.checks.cypher.outline import (
     value_of,
 )
 from core.analysis.checks.cypher.text import at
+from core.analysis.checks.cypher.walking import children, conjuncts
 from core.sources.cypher import syntax
+from core.sources.cypher.places import Kind
 from core.sources.cypher.syntax import Expression, NodePattern, PathPattern, RelationshipPattern
 
 _MIRRORED = {"=": "=", "<>": "<>", "!=": "<>", "<": ">", ">": "<", "<=": ">=", ">=": "<="}

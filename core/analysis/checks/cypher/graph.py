@@ -1,13 +1,13 @@
 """What the schema knows of a query's nodes and relationships, and probes to confirm it."""
 
-from collections import Counter
 from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
-from core.analysis.checks.cypher.outline import Entity, Hop, Kind, Outline, Read
+from core.analysis.checks.cypher.outline import Entity, Hop, Outline, Read
+from core.analysis.checks.cypher.rows import same_rows
 from core.analysis.checks.inspection import Inspection
-from core.cells import Cell, to_text
-from core.sources.cypher.quoting import quote
+from core.sources.cypher.places import Kind
+from core.sources.cypher.quoting import every, quote
 from core.sources.result import Result
 from core.sources.schema import Link
 
@@ -136,10 +136,8 @@ class Graph:
 
     def pattern(self, entity: Entity) -> str | None:
         """A pattern that binds `n` to all that an entity may be."""
-        names = "|".join(map(quote, sorted(self.candidates(entity))))
-        if not names:
-            return None
-        return f"(n:{names})" if entity.kind == "label" else f"()-[n:{names}]->()"
+        names = self.candidates(entity)
+        return every(entity.kind, *names) if names else None
 
     def _walks(self, seen: tuple[str, ...], end: str, route: Route) -> Iterator[Route]:
         for step in self.steps(seen[-1:]):
@@ -158,18 +156,3 @@ def drawn(route: Route, arrows: Collection[str] = ()) -> str:
 
 def shown(link: Link) -> str:
     return f"(:{quote(link.start)}){Step(link, True).arrow()}(:{quote(link.end)})"
-
-
-def same_rows(one: Collection[tuple[Cell, ...]], other: Collection[tuple[Cell, ...]]) -> bool:
-    """In any order, and but for the noise of summing in another order."""
-
-    def counted(rows: Collection[tuple[Cell, ...]]) -> Counter[tuple[str, ...]]:
-        return Counter(tuple(map(comparable, row)) for row in rows)
-
-    return counted(one) == counted(other)
-
-
-def comparable(cell: Cell) -> str:
-    if isinstance(cell, list):
-        return repr(sorted(map(comparable, cell)))
-    return f"{cell:.12g}" if isinstance(cell, float) else to_text(cell)

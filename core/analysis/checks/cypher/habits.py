@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from core.analysis.checks.cypher.locating import aggregates
 from core.analysis.checks.cypher.reader import read_outline
 from core.analysis.checks.cypher.text import Edit, Text, at
+from core.analysis.checks.cypher.walking import aggregates
 from core.analysis.checks.inspection import Finding, Mend
 from core.errors import ThreadqueryError
 

@@ -1,14 +1,14 @@
 """Patterns that the graph does not have: a wrong arrow, a wrong type, or a node left out."""
 
 from core.analysis.checks.cypher.graph import Graph, Route, Step, drawn, shown
-from core.analysis.checks.cypher.locating import parts
 from core.analysis.checks.cypher.outline import Hop
 from core.analysis.checks.cypher.spelling import variants
 from core.analysis.checks.cypher.text import Edit, at, insert
+from core.analysis.checks.cypher.walking import parts
 from core.analysis.checks.inspection import Finding, Mend
 from core.analysis.words import is_ordinary, related_terms, stems, terms
 from core.sources.cypher import syntax
-from core.sources.cypher.quoting import quote
+from core.sources.cypher.quoting import arrow, one_of, quote
 
 _LINKS_SHOWN = 3
 _MERE_LINKS = "belongs part placed linked related associated"
@@ -48,12 +48,8 @@ def _is_misspelt(graph: Graph, hop: Hop) -> bool:
 
 
 def _pattern(hop: Hop, left: set[str], right: set[str]) -> str:
-    start, types, end = (
-        ":" + "|".join(map(quote, sorted(names))) if names else ""
-        for names in (left, hop.relationship.names, right)
-    )
-    direction = hop.pattern.direction
-    return f"({start}){'<' * (direction == 'left')}-[{types}]-{'>' * (direction == 'right')}({end})"
+    between = arrow(one_of(hop.relationship.names), hop.pattern.direction)
+    return f"({one_of(left)}){between}({one_of(right)})"
 
 
 def _turned(graph: Graph, backwards: dict[Hop, Step]) -> Finding:

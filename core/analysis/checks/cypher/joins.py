@@ -3,10 +3,10 @@
 from itertools import product
 
 from core.analysis.checks.cypher.graph import Graph, drawn
-from core.analysis.checks.cypher.locating import variables
 from core.analysis.checks.cypher.outline import Entity, Read, Stage, name_in, value_of
 from core.analysis.checks.cypher.spelling import is_id_of, variants
 from core.analysis.checks.cypher.text import insert
+from core.analysis.checks.cypher.walking import variables
 from core.analysis.checks.inspection import Finding, Mend
 from core.sources.cypher.quoting import quote
 

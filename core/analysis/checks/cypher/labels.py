@@ -1,10 +1,10 @@
 """Labels and relationship types that the graph does not have. Its list of them is complete."""
 
 from core.analysis.checks.cypher.graph import Graph
-from core.analysis.checks.cypher.outline import Kind
 from core.analysis.checks.cypher.spelling import nearest, variants
 from core.analysis.checks.cypher.text import Edit, at
 from core.analysis.checks.inspection import Finding
+from core.sources.cypher.places import Kind
 from core.sources.cypher.quoting import quote
 
 _NOUNS: dict[Kind, str] = {"label": "label", "relationship": "relationship type"}

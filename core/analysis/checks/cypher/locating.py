@@ -1,14 +1,11 @@
 """The guard's parser, made to remember which tokens each part of the tree came from."""
 
-from collections.abc import Iterator
-from dataclasses import fields, is_dataclass
 from typing import TypeVar
 
 from core.sources.cypher import syntax
 from core.sources.cypher.parser import Parser
 from core.sources.cypher.syntax import Clause, Expression, NodePattern, PathPattern
 from core.sources.cypher.tokens import Token
-from core.sources.cypher.vocabulary import AGGREGATES
 
 T = TypeVar("T")
 
@@ -64,42 +61,3 @@ class LocatingParser(Parser):
     def _ended(self, start: int, part: T) -> T:
         self._spans[id(part)] = part, range(start, self.position)
         return part
-
-
-def children(part: object) -> Iterator[object]:
-    if isinstance(part, tuple):
-        yield from part
-    elif is_dataclass(part):
-        yield from (getattr(part, field.name) for field in fields(part))
-
-
-def parts(part: object) -> Iterator[object]:
-    """A part of the tree and all that is in it."""
-    yield part
-    for child in children(part):
-        yield from parts(child)
-
-
-def aggregates(part: object) -> list[syntax.Call]:
-    """Those that fold the rows of the clause itself, and not of a subquery in it."""
-    if isinstance(part, syntax.Call) and (part.name in AGGREGATES or ".agg." in part.name):
-        return [part]
-    if isinstance(part, syntax.Subquery):
-        return []
-    return [call for child in children(part) for call in aggregates(child)]
-
-
-def variables(part: object) -> set[str]:
-    return {
-        name
-        for inner in parts(part)
-        if isinstance(inner, syntax.Variable | NodePattern)
-        and (name := inner.name if isinstance(inner, syntax.Variable) else inner.variable)
-    }
-
-
-def conjuncts(test: Expression) -> list[Expression]:
-    """The tests that must all hold."""
-    if isinstance(test, syntax.Operation) and test.operators[0] == "AND":
-        return [one for operand in test.operands for one in conjuncts(operand)]
-    return [test]

@@ -7,9 +7,9 @@ from core.analysis.checks.cypher.conditions import replaced, rewritten, wrapped
 from core.analysis.checks.cypher.expression_reader import TEXT_TESTS
 from core.analysis.checks.cypher.graph import Graph
 from core.analysis.checks.cypher.literals import CLOCKS, moment_of, text_of, type_of
-from core.analysis.checks.cypher.locating import parts
 from core.analysis.checks.cypher.outline import Comparison, Entity, Outline
 from core.analysis.checks.cypher.text import Edit, string
+from core.analysis.checks.cypher.walking import parts
 from core.analysis.checks.inspection import Finding
 from core.sources.cypher import syntax
 from core.sources.cypher.quoting import quote

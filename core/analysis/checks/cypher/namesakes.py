@@ -1,11 +1,13 @@
 """Grouping by a name that two nodes share, which adds them up as one."""
 
-from core.analysis.checks.cypher.graph import Graph, same_rows
-from core.analysis.checks.cypher.locating import parts
+from core.analysis.checks.cypher.graph import Graph
 from core.analysis.checks.cypher.outline import Entity, Stage, value_of
-from core.analysis.checks.cypher.spelling import is_id_of, is_name, stems
+from core.analysis.checks.cypher.rows import same_rows
+from core.analysis.checks.cypher.spelling import is_id_of, is_name
 from core.analysis.checks.cypher.text import insert
+from core.analysis.checks.cypher.walking import parts
 from core.analysis.checks.inspection import Finding
+from core.analysis.words import stems
 from core.cells import to_text
 from core.sources.cypher import syntax
 from core.sources.cypher.quoting import quote

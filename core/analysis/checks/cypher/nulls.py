@@ -2,8 +2,8 @@
 
 from core.analysis.checks.cypher.conditions import rewritten
 from core.analysis.checks.cypher.graph import Graph
-from core.analysis.checks.cypher.locating import parts
 from core.analysis.checks.cypher.text import Edit
+from core.analysis.checks.cypher.walking import parts
 from core.analysis.checks.inspection import Finding
 from core.sources.cypher import syntax
 

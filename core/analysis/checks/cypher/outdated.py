@@ -1,8 +1,8 @@
 """Forms that Neo4j 5 dropped, and that models still write."""
 
 from core.analysis.checks.cypher.graph import Graph
-from core.analysis.checks.cypher.locating import parts
 from core.analysis.checks.cypher.text import Edit
+from core.analysis.checks.cypher.walking import parts
 from core.analysis.checks.inspection import Finding
 from core.sources.cypher import syntax
 

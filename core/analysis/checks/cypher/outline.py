@@ -2,15 +2,13 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
 
-from core.analysis.checks.cypher.locating import aggregates, variables
 from core.analysis.checks.cypher.text import Edit, Text, insert
+from core.analysis.checks.cypher.walking import aggregates, variables
 from core.sources.cypher import syntax
+from core.sources.cypher.places import Kind
 from core.sources.cypher.quoting import quote
 from core.sources.cypher.syntax import Expression
-
-Kind = Literal["label", "relationship"]
 
 
 @dataclass(eq=False)

@@ -2,11 +2,12 @@
 
 from core.analysis.checks.cypher.fetching import fetched
 from core.analysis.checks.cypher.graph import Graph
-from core.analysis.checks.cypher.locating import parts
 from core.analysis.checks.cypher.outline import Entity, Read, Scope, name_in
-from core.analysis.checks.cypher.spelling import is_name, nearest, stems, variants
+from core.analysis.checks.cypher.spelling import is_name, nearest, variants
 from core.analysis.checks.cypher.text import Edit, at, string
+from core.analysis.checks.cypher.walking import parts
 from core.analysis.checks.inspection import Finding, Mend
+from core.analysis.words import stems
 from core.sources.cypher import syntax
 from core.sources.cypher.quoting import quote
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Sequence
 
-from core.analysis.checks.cypher.graph import Graph, comparable
-from core.analysis.checks.cypher.locating import aggregates, variables
+from core.analysis.checks.cypher.graph import Graph
 from core.analysis.checks.cypher.outline import Outline, Stage, value_of
+from core.analysis.checks.cypher.rows import comparable
 from core.analysis.checks.cypher.text import insert
+from core.analysis.checks.cypher.walking import aggregates, variables
 from core.analysis.checks.inspection import Finding
 from core.cells import Cell, to_text
 from core.sources.cypher import syntax

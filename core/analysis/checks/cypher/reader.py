@@ -1,9 +1,10 @@
 """Follows variables through clauses and subqueries, to outline a query."""
 
 from core.analysis.checks.cypher.expression_reader import ExpressionReader
-from core.analysis.checks.cypher.locating import LocatingParser, aggregates
+from core.analysis.checks.cypher.locating import LocatingParser
 from core.analysis.checks.cypher.outline import Entity, Outline, Scope, Stage, Value, value_of
 from core.analysis.checks.cypher.text import Text
+from core.analysis.checks.cypher.walking import aggregates
 from core.sources.cypher import syntax
 from core.sources.cypher.quoting import quote
 

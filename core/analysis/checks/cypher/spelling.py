@@ -1,22 +1,18 @@
 """Which real name a written one stands for, and what a property's name tells of it."""
 
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Sequence
 
 from rapidfuzz import fuzz, process, utils
 
-from core.analysis.words import stem, words
+from core.analysis.words import stems, words
 
 _NEAREST = 3
 _NAMING_WORDS = ("name", "title", "fullname", "username")
 
 
-def stems(name: str) -> list[str]:
-    return [stem(word) for word in words(name)]
-
-
 def variants(written: str, real: Collection[str]) -> list[str]:
     """The names that differ from it in case and underscores, or failing that in word endings."""
-    forms: tuple[Callable[[str], list[str]], ...] = (words, stems)
+    forms: tuple[Callable[[str], Sequence[str]], ...] = (words, stems)
     for form in forms:
         wanted = "".join(form(written))
         if wanted and (found := [name for name in real if "".join(form(name)) == wanted]):
@@ -37,4 +33,4 @@ def is_name(key: str) -> bool:
 
 
 def is_id_of(key: str, label: str) -> bool:
-    return stems(key) in (["id"], ["uuid"], [*stems(label), "id"])
+    return stems(key) in (("id",), ("uuid",), (*stems(label), "id"))

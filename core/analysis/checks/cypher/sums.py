@@ -1,9 +1,9 @@
 """A node's value that is summed or averaged once for each path through the node."""
 
 from core.analysis.checks.cypher.graph import Graph
-from core.analysis.checks.cypher.locating import parts, variables
 from core.analysis.checks.cypher.outline import Stage, value_of
 from core.analysis.checks.cypher.repeats import may_repeat
+from core.analysis.checks.cypher.walking import parts, variables
 from core.analysis.checks.inspection import Finding
 from core.sources.cypher import syntax
 from core.sources.cypher.quoting import quote

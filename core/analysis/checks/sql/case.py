@@ -10,7 +10,7 @@ from core.analysis.checks.inspection import Inspection, Mend
 from core.analysis.checks.sql.mending.draft import Draft, render
 from core.analysis.checks.sql.reading.blocks import Block
 from core.analysis.checks.sql.reading.statement import Statement
-from core.analysis.words import stem, terms, words
+from core.analysis.words import stems, terms, words
 from core.cells import Cell, to_text
 from core.sources.result import Result
 from core.sources.schema import Table
@@ -36,7 +36,7 @@ class Case:
         return set(terms(self.inspection.question))
 
     def mentions(self, name: str) -> bool:
-        parts = {stem(word) for word in words(name)}
+        parts = set(stems(name))
         return bool(parts) and parts <= self.asked
 
     def draft(self) -> Draft:

@@ -1,7 +1,6 @@
 """A range that starts with the month or year asked about, and ends somewhere else."""
 
 import re
-from calendar import month_name
 from collections.abc import AsyncIterator
 from datetime import date, timedelta
 
@@ -11,12 +10,12 @@ from core.analysis.checks.inspection import Finding
 from core.analysis.checks.sql.case import Case
 from core.analysis.checks.sql.reading.blocks import Block
 from core.analysis.checks.sql.reading.joins import conditions
+from core.analysis.words import MONTHS
 
-_MONTHS = [name.lower() for name in month_name[1:]]
-_PERIOD = re.compile(rf"\b(?:in|during) (?:({'|'.join(_MONTHS)}) )?((?:19|20)\d\d)\b")
+_PERIOD = re.compile(rf"\b(?:in|during) (?:({'|'.join(MONTHS)}) )?((?:19|20)\d\d)\b")
 # With any of these, the period may be only a part of what is asked about.
 _WIDER = re.compile(
-    rf"\b(?:\d+|{'|'.join(_MONTHS)}|after|before|since|until|from|onwards?|later|beyond|start\w*"
+    rf"\b(?:\d+|{'|'.join(MONTHS)}|after|before|since|until|from|onwards?|later|beyond|start\w*"
     r"|begin\w*|half|quarter|q|weeks?|days?|months?|first|last|early|late|fiscal|financial|season"
     r"|spring|summer|autumn|fall|winter|christmas|easter|date|far)\b"
 )
@@ -26,7 +25,7 @@ async def misread_periods(case: Case, block: Block) -> AsyncIterator[Finding]:
     found = _PERIOD.search(case.question)
     if not found or _WIDER.search(case.question.replace(found[0], " ")):
         return
-    month = _MONTHS.index(found[1]) + 1 if found[1] else None
+    month = MONTHS.index(found[1]) + 1 if found[1] else None
     start = date(int(found[2]), month or 1, 1)
     end = (start + timedelta(days=31 if month else 366)).replace(day=1)
     tests = conditions(block)

@@ -24,7 +24,7 @@ async def periods_as_instants(case: Case, block: Block) -> AsyncIterator[Finding
             if not (period and origin and origin.is_of("date", "timestamp")):
                 continue
             # SQLite lets a date column hold a bare year.
-            stored = exp.column(block.identifier(origin.column.name)).eq(value)
+            stored = block.unqualified(origin.column.name).eq(value)
             if block.rules.name == "sqlite" and await case.exists(block, origin.table, stored):
                 continue
             year, month = int(period[1]), int(period[2] or 0)
@@ -47,7 +47,7 @@ async def years_as_dates(case: Case, block: Block) -> AsyncIterator[Finding]:
         origin = block.origin(year)
         if not (origin and origin.is_year and block.text(pattern) == "%Y"):
             continue
-        longer = exp.Length(this=exp.column(block.identifier(origin.column.name))) > 4
+        longer = exp.Length(this=block.unqualified(origin.column.name)) > 4
         if await case.exists(block, origin.table, longer) is False:
             draft = case.draft().replace(call, exp.cast(year, "TEXT"))
             message = f"{origin} holds a year and no date, so strftime misreads it."

@@ -127,7 +127,7 @@ def _before_next(subject: exp.Expr, day: date) -> exp.Expr:
 
 
 async def _rows_after_midnight(case: Case, block: Block, origin: Origin, days: list[date]) -> int:
-    column = exp.column(block.identifier(origin.column.name))
+    column = block.unqualified(origin.column.name)
     spans = [exp.and_(column > exp.Literal.string(day), _before_next(column, day)) for day in days]
     query = exp.select("COUNT(*)").from_(block.write_table(origin.table)).where(exp.or_(*spans))
     rows = await case.rows(query)

@@ -10,7 +10,7 @@ from core.analysis.checks.inspection import Finding
 from core.analysis.checks.sql.case import Case, joined_rows, standing_alone
 from core.analysis.checks.sql.meaning.fan_out import fan_outs
 from core.analysis.checks.sql.reading.blocks import Block
-from core.analysis.checks.sql.reading.nodes import columns_in, function_name
+from core.analysis.checks.sql.reading.nodes import as_operand, columns_in, function_name
 from core.analysis.checks.sql.reading.statement import Statement
 from core.errors import ThreadqueryError
 
@@ -50,9 +50,7 @@ def _adds_up(call: exp.Expr) -> bool:
 def _inlined(query: exp.Select, home: Block) -> tuple[exp.Select, Block] | None:
     """The query on the tables of its one subquery, if that passes every joined row on."""
     inner = home.relations[0].inner if len(home.relations) == 1 else None
-    if inner is None or inner.outputs is None or inner.aggregates:
-        return None
-    if any(inner.select.args.get(clause) for clause in ("distinct", "group", "limit")):
+    if inner is None or inner.outputs is None or not inner.passes_every_row:
         return None
     where, group = query.args.get("where"), query.args.get("group")
     parts = [query.expressions, [where.this] if where else [], group.expressions if group else []]
@@ -61,6 +59,6 @@ def _inlined(query: exp.Select, home: Block) -> tuple[exp.Select, Block] | None:
         item = inner.outputs.get(home.key(column.this))
         if item is None or item.find(exp.Window):
             return None
-        column.replace(exp.Paren(this=item.copy()) if isinstance(item, exp.Binary) else item.copy())
+        column.replace(as_operand(item))
     flat = joined_rows(inner).select(*calls.expressions).where(*tests.expressions)
     return flat.group_by(*groups.expressions), inner

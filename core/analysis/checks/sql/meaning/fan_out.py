@@ -46,9 +46,12 @@ async def fan_outs(case: Case, block: Block) -> AsyncIterator[Finding]:
 def _where_rows_are_joined(block: Block, call: exp.Expr) -> tuple[Block, exp.Expr]:
     """The block itself, or the subquery whose rows it merely adds up."""
     inner = block.relations[0].inner if len(block.relations) == 1 else None
-    if inner is None or block.groups or block.select.args.get("where") or inner.aggregates:
-        return block, call
-    if any(inner.select.args.get(clause) for clause in ("distinct", "group", "limit")):
+    if (
+        inner is None
+        or block.groups
+        or block.select.args.get("where")
+        or not inner.passes_every_row
+    ):
         return block, call
     outputs = inner.outputs or {}
     passed = [outputs.get(block.key(column.this)) for column in columns_in(call)]

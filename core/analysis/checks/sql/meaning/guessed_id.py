@@ -32,10 +32,8 @@ async def guessed_ids(case: Case, block: Block) -> AsyncIterator[Finding]:
         # A name that the query already uses has a part of its own in it.
         if not (key and names) or any(name in case.statement.text for name in names.values()):
             continue
-        named = [
-            exp.column(block.identifier(c)).eq(exp.Literal.string(v)) for c, v in names.items()
-        ]
-        query = exp.select(exp.column(block.identifier(key.column.name))).where(*named)
+        named = [block.unqualified(c).eq(exp.Literal.string(v)) for c, v in names.items()]
+        query = exp.select(block.unqualified(key.column.name)).where(*named)
         rows = await case.rows(query.from_(block.write_table(key.table)).limit(_NAMESAKES))
         ids = [to_text(row[0]) for row in rows or ()]
         if not ids or value.name in ids:

@@ -123,7 +123,7 @@ async def _shared_names(
     case: Case, block: Block, table: Table, names: list[str]
 ) -> list[list[str]]:
     """Names that several rows bear, each followed by their number."""
-    columns = [exp.column(block.identifier(name)) for name in names]
+    columns = [block.unqualified(name) for name in names]
     query = exp.select(*columns, "COUNT(*)").from_(block.write_table(table))
     query = query.group_by(*(column.copy() for column in columns)).having("COUNT(*) > 1")
     rows = await case.rows(query.limit(_NAMES_LISTED)) or ()

@@ -14,8 +14,7 @@ _ABOUT_GAPS = frozenset({"null", "nulls", "missing", "empty", "blank"})
 
 
 async def never_null(case: Case, block: Block) -> AsyncIterator[Finding]:
-    is_padded = any(relation.join and relation.join.side for relation in block.relations)
-    if is_padded or not case.question or _ABOUT_GAPS.intersection(case.question.split()):
+    if block.has_outer_join or not case.question or _ABOUT_GAPS.intersection(case.question.split()):
         return
     joined = {side for equality in equalities(block) for side in (equality.left, equality.right)}
     for test in conditions(block):

@@ -7,7 +7,7 @@ from sqlglot import exp
 from core.analysis.checks.inspection import Finding
 from core.analysis.checks.sql.case import Case, joined_rows
 from core.analysis.checks.sql.reading.blocks import Block
-from core.analysis.checks.sql.reading.nodes import bare, is_negated, sides
+from core.analysis.checks.sql.reading.nodes import as_operand, bare, is_negated, sides
 
 
 async def null_logic(case: Case, block: Block) -> AsyncIterator[Finding]:
@@ -28,9 +28,7 @@ async def null_logic(case: Case, block: Block) -> AsyncIterator[Finding]:
 
 
 def _is_null(subject: exp.Expr) -> exp.Expr:
-    copy = subject.copy()
-    operand = exp.Paren(this=copy) if isinstance(copy, exp.Binary) else copy
-    return exp.Is(this=operand, expression=exp.Null())
+    return exp.Is(this=as_operand(subject), expression=exp.Null())
 
 
 def _compared_with_null(case: Case, comparison: exp.Expr) -> Finding | None:
@@ -50,7 +48,7 @@ async def _blank_date(case: Case, block: Block, comparison: exp.Expr) -> Finding
     origin = block.origin(subject) if is_blank else None
     if not (origin and origin.is_of("date", "time")):
         return None
-    column = exp.column(block.identifier(origin.column.name))
+    column = block.unqualified(origin.column.name)
     if await case.exists(block, origin.table, column.eq(exp.Literal.string(""))) is not False:
         return None
     mend = case.draft().replace(comparison, _is_null(subject)).mend("Changed = '' to IS NULL.")
@@ -81,7 +79,7 @@ async def _null_in_subquery(case: Case, query: exp.Expr | None) -> Finding | Non
     field, origin = inner.field(item), inner.origin(item)
     if field is None:
         return None
-    padded = field.relation.inner or any(r.join and r.join.side for r in inner.relations)
+    padded = field.relation.inner or inner.has_outer_join
     if origin and not origin.column.nullable and not padded:
         return None
     nulls = joined_rows(inner).select("1").where(_is_null(item)).limit(1)

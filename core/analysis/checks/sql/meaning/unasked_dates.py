@@ -9,12 +9,12 @@ from core.analysis.checks.inspection import Finding
 from core.analysis.checks.sql.case import Case
 from core.analysis.checks.sql.reading.blocks import Block
 from core.analysis.checks.sql.reading.joins import conditions
-from core.analysis.words import stems
+from core.analysis.words import MONTHS, stems
 
 _DATE = re.compile(r"(\d{4})-\d\d")
 _OF_TIME = re.compile(
     r"\b(\d+|ago|after|before|since|until|during|century|decade|years?|old|older|young|younger"
-    r"|january|february|march|april|may|june|july|august|september|october|november|december)\b"
+    rf"|{'|'.join(MONTHS)})\b"
 )
 _OF_BOOKKEEPING = frozenset(stems("update modified changed edited synced"))
 _OF_RECENCY = _OF_BOOKKEEPING | frozenset(

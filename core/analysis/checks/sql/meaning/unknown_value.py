@@ -14,7 +14,7 @@ from core.analysis.checks.sql.reading.blocks import Block
 from core.analysis.checks.sql.reading.keys import Origin
 from core.analysis.checks.sql.reading.nodes import bare, columns_in, function_name, sides
 from core.analysis.checks.sql.reading.variants import plain
-from core.analysis.words import squash, stem, words
+from core.analysis.words import squash, stems, words
 from core.sources.schema import Table
 
 _CASE_FUNCTIONS = {"lower": str.lower, "upper": str.upper}
@@ -98,7 +98,7 @@ def _on_the_table(block: Block, subject: exp.Expr) -> exp.Expr:
     copy = exp.Paren(this=subject.copy())
     for column in columns_in(copy):
         if origin := block.origin(column):
-            column.replace(exp.column(block.identifier(origin.column.name)))
+            column.replace(block.unqualified(origin.column.name))
     return copy
 
 
@@ -152,10 +152,10 @@ async def _finding(case: Case, block: Block, found: _Filter) -> Finding:
 def _belongs_here(case: Case, found: _Filter, near: list[str]) -> bool:
     """It is part of a value of this column, or the question says so: "the city of Georgia"."""
     text = " ".join(words(found.text))
-    roles = "|".join(map(stem, words(found.origin.column.name)))
+    roles = "|".join(stems(found.origin.column.name))
     said = re.search(rf"\b(?:{roles})\w* (?:of |is |named |called )?{text}\b", case.question)
     if found.origin.column.name in name_columns(found.origin.table):
-        things = "|".join(map(stem, words(found.origin.table.bare_name)))
+        things = "|".join(stems(found.origin.table.bare_name))
         said = said or re.search(
             rf"\b(?:{things})\w* (?:named|called|titled) {text}\b", case.question
         )

@@ -83,8 +83,8 @@ async def _mismatch(case: Case, block: Block, left: Origin, right: Origin) -> st
         route = paths(keys, [left.table.name], [right.table.name])
         if known or route:
             return f"{left} and {right} are ids of different things, so they match by chance."
-    values = exp.select(exp.column(block.identifier(right.column.name)))
-    shared = exp.column(block.identifier(left.column.name)).isin(
+    values = exp.select(block.unqualified(right.column.name))
+    shared = block.unqualified(left.column.name).isin(
         query=values.from_(block.write_table(right.table))
     )
     if await case.exists(block, left.table, shared) is False:

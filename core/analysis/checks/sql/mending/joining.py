@@ -30,7 +30,7 @@ def bring(
     path = path_to(case, block, table)
     start = _only(block.relations, path[0].source) if path else None
     # An inner join behind an outer one would drop the rows that the outer one is there to keep.
-    if not path or not start or any(r.join and r.join.side for r in block.relations):
+    if not path or not start or block.has_outer_join:
         return None
     if multiplies(block.keys, path) and _counts_own_rows(block, use):
         return None

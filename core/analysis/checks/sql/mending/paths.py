@@ -12,7 +12,7 @@ from collections.abc import Collection
 
 from core.analysis.checks.sql.case import Case
 from core.analysis.checks.sql.reading.keys import Keys, Origin, Step
-from core.analysis.words import stem, words
+from core.analysis.words import stems, words
 
 Path = tuple[Step, ...]
 _MAX_STEPS = 6
@@ -99,4 +99,4 @@ def _settle(case: Case, tied: list[Path]) -> list[Path]:
 def _marks(path: Path) -> set[str]:
     """The words of a path's tables and foreign keys."""
     names = [name for step in path for name in (step.target, *step.link.start_columns)]
-    return {stem(word) for name in (path[0].source, *names) for word in words(name)}
+    return {term for name in (path[0].source, *names) for term in stems(name)}

@@ -85,7 +85,7 @@ async def _split_homes(case: Case, block: Block, text: str) -> list[list[Stored]
             columns = {origin.column.name for origin, _ in home if origin.table is table}
             if len(columns) == 2 and columns <= name_columns(table):
                 tests = [
-                    exp.column(block.identifier(origin.column.name)).eq(exp.Literal.string(value))
+                    block.unqualified(origin.column.name).eq(exp.Literal.string(value))
                     for origin, value in home
                 ]
                 if await case.exists(block, table, exp.and_(*tests)):

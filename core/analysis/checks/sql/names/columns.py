@@ -70,7 +70,7 @@ def _is_settled(block: Block, column: exp.Column, found: list[Field]) -> bool:
 
 def _qualify(case: Case, block: Block, column: exp.Column, found: list[Field]) -> Mend | None:
     """Certain only if inner joins make all the candidates equal."""
-    if any(relation.join and relation.join.side for relation in block.relations):
+    if block.has_outer_join:
         return None
     pairs = [{equality.left, equality.right} for equality in equalities(block)]
     equal = {found[0]}

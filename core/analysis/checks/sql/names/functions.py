@@ -9,7 +9,7 @@ from core.analysis.checks.inspection import Finding
 from core.analysis.checks.sql.case import Case
 from core.analysis.checks.sql.reading.blocks import Block
 from core.analysis.checks.sql.reading.keys import Origin
-from core.analysis.checks.sql.reading.nodes import function_name
+from core.analysis.checks.sql.reading.nodes import as_operand, function_name
 from core.analysis.checks.sql.reading.statement import read
 
 _DATE_PARTS = {"year": "%Y", "month": "%m", "day": "%d", "hour": "%H", "minute": "%M"}
@@ -92,7 +92,6 @@ def _stored_number(block: Block, name: str, arguments: list[exp.Expr]) -> Origin
 def _fill(block: Block, template: str, arguments: list[exp.Expr]) -> exp.Expr:
     select = read(f"SELECT {template}", block.rules)[1]
     for slot in list(select.find_all(exp.Column)):
-        value = arguments[int(slot.name[1:])].copy()
-        slot.replace(exp.Paren(this=value) if isinstance(value, exp.Binary) else value)
+        slot.replace(as_operand(arguments[int(slot.name[1:])]))
     equivalent: exp.Expr = select.expressions[0]
     return equivalent

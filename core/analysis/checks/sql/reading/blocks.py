@@ -83,6 +83,16 @@ class Block:
         return summary or not self.relations or row_limit(self.select) == 1
 
     @property
+    def has_outer_join(self) -> bool:
+        return any(relation.join and relation.join.side for relation in self.relations)
+
+    @property
+    def passes_every_row(self) -> bool:
+        """Each row that it joins and filters is a row of its result."""
+        clauses = map(self.select.args.get, ("distinct", "group", "limit"))
+        return not (self.aggregates or any(clauses))
+
+    @property
     def visible(self) -> list[Relation]:
         return self.relations + (self.outer.visible if self.outer else [])
 
@@ -166,6 +176,10 @@ class Block:
 
     def identifier(self, name: str) -> exp.Identifier:
         return exp.Identifier(this=name, quoted=quote(name, self.rules.name) != name)
+
+    def unqualified(self, name: str) -> exp.Column:
+        """For a probe of one table."""
+        return exp.column(self.identifier(name))
 
     def write(self, of: Field) -> exp.Column:
         label = of.relation.label

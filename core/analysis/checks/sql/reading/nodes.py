@@ -37,6 +37,11 @@ def bare(node: exp.Expr) -> exp.Expr:
     return node
 
 
+def as_operand(node: exp.Expr) -> exp.Expr:
+    """A copy that keeps its meaning beside any operator."""
+    return exp.Paren(this=node.copy()) if isinstance(node, exp.Binary) else node.copy()
+
+
 def conjuncts(condition: exp.Expr | None) -> Iterator[exp.Expr]:
     if condition is None:
         return
