@@ -20,9 +20,10 @@ from core.sources.sql.binding import bind
 from core.sources.sql.catalog.sizes import estimated_rows
 from core.sources.sql.guard.guard import Read
 from core.sources.sql.guard.passed import key_of
+from core.sources.sql.new_secrets import shows_new_secret
 from core.sources.sql.runners.pool import Pool
 from core.sources.sql.snapshot import Snapshot, take_snapshot
-from core.sources.visibility import Visibility, looks_secret
+from core.sources.visibility import Visibility
 from core.text import printable, shorten
 
 _MESSAGE_CHARACTERS = 500
@@ -40,6 +41,7 @@ class SqlSource:
         self._pool = Pool(name, address, limits)
         self._snapshot: Snapshot | None = None
         self._reading: asyncio.Task[Snapshot] | None = None
+        self._forgotten = False
 
     @property
     def name(self) -> str:
@@ -56,22 +58,7 @@ class SqlSource:
     async def vet(
         self, text: str, visibility: Visibility, parameters: Mapping[str, Cell] | None = None
     ) -> Vetted:
-        read = partial(Read, text, self._rules, self._limits, parameters or {})
-        if not self._is_fresh:
-            # A write is refused as a write even while the database is down.
-            with self._naming_the_source():
-                await asyncio.to_thread(read)
-        snapshot = await self._current()
-        key = key_of(text, visibility, parameters or {})
-        if vetted := snapshot.passed.get(key):
-            return vetted
-        sight = await snapshot.sight(visibility)
-        with self._naming_the_source():
-            vetted = await asyncio.to_thread(
-                lambda: read().vet(snapshot.catalog, sight, snapshot.functions)
-            )
-        snapshot.passed.add(key, vetted)
-        return vetted
+        return (await self._vet(text, visibility, parameters or {}))[0]
 
     async def query(
         self,
@@ -81,14 +68,14 @@ class SqlSource:
         *,
         overflow: bool = False,
     ) -> Result:
-        result = await self._run(text, visibility, parameters or {}, overflow)
-        if self._shows_new_secret(text, result):
-            self._snapshot = None
-            result = await self._run(text, visibility, parameters or {}, overflow)
+        result, snapshot = await self._run(text, visibility, parameters or {}, overflow)
+        if shows_new_secret(text, result.columns, snapshot.catalog):
+            self.forget_schema()
+            result, _ = await self._run(text, visibility, parameters or {}, overflow)
         return result
 
     def forget_schema(self) -> None:
-        self._snapshot = None
+        self._snapshot, self._forgotten = None, True
 
     async def estimated_rows(self, visibility: Visibility) -> dict[str, int]:
         return await estimated_rows(await self.schema(visibility), self._pool.fetch)
@@ -101,20 +88,33 @@ class SqlSource:
             self._reading.cancel()
         await self._pool.close()
 
+    async def _vet(
+        self, text: str, visibility: Visibility, parameters: Mapping[str, Cell]
+    ) -> tuple[Vetted, Snapshot]:
+        read = partial(Read, text, self._rules, self._limits, parameters)
+        if not self._is_fresh:
+            # A write is refused as a write even while the database is down.
+            with self._naming_the_source():
+                await asyncio.to_thread(read)
+        snapshot = await self._current()
+        key = key_of(text, visibility, parameters)
+        if vetted := snapshot.passed.get(key):
+            return vetted, snapshot
+        sight = await snapshot.sight(visibility)
+        with self._naming_the_source():
+            vetted = await asyncio.to_thread(
+                lambda: read().vet(snapshot.catalog, sight, snapshot.functions)
+            )
+        snapshot.passed.add(key, vetted)
+        return vetted, snapshot
+
     async def _run(
         self, text: str, visibility: Visibility, parameters: Mapping[str, Cell], overflow: bool
-    ) -> Result:
-        vetted = await self.vet(text, visibility, parameters)
-        return await self._pool.query(bind(vetted.statement, parameters, self._rules), overflow)
-
-    def _shows_new_secret(self, text: str, result: Result) -> bool:
-        """Whether a star brought in a secret column that is younger than the snapshot."""
-        suspects = {name for name in result.columns if name.lower() not in text.lower()}
-        suspects = {name for name in suspects if looks_secret(name)}
-        if suspects and self._snapshot:
-            tables = self._snapshot.catalog.schema.tables
-            suspects -= {column.name for table in tables for column in table.columns}
-        return bool(suspects) and "*" in text
+    ) -> tuple[Result, Snapshot]:
+        """With the snapshot that it was vetted against, which another may have replaced by now."""
+        vetted, snapshot = await self._vet(text, visibility, parameters)
+        statement = bind(vetted.statement, parameters, self._rules)
+        return await self._pool.query(statement, overflow), snapshot
 
     @property
     def _is_fresh(self) -> bool:
@@ -131,10 +131,13 @@ class SqlSource:
         return await asyncio.shield(self._reading)
 
     async def _read_catalog(self) -> Snapshot:
-        self._snapshot = await take_snapshot(
-            self._name, self._pool.fetch, self._rules, self._policy
-        )
-        return self._snapshot
+        while True:
+            self._forgotten = False
+            snapshot = await take_snapshot(self._name, self._pool.fetch, self._rules, self._policy)
+            # A reading that began before the schema was forgotten may have missed the change.
+            if not self._forgotten:
+                self._snapshot = snapshot
+                return snapshot
 
     @contextmanager
     def _naming_the_source(self) -> Iterator[None]:
