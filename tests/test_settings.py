@@ -1,3 +1,5 @@
+import re
+
 import pytest
 from sqlalchemy import make_url
 
@@ -147,3 +149,13 @@ def test_what_pasting_or_an_editor_left_is_named(tmp_path, file, text, words):
     with pytest.raises(SettingsError, match=words) as raised:
         load_settings({}, tmp_path)
     assert "hunter22" not in str(raised.value)
+
+
+def test_the_advice_for_a_password_in_a_url_works_at_the_first_try(make_settings):
+    password = typed = "p@ss#w/r?d"
+    with pytest.raises(SettingsError) as refusal:
+        make_settings(DATABASE_URL=f"mysql://me:{typed}@db/shop")
+    for sign, escape in re.findall(r"(\S) as (%\w\w)", str(refusal.value)):
+        typed = typed.replace(sign, escape)
+    url = make_url(make_settings(DATABASE_URL=f"mysql://me:{typed}@db/shop").sources["shop"].url)
+    assert (url.password, url.host) == (password, "db")

@@ -20,7 +20,8 @@ def checked_url(url: str, schemes: tuple[str, ...]) -> str:
         raise ValueError(f"it should start with {' or '.join(usual)}")
     if not scheme.startswith(_FILE_SCHEMES) and not _is_well_formed(url):
         raise ValueError(
-            "its host or port cannot be read; in a password write / as %2F, # as %23 and ? as %3F"
+            "its host or port cannot be read; "
+            "in a password write @ as %40, / as %2F, # as %23 and ? as %3F"
         )
     return url
 
