@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from core.analysis.routing import reachable
 from core.analysis.schema_text import link_text
+from core.analysis.words import words
 from core.call import Call
 from core.catalog import Clearance
 from core.reply import Notice, Part, Table, Text
@@ -17,6 +18,8 @@ Describer = Callable[[Clearance, Visibility, str], Awaitable[list[Part]]]
 
 _MOST_LISTED = 20
 _NEARBY_LISTED = 5
+_READ_AT_A_GLANCE = 50
+_PREFIX_ENDS = ("_", "*")
 
 
 async def schema(call: Call, topic: str) -> tuple[Part, ...]:
@@ -25,8 +28,10 @@ async def schema(call: Call, topic: str) -> tuple[Part, ...]:
     schemas = await reachable(call, call.candidates())
     describe: Describer = _overview
     if topic:
-        is_table = any(_tables_called(topic, schema) for schema in schemas.values())
-        describe = _columns if is_table else _relevant
+        if any(_tables_called(topic, schema) for schema in schemas.values()):
+            describe = _columns
+        elif not topic.endswith(_PREFIX_ENDS):
+            describe = _relevant
 
     parts: list[Part] = []
     for clearance in schemas:
@@ -36,6 +41,9 @@ async def schema(call: Call, topic: str) -> tuple[Part, ...]:
         if found:
             call.trace.scopes[clearance.name] = clearance.asker.fingerprint
         parts += [part for part in found if not (isinstance(part, Notice) and part in parts)]
+    if not topic and sum(len(p.rows) for p in parts if isinstance(p, Table)) > _READ_AT_A_GLANCE:
+        narrower = "a table, the start of a name with * after it, or a question"
+        parts.append(Notice(f"To narrow this, give {call.command('schema')} {narrower}."))
     nothing = (
         f"No table matches that. {call.command('schema')} lists them all."
         if topic
@@ -52,18 +60,22 @@ async def _differs_for_room(
     return found != await describe(clearance, clearance.room, topic)
 
 
-async def _overview(clearance: Clearance, visibility: Visibility, _: str) -> list[Part]:
+async def _overview(clearance: Clearance, visibility: Visibility, start: str) -> list[Part]:
     grounder = clearance.configured.grounder
     schema = await grounder.schema(visibility)
-    if not schema.tables:
-        return []
+    start = start.rstrip("*").casefold()
     rows = tuple(
         (table.name, table.kind, ", ".join(column.name for column in table.columns))
         for table in schema.tables
+        if any(name.casefold().startswith(start) for name in (table.name, table.bare_name))
     )
+    if not rows:
+        return []
     is_graph = schema.dialect == "cypher"
     headers = ("name", "kind", "properties" if is_graph else "columns")
     parts: list[Part] = [Text(f"{clearance.name} holds:"), Table(headers, rows)]
+    if start:
+        return parts
     if is_graph and schema.links:
         parts.append(Text("\n".join(link_text(link, schema) for link in schema.links)))
     if stale := await grounder.stale_names(visibility):
@@ -88,7 +100,24 @@ async def _columns(clearance: Clearance, visibility: Visibility, name: str) -> l
         links = [k for k in schema.links if table.name in (k.start, k.end, k.relationship)]
         if links:
             parts.append(Text("\n".join(_join_text(link, schema) for link in links)))
+        if schema.dialect != "cypher" and (loose := _unjoined(table, links)):
+            advice = "An admin can add one under joins in the source's context file."
+            parts.append(Notice(f"I know no join for {listed(loose, _MOST_LISTED)}. {advice}"))
     return parts
+
+
+def _unjoined(table: SchemaTable, links: list[Link]) -> list[str]:
+    """Columns that are named like a reference to another table, and lead nowhere."""
+    joined = {name for link in links if link.start == table.name for name in link.start_columns}
+    joined |= {name for link in links if link.end == table.name for name in link.end_columns}
+    return [
+        column.name
+        for column in table.columns
+        if table.kind == "table"
+        and words(column.name)[1:][-1:] == ["id"]
+        and column.name not in joined
+        and table.primary_key != (column.name,)
+    ]
 
 
 async def _relevant(clearance: Clearance, visibility: Visibility, question: str) -> list[Part]:
