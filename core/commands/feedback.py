@@ -1,6 +1,7 @@
 """Thumbs up and down. A thumb down waits for an admin, and changes no answer until then."""
 
 import hashlib
+import re
 
 from core.analysis.extraction import find_query
 from core.call import Call
@@ -39,7 +40,7 @@ async def thumb_down(call: Call, run: Run, text: str) -> tuple[Part, ...]:
             question=run.question,
             source=source,
             query=query,
-            note="" if text.strip("`").strip().endswith(query) and query else text,
+            note=_without(query, text),
             by=request.user,
             channel=request.user if call.trace.private else request.channel,
             at=call.trace.at,
@@ -55,6 +56,14 @@ async def thumb_down(call: Call, run: Run, text: str) -> tuple[Part, ...]:
         except (Refused, QueryError) as error:
             return thanks, Notice(f"Your query cannot run as it stands. {error}", "warning")
     return (thanks,)
+
+
+def _without(query: str, text: str) -> str:
+    """What the person said around their query, such as why it is the right one."""
+    if not query:
+        return text
+    around = re.split(rf"(?:```\w*\s*|`)?{re.escape(query)}(?:\s*```|`)?", text, maxsplit=1)
+    return " ".join(part.strip() for part in around).strip()
 
 
 async def _count_once(call: Call, run: Run, verdict: str) -> None:

@@ -30,7 +30,8 @@ def buttons_for(trace: Trace, parts: Sequence[Part]) -> tuple[Action, ...]:
             buttons.append("csv")
     if trace.intent in (*_ANSWERS, "search", "report") and trace.outcome != "asked back":
         buttons += ["good", "bad"] if trace.outcome == "answered" else ["bad"]
-    recurs = trace.intent in ("health", "report") or (trace.intent in _ANSWERS and len(used) == 1)
+    is_one_query = trace.intent in (*_ANSWERS, "verify") and len(used) == 1
+    recurs = trace.intent in ("health", "report") or is_one_query
     if recurs and trace.origin and trace.outcome == "answered":
         buttons.append("schedule")
     return (*buttons, "delete")

@@ -11,6 +11,7 @@ from core.schedules.thresholds import split_any_row, split_threshold, threshold
 from core.schedules.timing import Timing
 
 _LAST_ANSWER = ("", "this", "that", "it")
+_REPEATABLE = ("query", "own query", "verify", "health", "report")
 _WATCHED_EVERY = "*/15 * * * *"
 
 
@@ -47,6 +48,6 @@ async def _make(call: Call, wish: Wish, what: str) -> tuple[Part, ...]:
         what = what[1:-1]
     if what.casefold() not in _LAST_ANSWER:
         return await schedule_text(call, wish, what)
-    if (run := await last_answer(call, ("query", "own query", "health", "report"))) is None:
+    if (run := await last_answer(call, _REPEATABLE)) is None:
         raise BadInput("Say what to post: health, report TOPIC, a question or a query.")
     return await schedule_run(call, wish, run)

@@ -111,6 +111,52 @@ async def test_a_correction_waits_for_an_admin_and_then_is_verified(ask, model):
     assert "No correction" in text_of(await ask("/verify queue", user="slack:U9"))
 
 
+@pytest.mark.parametrize(
+    ("typed", "note"),
+    [
+        ("Refunds do not count:\nSELECT 2", "Refunds do not count:"),
+        ("Refunds do not count. ```SELECT 2```", "Refunds do not count."),
+        ("Use\n```sql\nSELECT 2\n```\nas finance does.", "Use as finance does."),
+        ("```sql\nSELECT 2\n```", ""),
+        ("SELECT 2", ""),
+    ],
+)
+async def test_a_correction_keeps_its_reason_beside_its_query(ask, typed, note):
+    await ask.press("bad", await ask("/query SELECT 1"), typed)
+    [row] = rows_of(await ask("/verify queue", user="slack:U9"))
+    assert row[3:5] == ["SELECT 2", note]
+
+
+async def test_advice_on_a_correction_leads_back_to_that_correction(ask, model):
+    model.says(sql("SELECT 1"), "")
+    answer = await ask("signups last month")
+    await ask.press("bad", answer, "SELECT COUNT(*) FROM customer WHERE signed_up > '2026-03-01'")
+    [[correction, *_]] = rows_of(await ask("/verify queue", user="slack:U9"))
+    stale = await ask(f"/verify accept {correction}", user="slack:U9")
+    assert f"/verify accept {correction} ```query```" in stale.run.error
+    for action in ("accept", "dismiss"):
+        assert "/verify queue" in (await ask(f"/verify {action}", user="slack:U9")).run.error
+
+
+async def test_what_is_scheduled_after_a_correction_is_the_corrected_query(ask, model):
+    right = "SELECT COUNT(DISTINCT customer_id) FROM payment"
+    model.says(sql("SELECT COUNT(*) FROM customer"), "")
+    await ask("how many customers have paid?")
+    await ask("/schedule mondays at 9")
+    [[old, *_]] = rows_of(await ask("/schedule"))
+    verified = await ask(f"/verify as paying customers\n{right}", user="slack:U9")
+    assert old not in text_of(verified)
+    verified = await ask(f"/verify {right}", user="slack:U9")
+    assert f"still scheduled with another query, as {old}." in text_of(verified)
+
+    await ask(f"/schedule delete {old}")
+    assert "schedule" in verified.reply.buttons
+    for made in (await ask("/schedule fridays"), await ask.press("schedule", verified, "daily")):
+        assert "I will post “how many customers have paid?”" in text_of(made)
+        assert right in text_of(made)
+    assert "still scheduled" not in text_of(await ask(f"/verify {right}", user="slack:U9"))
+
+
 async def test_a_choice_answers_its_own_question_even_after_another(ask, model):
     model.says("ASK: Best by what? | by amount | by count", sql(TOTALS), "")
     asked = await ask("who is best?")
