@@ -144,3 +144,9 @@ async def test_a_narrower_view_does_not_erase_what_the_channel_saw(start, shop_u
     change(shop_url, "DROP TABLE payment")
     assert "No earlier report saw shop" in text_of(await ask("health", user="slack:U2"))
     assert "Gone from shop: payment" in text_of(await ask("health"))
+
+
+async def test_a_low_score_says_where_to_look(start, shop_url):
+    change(shop_url, MANY.format(customer=77))
+    ask = await start("[health]\nleast_quality = 0.99", DATABASE_URL=shop_url)
+    assert "of 1. /validate shop shows why." in text_of(await ask("health"))

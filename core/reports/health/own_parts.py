@@ -52,7 +52,8 @@ async def check_knowledge(
     assessment = await asyncio.to_thread(assess_knowledge, graph, space)
     if not assessment.scores:
         return earlier
-    return with_score(findings, KNOWLEDGE_GRAPH, earlier, assessment.overall_health, options)
+    score, validate = assessment.overall_health, call.command("validate documents")
+    return with_score(findings, KNOWLEDGE_GRAPH, earlier, score, options, validate)
 
 
 async def check_schedules(call: Call, findings: Findings, *, elsewhere: bool) -> None:

@@ -104,7 +104,8 @@ async def _quality(
             return earlier
         # A score of as much as there was time for would make a trend of the server's mood.
         if assessment.scores and time.monotonic() < deadline:
-            return with_score(findings, name, earlier, assessment.overall_health, options)
+            score, validate = assessment.overall_health, call.command(f"validate {name}")
+            return with_score(findings, name, earlier, score, options, validate)
     findings.add(
         "note", f"There was no time to score the quality of {name} (health.source_seconds)."
     )
