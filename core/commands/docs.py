@@ -11,7 +11,7 @@ from core.knowledge.library import document_id
 from core.knowledge.spaces import SHARED, chosen_space, readable_spaces, writable_space
 from core.knowledge.store.documents import Document
 from core.reply import Part, Table, Text
-from core.text import counted, fold, shorten
+from core.text import bare, counted, fold, shorten
 
 
 async def docs(call: Call, argument: str) -> tuple[Part, ...]:
@@ -76,10 +76,11 @@ async def _remove(call: Call, name: str) -> tuple[Part, ...]:
 
 def _called(name: str, documents: list[Document]) -> list[Document]:
     exact = [d for d in documents if d.id == document_id(d.space, name)]
-    return exact or [
+    fitting = exact or [
         d
         for d in documents
         if fold(name) in (d.short_id, fold(PurePosixPath(d.name).stem))
         or f"/{fold(d.name)}".endswith(f"/{fold(name)}")
         or (d.path and f"/{d.path}".endswith(f"/{name.removeprefix('./')}"))
     ]
+    return fitting or [d for d in documents if bare(PurePosixPath(d.name).stem) == bare(name) != ""]

@@ -11,7 +11,14 @@ from core.knowledge.extraction import extract, passages_to_examine
 from core.knowledge.library import Draft, document_id
 from core.knowledge.passages import Passage, Reading
 from core.knowledge.store.documents import Document, Kind
-from core.text import counted
+from core.text import counted, listed
+
+# What browsers and people add to the name of a later copy.
+_VERSION_MARKS = re.compile(
+    r"(?: ?\(\d{1,3}\)|[ _.-]{1,3}(?:(?:v|rev)\d{1,3}|copy|draft|final|new|revised|signed|updated))"
+    r"{1,4}$",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -64,6 +71,8 @@ async def ingest(call: Call, space: str, arrival: Arrival, held: list[Document])
         cautions.append(extraction.left_out)
     if added.no_vectors:
         cautions.append(f"I indexed by words, and not by meaning. {added.no_vectors}")
+    if old is None and arrival.kind == "document":
+        cautions += _beside_other_versions(call, name, held)
     replaces = old is not None and old.digest != digest
     return Outcome(
         added.document, True, _summary(call, added.document, old), tuple(cautions), replaces
@@ -73,6 +82,22 @@ async def ingest(call: Call, space: str, arrival: Arrival, held: list[Document])
 def contents(passages: int, entities: int, facts: int) -> str:
     graph = f", {counted(entities, 'entity')}, {counted(facts, 'fact')}"
     return counted(passages, "passage") + (graph if entities else "")
+
+
+def _beside_other_versions(call: Call, name: str, held: list[Document]) -> list[str]:
+    """Only a person knows whether the new file takes their place, so none is removed."""
+    others = [d.name for d in held if _unversioned(d.name) == _unversioned(name)]
+    if not others:
+        return []
+    return [
+        f"{name} is kept beside {listed(others, 3)}, and answers may quote either. "
+        f"If it is a newer version: {call.command('docs remove')} {others[0]}"
+    ]
+
+
+def _unversioned(name: str) -> str:
+    """`Lease v2 (1).pdf` and `lease.docx` are both `lease`."""
+    return _VERSION_MARKS.sub("", re.sub(r"\.\w+$", "", name)).casefold()
 
 
 def _titled(passages: Sequence[Passage], name: str) -> list[Passage]:

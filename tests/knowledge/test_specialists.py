@@ -196,6 +196,24 @@ async def test_no_document_takes_the_place_of_another(knowing, tmp_path):
     assert "no document" in (await ask("/docs remove hr/README.md")).run.error
 
 
+async def test_a_later_copy_under_another_name_is_pointed_out(knowing):
+    ask = await knowing()
+    await ask.upload("", {"acme-lease.txt": "Pay in 30 days."})
+    assert "beside" not in text_of(await ask.upload("", {"acme-lease-2.txt": "Another site."}))
+    for days, name in enumerate(("acme-lease (1).txt", "Acme-Lease_v2_final.md")):
+        added = text_of(await ask.upload("", {name: f"Pay in {days} days."}))
+        assert f"{name} is kept beside" in added
+        assert "If it is a newer version: /docs remove acme-lease" in added
+
+
+async def test_asking_in_plain_words_removes_nothing_and_says_how(knowing, model):
+    ask = await knowing(model=model)
+    model.says("NONE", "SEARCH", "CANNOT")
+    await ask.upload("", {"acme-contract.txt": CONTRACT})
+    assert "/docs remove NAME" in text_of(await ask("please remove the Acme contract"))
+    assert "Removed acme-contract.txt" in text_of(await ask("/docs remove Acme contract"))
+
+
 async def test_a_note_is_kept_whole_and_as_typed_and_only_there(knowing, model):
     ask = await knowing(model=model)
     note = "Remember that the crate measures 2*3*4 metres.\nIts code is 4417."

@@ -1,5 +1,6 @@
 """Answers from the documents, with citations, and finds records by description."""
 
+import re
 from typing import cast
 
 from core.agent.state import Context, State, Update
@@ -11,10 +12,11 @@ from core.knowledge.search.citing import citation, quotes
 from core.knowledge.search.records import Records, declared, search_records
 from core.knowledge.search.retrieval import Fit, Found, Strategy, retrieve
 from core.knowledge.store.entities import ACCEPTED
-from core.reply import Part, Table, Text
+from core.reply import Notice, Part, Table, Text
 from core.text import counted
 
 _READ_BY_MODEL = 3
+_REMOVAL = re.compile(r"(?:(?:please|can you|could you) )*(?:remove|delete|forget)\b", re.I)
 
 
 async def searcher(state: State, runtime: Context) -> Update:
@@ -33,6 +35,9 @@ async def searcher(state: State, runtime: Context) -> Update:
     parts, is_answered = await _from_documents(call, question, found, has_records=bool(records))
     for each in () if is_answered else records:
         parts += await _from_records(call, question, each)
+    if documents and state.assigned.in_plain_words and _REMOVAL.match(question):
+        how = f"{call.command('docs remove')} NAME"
+        parts.insert(0, Notice(f"I removed nothing. To remove a document: {how}", "warning"))
     if not parts:
         call.trace.outcome = "declined"
         parts = [Text(_nothing(call, len(documents)))]
