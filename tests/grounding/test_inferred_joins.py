@@ -35,6 +35,10 @@ def joins(tables):
         ("folder *id parent_id", "folder.parent_id = folder.id"),
         ("crm_user *id, user *id, crm_call user_id", "crm_call.user_id = crm_user.id"),
         ("paper pid, wrote pid", "wrote.pid = paper.pid"),
+        (
+            "crm_customers *id, crm_leads *id, crm_notes *id, sales_orders customer_id",
+            "sales_orders.customer_id = crm_customers.id",
+        ),
     ],
 )
 def test_a_plain_pointer_is_joined(tables, join):
@@ -54,6 +58,9 @@ def test_a_plain_pointer_is_joined(tables, join):
         "phone *id, person phone_no",
         "price *price_id *day, sale price_id",
         "paper pid, person pid, wrote pid",
+        "crm_customers *id, sales_orders customer_id",
+        "film *id, film_note *id, film_role *id, film_text *id, staff role_id",
+        "a_user *id, a_x *id, a_y *id, b_user *id, b_x *id, b_y *id, visit user_id",
     ],
 )
 def test_a_doubtful_one_is_not(tables):

@@ -4,7 +4,7 @@ Checks treat these as facts, so a column that could point at two tables gets no 
 """
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -21,6 +21,7 @@ _FAMILIES = {
     "uuid": re.compile(r"uuid"),
 }
 _SHORTEST_RUN_TOGETHER = len("userid")
+_FEWEST_IN_MODULE = 3
 
 _Name = tuple[str, ...]
 
@@ -54,6 +55,13 @@ class _Targets:
             self._by_entity["".join(self._names[table.name])].append(table)
             for key in _distinctive_keys(table):
                 self._by_key[key.name.casefold()].append(_Target(table, key))
+        # `crm_` is a module's prefix. `film_` is none, where there is a table of films.
+        prefixes = Counter(name[0] for name in self._names.values() if len(name) > 1)
+        self._in_modules: dict[str, list[Table]] = defaultdict(list)
+        for table in tables:
+            prefix, *rest = self._names[table.name] or ("",)
+            if prefixes[prefix] >= _FEWEST_IN_MODULE and prefix not in self._by_entity:
+                self._in_modules["".join(rest)].append(table)
 
     def of(self, table: Table, column: Column) -> _Target | None:
         for candidates in self._candidates(table, column):
@@ -85,6 +93,10 @@ class _Targets:
                 named = self._by_entity.get("".join(entity[start:]), [])
                 if table.primary_key != (column.name,) and table not in named:
                     yield _keys_of(named, column, suffix)
+            # Another module's, as `sales_order.customer_id` means `crm_customer`.
+            named = self._in_modules.get("".join(entity), [])
+            if table.primary_key != (column.name,) and "".join(entity) not in self._by_entity:
+                yield _keys_of(named, column, suffix)
 
 
 def _entity(table: Table) -> _Name:
