@@ -1,6 +1,6 @@
 import pytest
 
-from bot.adapters.slack.decoding import command_text, message_text
+from bot.adapters.slack.decoding import command_text, message_text, typed_text
 
 
 @pytest.mark.parametrize(
@@ -43,3 +43,9 @@ def test_a_message_is_decoded_to_what_was_typed(delivered, typed):
 )
 def test_a_slash_command_is_a_command_only_if_its_first_word_is_one(delivered, typed):
     assert command_text(delivered) == typed
+
+
+@pytest.mark.parametrize("gap", ["\n", " Use "])
+def test_a_dialogs_query_is_straightened_and_the_words_before_it_are_not(gap):
+    reason = f"It counts “lost” orders.{gap}"
+    assert typed_text(f"{reason}SELECT ‘paid’") == f"{reason}SELECT 'paid'"

@@ -7,7 +7,7 @@ from core.commands.catalog import COMMANDS
 # A mention, a channel, a broadcast or a link, with or without a label.
 _MARKUP = re.compile(r"<(?P<target>(?:[@#!]|[a-z][a-z0-9+.-]*:)[^<>|]*)(?:\|(?P<label>[^<>]*))?>")
 _QUERY_COMMAND = re.compile(r"/query\s", re.I)
-_QUERY_START = re.compile(r"\s*(?:select|with|match)\s", re.I)
+_QUERY_START = re.compile(r"^\s*(?i:select|with|match)\s|\b(?:SELECT|WITH|MATCH)\s", re.M)
 _FENCE = re.compile(r"```.*?```", re.S)
 _TYPOGRAPHY = re.compile(
     r"""'[^']*' | "[^"]*"          # typed straight, so what it holds is meant
@@ -26,9 +26,9 @@ def mentioned(text: str) -> set[str]:
 
 def typed_text(text: str) -> str:
     """From a dialog, which holds no markup, but may hold a query with curled quotes."""
-    return (
-        _TYPOGRAPHY.sub(_straight, text) if _QUERY_START.match(text) else _straighten_queries(text)
-    )
+    if "```" in text or not (query := _QUERY_START.search(text)):
+        return _straighten_queries(text)
+    return text[: query.start()] + _TYPOGRAPHY.sub(_straight, text[query.start() :])
 
 
 def message_text(text: str, bot_user_id: str) -> str:
