@@ -49,7 +49,8 @@ class LocalEmbedder:
                 try:
                     async with asyncio.timeout(_STALLED_SECONDS):
                         rows += await self._exchange(texts[start : start + size])
-                except (OSError, ValueError) as error:
+                # uvloop raises the last of these for a pipe whose reader has died.
+                except (OSError, ValueError, RuntimeError) as error:
                     await self.close()
                     raise ModelError(
                         f"The embedding model {_MODEL} cannot be downloaded or loaded. Let this "
@@ -65,6 +66,8 @@ class LocalEmbedder:
             await process.communicate()
 
     async def _exchange(self, texts: Sequence[str]) -> list[Vectors]:
+        if self._process and self._process.returncode is not None:
+            await self.close()
         process = self._process = self._process or await self._start()
         assert process.stdin is not None
         assert process.stdout is not None
@@ -79,6 +82,12 @@ class LocalEmbedder:
     async def _start(self) -> Process:
         # -P keeps the worker's folder and the current one off its import path.
         command = (sys.executable, "-P", _WORKER, _MODEL, self._folder)
+        # In a session of its own, Ctrl-C leaves it to the answers that are still to be finished.
         return await asyncio.create_subprocess_exec(
-            *command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL, limit=_LINE_BYTES
+            *command,
+            stdin=PIPE,
+            stdout=PIPE,
+            stderr=DEVNULL,
+            limit=_LINE_BYTES,
+            start_new_session=True,
         )

@@ -3,6 +3,7 @@ import os
 import socket
 
 import pytest
+import uvloop
 
 from core.analysis.grounding import meaning
 from core.errors import ModelError, SettingsError
@@ -149,3 +150,19 @@ def test_settings_choose_the_embedder(make_settings, model):
     assert (named.endpoint.base_url, named.model, named.dimensions) == (model.url, "small", 64)
     with pytest.raises(SettingsError, match="also needs OPENAI_API_KEY"):
         make_settings(EMBEDDING_MODEL="small")
+
+
+@pytest.mark.parametrize("new_loop", [asyncio.new_event_loop, uvloop.new_event_loop])
+def test_a_model_process_that_died_is_started_again(tmp_path, monkeypatch, new_loop):
+    worker = tmp_path / "worker.py"
+    worker.write_text("""input(); print('["0000803f"]', flush=True)""")
+    monkeypatch.setattr("core.models.embeddings_local._WORKER", worker)
+
+    async def embed_twice():
+        async with closed_after(LocalEmbedder(tmp_path)) as embedder:
+            first = await embedder.embed(["one"])
+            await embedder._process.wait()
+            return first.tolist(), (await embedder.embed(["two"])).tolist()
+
+    with asyncio.Runner(loop_factory=new_loop) as runner:
+        assert runner.run(embed_twice()) == ([[1.0]], [[1.0]])
