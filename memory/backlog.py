@@ -55,6 +55,9 @@ class Backlog:
     async def claim_delivery(self, ticket: Ticket, seconds: float) -> bool:
         return await self._store.count(key("delivering", ticket.request), seconds) == 1
 
+    async def renew_claim(self, ticket: Ticket, seconds: float) -> None:
+        await self._store.put(key("delivering", ticket.request), "1", seconds)
+
     async def note(self, ticket: Ticket, handling: Handling) -> None:
         stored = handling.model_dump_json(exclude_none=True)
         await self._store.put(key("handling", ticket.request), stored, _HANDLING_SECONDS)

@@ -3,7 +3,7 @@
 import asyncio
 import logging
 import time
-from contextlib import nullcontext, suppress
+from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
@@ -104,21 +104,29 @@ class PlatformQueue:
         finally:
             del self._in_hand[ticket]
 
-    async def _settle(self, ticket: Ticket) -> bool:
+    async def _settle(self, ticket: Ticket, *, has_last_try: bool = False) -> bool:
+        """Whether nothing more is to be done for it."""
+        if self._desk.stopping.is_set():
+            return False
         try:
             waiting, before = await self.backlog.get(ticket), await self.backlog.handling(ticket)
         except ValidationError:
             return self._has_been_unreadable_too_long(ticket)
         if waiting is None:
+            # It is gone already, unless Redis has evicted half of the backlog.
+            await self.backlog.remove(ticket)
             return False
         if before.is_done or ticket in self._desk.answered:
             return True
-        if before.tries >= _MOST_TRIES + _MOST_APOLOGIES:
+        tries = before.tries + 1
+        if tries > _MOST_TRIES + _MOST_APOLOGIES:
             self._desk.give_up(ticket, "not even a notice could be sent")
-            return True
-        # One at a time, so that a request which kills the process uses up no other's last try.
-        async with self._last_tries if before.tries + 1 == _MOST_TRIES else nullcontext():
-            await self._try(ticket, waiting, before.model_copy(update={"tries": before.tries + 1}))
+        elif tries == _MOST_TRIES and not has_last_try:
+            # One at a time, so that a request which kills the process uses up no other's last try.
+            async with self._last_tries:
+                return await self._settle(ticket, has_last_try=True)
+        else:
+            await self._try(ticket, waiting, before.model_copy(update={"tries": tries}))
         return True
 
     async def _try(self, ticket: Ticket, waiting: Waiting, handling: Handling) -> None:

@@ -1,5 +1,6 @@
 """One try at a request: show progress, run it, and see its reply through to the platform."""
 
+import asyncio
 import logging
 import time
 from contextlib import suppress
@@ -35,7 +36,7 @@ class Turn:
         self._outlet = desk.outlet_for(self._request)
         self._is_repeat = handling.tries > 1
         self._started = time.monotonic()
-        self._claimed_until = 0.0
+        self._keeping_claim: asyncio.Task[None] | None = None
 
     async def answer(self) -> None:
         request, desk = self._request, self._desk
@@ -45,6 +46,8 @@ class Turn:
                 await self._open_thread()
                 request = self._request
             await relay.progress("Working on it")
+            if request.thread and not request.overheard:
+                await desk.floor.give(request.thread, request.user)
         answer = await desk.assistant.answer(request, relay, self._outlet.download)
         desk.metrics.ran(answer.run)
         await relay.finish()
@@ -63,11 +66,11 @@ class Turn:
     async def _open_thread(self) -> None:
         request = self._request = replace(self._request, thread=await self._outlet.open())
         await self._note_place()
-        if request.thread:
+        # One that bypassed the queue has no tries.
+        if request.thread and self._handling.tries:
             # A second place in line, so that a follow-up in the new thread waits for this turn.
             with suppress(StoreUnavailable):
                 await self._desk.backlog.add({ticket_of(request): as_waiting(request)})
-            await self._desk.floor.give(request.thread, request.user)
 
     async def _show(self, news: str | Reply) -> None:
         # The status message may hold another try's answer already.
@@ -103,14 +106,18 @@ class Turn:
         # With the store down, a reply that may be a second one is better than none.
         with suppress(StoreUnavailable):
             while not (await backlog.handling(self._ticket)).is_done:
-                if time.monotonic() < self._claimed_until:
-                    return True
-                if await backlog.claim_delivery(self._ticket, seconds):
-                    self._claimed_until = time.monotonic() + seconds
+                if self._keeping_claim or await backlog.claim_delivery(self._ticket, seconds):
+                    self._keeping_claim = self._keeping_claim or asyncio.create_task(self._renew())
                     return True
                 await self._desk.pause(STORE_PAUSE_SECONDS)
             return False
         return True
+
+    async def _renew(self) -> None:
+        while True:
+            await asyncio.sleep(self._desk.takeover_seconds / 4)
+            with suppress(StoreUnavailable):
+                await self._desk.backlog.renew_claim(self._ticket, self._desk.takeover_seconds)
 
     async def _was_for_us(self, thread: str, answer: Answer) -> bool:
         """An overheard message may turn out to be people's own talk."""
@@ -119,6 +126,13 @@ class Turn:
         return answer.run.intent != "chat" and (is_holder or is_answered)
 
     async def _deliver(self, answer: Answer) -> None:
+        try:
+            await self._send_until_taken(answer)
+        finally:
+            if self._keeping_claim:
+                self._keeping_claim.cancel()
+
+    async def _send_until_taken(self, answer: Answer) -> None:
         pause, deadline = _FIRST_PAUSE_SECONDS, time.monotonic() + _DELIVERY_SECONDS
         while await self._wins_delivery():
             try:

@@ -21,6 +21,7 @@ class Platform:
 
     def __init__(self):
         self.delivered, self.replies, self.failures = [], {}, []
+        self.seconds = 0
 
     def outlet(self, request):
         platform = self
@@ -37,6 +38,7 @@ class Platform:
             preview = progress
 
             async def deliver(self, reply):
+                await asyncio.sleep(platform.seconds)
                 if platform.failures:
                     raise platform.failures.pop(0)
                 platform.delivered.append(request.id)
@@ -286,7 +288,8 @@ async def test_a_follow_up_waits_for_the_command_that_opened_its_thread(
 
 
 async def test_of_two_processes_that_ran_one_request_one_delivers(open_queue, platform, model):
-    queues, release = [await open_queue() for _ in range(2)], hold(model, 2)
+    queues = [await open_queue("takeover_seconds = 0.4") for _ in range(2)]
+    release, platform.seconds = hold(model, 2), 0.6
 
     async def cut_off():
         raise StoreUnavailable("timed out")
