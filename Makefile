@@ -25,21 +25,8 @@ check: install
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-# One that misses its target must not keep the others from running.
 bench: install .peers/.installed
-	-$(BIN)/python -m benchmarks.peers ../shared --python .peers/bin/python
-	-$(BIN)/python -m benchmarks.growth
-	-$(BIN)/python -m benchmarks.load ../shared
-	-$(BIN)/python -m benchmarks.sql_guard
-	-$(BIN)/python -m benchmarks.cypher_guard ../shared/data/cypher/reads.jsonl
-	-$(BIN)/python -m benchmarks.sql_checks ../shared
-	-$(BIN)/python -m benchmarks.cypher_checks ../shared
-	-$(BIN)/python -m benchmarks.grounding ../shared
-	-$(BIN)/python -m benchmarks.retrieval ../shared
-	-$(BIN)/python -m benchmarks.gaps ../shared
-	-$(BIN)/python -m benchmarks.knowledge_scale ../shared
-	-$(BIN)/python -m benchmarks.validation
-	-$(BIN)/python -m benchmarks.export
+	benchmarks/run
 
 lock: | $(UV)
 	$(UV) pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \

@@ -2,7 +2,8 @@
 
 Run as `python -m benchmarks.growth`. Each size gets a new process, a made-up SQLite database and
 the instant stand-in model. Times are CPU times, SQLite's process included. Embeddings are off:
-`benchmarks.grounding` times them on 1,000 tables.
+`benchmarks.grounding` times them on 1,000 tables. Each figure includes the application's fixed
+costs, which pull its ratio towards 1.
 """
 
 import asyncio
@@ -86,7 +87,8 @@ async def measure(url: str, model: str, history: int, channels: int) -> dict[str
                 started = cpu_seconds()
             await answer_to(app, case["question"], str(number % channels))
         asking = (cpu_seconds() - started) / (len(CASES) - WARM_UP)
-    grown = 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - memory
+        children = sum(child.memory_info().rss for child in psutil.Process().children())
+    grown = 1024 * resource.getrusage(resource.RUSAGE_SELF).ru_maxrss + children - memory
     return {"building, s": building, "a question, ms": 1000 * asking, "memory, MB": grown / 2**20}
 
 
@@ -94,6 +96,12 @@ def at_size(model: str, tables: int, rows: int, history: int, channels: int) -> 
     with tempfile.TemporaryDirectory() as folder:
         make_database(path := Path(folder, "data.sqlite"), tables, rows)
         return asyncio.run(measure(f"sqlite:///{path}", model, history, channels))
+
+
+def verdict(of_job: float) -> str:
+    if of_job <= 1:
+        return "met"
+    return "over, by no more than runs differ" if of_job <= NOISE else "MISSED"
 
 
 def main() -> None:
@@ -114,7 +122,7 @@ def main() -> None:
                     ratio = large[figure] / small[figure]
                     print(
                         f"  {figure:<16}{small[figure]:>8.1f}{large[figure]:>8.1f}{ratio:>6.1f} "
-                        f"times, for a job of {job}: {'met' if ratio <= job * NOISE else 'MISSED'}",
+                        f"times, for a job of {job}: {verdict(ratio / job)}",
                         flush=True,
                     )
 

@@ -2,7 +2,7 @@
 
 Run as `python -m benchmarks.load ../shared [slack] [http] [long]`. It starts `threadquery serve`
 on Sakila, embedded and then on a Redis of its own, which needs redis-server. No question or query
-comes twice. The stand-in, the Slack fake and the callers share the cores with it.
+comes twice, but they have three forms and differ in their numbers. The stand-in, the Slack fake and the callers share the cores with it.
 """
 
 import argparse
@@ -24,12 +24,20 @@ def verdict(is_met: bool) -> str:
     return "met" if is_met else "MISSED"
 
 
-async def ask(session: aiohttp.ClientSession, service: Service, thread: str | None = None) -> None:
+async def ask(session: aiohttp.ClientSession, service: Service, thread: str | None = None) -> dict:
     body = {"request": service.next_question(), "thread_id": thread}
     async with session.post(f"{service.url}/agents/run", json=body) as response:
         answer = await response.json()
     assert answer["error"] is None, answer
     assert answer["results"], answer
+    return answer
+
+
+async def warm_up(session: aiohttp.ClientSession, service: Service) -> None:
+    """Until the values are indexed and the embedding model is loaded."""
+    async with asyncio.timeout(600):
+        while any(w["kind"] == "grounding" for w in (await ask(session, service))["warnings"]):
+            await asyncio.sleep(1)
 
 
 async def timed(work) -> float:
@@ -100,7 +108,8 @@ async def long_run(session: aiohttp.ClientSession, service: Service, questions: 
         f"  {questions:,} questions, instant model: {rate:.1f} a second ({verdict(rate >= 25)}), "
         f"{own * 1000:.0f} ms of CPU each, and {others * 1000:.0f} in child processes\n"
         f"  MB after each tenth, child processes included: {' '.join(map(str, megabytes))} "
-        f"({verdict(max(megabytes) < 600)})"
+        f"(under 600: {verdict(max(megabytes) < 600)}; "
+        f"within 5% of the second: {verdict(megabytes[-1] <= 1.05 * megabytes[1])})"
     )
 
 
@@ -115,6 +124,7 @@ async def main(options: argparse.Namespace) -> None:
                 async with running_service(
                     options.shared, store, 1, slack.environment()
                 ) as service:
+                    await warm_up(session, service)
                     if "http" in parts:
                         await http_rush(session, service)
                     if "slack" in parts:
@@ -123,6 +133,7 @@ async def main(options: argparse.Namespace) -> None:
                 async with running_service(
                     options.shared, store, 0, slack.environment()
                 ) as service:
+                    await warm_up(session, service)
                     await long_run(session, service, options.questions)
 
 

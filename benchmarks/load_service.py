@@ -13,6 +13,9 @@ from pathlib import Path
 
 import psutil
 
+from benchmarks.peers_threadquery import link_models
+from bot.settings.environment import Environment
+
 REDIS = Path(__file__).resolve().parents[1] / ".ci/servers/redis"
 # Model-written. Each is asked for every customer and every amount.
 TEMPLATES = (
@@ -79,14 +82,14 @@ async def running_service(
 ) -> AsyncIterator[Service]:
     with ExitStack() as stack:
         home = Path(stack.enter_context(tempfile.TemporaryDirectory()))
-        if own_home := os.environ.get("THREADQUERY_HOME"):
-            (home / "models").symlink_to(Path(own_home, "models").resolve())
+        link_models(home)
         (cases := home / "cases.jsonl").write_text("\n".join(map(json.dumps, CASES)))
         stand_in = ("benchmarks.stand_in_model", "--seconds", model_seconds, cases)
         model = stack.enter_context(_python(*stand_in, stdout=subprocess.PIPE, text=True))
         variables = {
+            # The rest may be needed to download the embedding model.
+            **{n: v for n, v in os.environ.items() if n.lower() not in Environment.model_fields},
             **variables,
-            "PATH": os.environ["PATH"],
             "EMBEDDING_MODEL": os.environ.get("EMBEDDING_MODEL", ""),
             "THREADQUERY_HOME": str(home),
             "OPENAI_BASE_URL": model.stdout.readline().strip(),

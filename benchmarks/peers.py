@@ -101,7 +101,7 @@ def on_sakila(contest, rounds):
         return middle(ours, name, figure), middle(theirs, name, figure)
 
     report("Own time with an instant model, ms", *both("new", "whole"), most=1)
-    report("  CPU of the main process", *both("new", "cpu"))
+    report("  CPU of the main process, without our children", middle(ours, "new", "cpu"))
     report("  asked again", *both("repeat", "whole"))
     plain = contest.ours(EMBEDDING_MODEL="none")["new"]
     report("  with EMBEDDING_MODEL=none", plain["whole"], middle(theirs, "new", "whole"))

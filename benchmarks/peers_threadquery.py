@@ -27,16 +27,21 @@ class Watcher:
         self.shown = time.perf_counter()
 
 
+def link_models(home):
+    """So that the embedding model is downloaded only once."""
+    if "THREADQUERY_HOME" in os.environ:
+        models = Path(os.environ["THREADQUERY_HOME"], "models").resolve()
+    else:
+        models = user_cache_path("threadquery-benchmarks", ensure_exists=True)
+    home.joinpath("models").symlink_to(models)
+
+
 @asynccontextmanager
 async def ready_app(url, model, verified=(), config="", **variables):
     """With one source, whose values and tables have been indexed."""
     with tempfile.TemporaryDirectory() as folder:
         home = Path(folder)
-        if "THREADQUERY_HOME" in os.environ:
-            home.joinpath("models").symlink_to(Path(os.environ["THREADQUERY_HOME"], "models"))
-        else:
-            models = user_cache_path("threadquery-benchmarks", ensure_exists=True)
-            home.joinpath("models").symlink_to(models)
+        link_models(home)
         entries = [{"questions": [case["question"]], "query": case["query"]} for case in verified]
         home.joinpath("context.yaml").write_text(json.dumps({"verified": entries}))
         config += f"[sources.data]\nurl = '{url}'\ncontext = 'context.yaml'\n"
