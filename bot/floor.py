@@ -39,12 +39,14 @@ class Floor:
         giving.add_done_callback(self._giving.discard)
 
     async def settle(self) -> None:
-        await asyncio.gather(*self._giving)
+        if self._giving:
+            await asyncio.wait(self._giving)
 
     async def close(self, thread: str) -> None:
         await self.give(thread, _CLOSED)
 
     async def holder(self, thread: str) -> str | None:
+        await self.settle()
         with suppress(StoreUnavailable):
             return await self._store.get(key("floor", thread)) or None
         return self._known.get(thread) or None
