@@ -24,7 +24,7 @@ from core.services import Services
 logger = logging.getLogger(__name__)
 
 # At the default of 700, one question sets off dozens of collections.
-_YOUNG_OBJECTS = 20_000
+_COLLECTION_THRESHOLDS = (10_000, 2, 2)
 
 
 async def serve(settings: Settings, host: str, port: int) -> None:
@@ -102,7 +102,7 @@ async def _working(
         stack.callback(asyncio.create_task(_warm_up(app.services)).cancel)
         # A full collection would otherwise walk every loaded module, and stall the loop as long.
         gc.freeze()
-        gc.set_threshold(_YOUNG_OBJECTS)
+        gc.set_threshold(*_COLLECTION_THRESHOLDS)
         stack.callback(gc.unfreeze)
         yield app, adapters, http
 

@@ -23,6 +23,11 @@ class PatientWorker(Worker):
             await self._rejoin(redis)
             session.draining.clear()
 
+    async def _cancellation_listener(self) -> None:
+        """We cancel no task. In memory, a listener is sent every message, and falls behind."""
+        if self._processing_session:
+            self._processing_session.cancellation_ready.set()
+
     async def _rejoin(self, redis: RedisClient) -> None:
         """Every lease looks stale by now, so nobody may take over until the living have renewed."""
         grace = round(self.redelivery_timeout.total_seconds() * 1000)
