@@ -1,13 +1,11 @@
-"""One try at a request: show progress, run it, and see its reply through to the platform."""
+"""One try at a request: show progress, run it, and hand its answer on for delivery."""
 
-import asyncio
-import logging
 import time
 from contextlib import suppress
 from dataclasses import replace
 
-from bot.outlet import AnswerOutlet, DeliveryError, PlatformDown
-from bot.queue.desk import STORE_PAUSE_SECONDS, Desk
+from bot.queue.delivery import Delivery
+from bot.queue.desk import Desk
 from bot.queue.intake import as_waiting, ticket_of
 from bot.queue.relay import Relay
 from core.assistant import Answer
@@ -16,12 +14,6 @@ from core.reply import Reply
 from core.request import Request
 from memory.records import Handling
 from memory.store import StoreUnavailable
-
-logger = logging.getLogger(__name__)
-
-_FIRST_PAUSE_SECONDS = 1.0
-_LONGEST_PAUSE_SECONDS = 60.0
-_DELIVERY_SECONDS = 24 * 3600
 
 
 class Turn:
@@ -36,7 +28,7 @@ class Turn:
         self._outlet = desk.outlet_for(self._request)
         self._is_repeat = handling.tries > 1
         self._started = time.monotonic()
-        self._keeping_claim: asyncio.Task[None] | None = None
+        self._delivery = Delivery(desk, request, self._outlet)
 
     async def answer(self) -> None:
         request, desk = self._request, self._desk
@@ -56,12 +48,12 @@ class Turn:
                 await desk.floor.close(request.thread)
                 return
             await desk.floor.give(request.thread, request.user)
-        await self._deliver(answer)
+        await self._delivery.send(answer)
 
     async def turn_away(self, error: ThreadqueryError) -> None:
         answer = self._desk.assistant.turn_away(self._request, error)
         self._desk.metrics.ran(answer.run)
-        await self._deliver(answer)
+        await self._delivery.send(answer)
 
     async def _open_thread(self) -> None:
         request = self._request = replace(self._request, thread=await self._outlet.open())
@@ -100,53 +92,8 @@ class Turn:
                 return (await self._desk.backlog.handling(self._ticket)).is_done
         return False
 
-    async def _wins_delivery(self) -> bool:
-        """Of two processes that have both run the request, one delivers and the other waits."""
-        backlog, seconds = self._desk.backlog, self._desk.takeover_seconds
-        # With the store down, a reply that may be a second one is better than none.
-        with suppress(StoreUnavailable):
-            while not (await backlog.handling(self._ticket)).is_done:
-                if self._keeping_claim or await backlog.claim_delivery(self._ticket, seconds):
-                    self._keeping_claim = self._keeping_claim or asyncio.create_task(self._renew())
-                    return True
-                await self._desk.pause(STORE_PAUSE_SECONDS)
-            return False
-        return True
-
-    async def _renew(self) -> None:
-        while True:
-            await asyncio.sleep(self._desk.takeover_seconds / 4)
-            with suppress(StoreUnavailable):
-                await self._desk.backlog.renew_claim(self._ticket, self._desk.takeover_seconds)
-
     async def _was_for_us(self, thread: str, answer: Answer) -> bool:
         """An overheard message may turn out to be people's own talk."""
         is_holder = await self._desk.floor.holder(thread) == self._request.user
         is_answered = answer.run.outcome in ("answered", "asked back")
         return answer.run.intent != "chat" and (is_holder or is_answered)
-
-    async def _deliver(self, answer: Answer) -> None:
-        try:
-            await self._send_until_taken(answer)
-        finally:
-            if self._keeping_claim:
-                self._keeping_claim.cancel()
-
-    async def _send_until_taken(self, answer: Answer) -> None:
-        pause, deadline = _FIRST_PAUSE_SECONDS, time.monotonic() + _DELIVERY_SECONDS
-        while await self._wins_delivery():
-            try:
-                if isinstance(self._outlet, AnswerOutlet):
-                    await self._outlet.deliver_answer(answer)
-                else:
-                    await self._desk.posts.deliver(self._outlet, answer.reply)
-                return
-            except DeliveryError as error:
-                if not (isinstance(error, PlatformDown) and time.monotonic() < deadline):
-                    self._desk.give_up(self._ticket, str(error))
-                    return
-                self._desk.metrics.undelivered(self._desk.platform, will_retry=True)
-                channel = self._request.channel
-                logger.warning("A reply in %s waits for %.0f s: %s", channel, pause, error)
-            await self._desk.pause(pause)
-            pause = min(2 * pause, _LONGEST_PAUSE_SECONDS)

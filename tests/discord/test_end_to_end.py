@@ -244,7 +244,7 @@ async def test_an_answer_waits_out_discords_trouble_and_lands_in_its_thread(
     running, model, shop_url, monkeypatch
 ):
     monkeypatch.setattr("bot.adapters.discord.routes._RETRY_SECONDS", ())
-    monkeypatch.setattr("bot.queue.turn._FIRST_PAUSE_SECONDS", 0.01)
+    monkeypatch.setattr("bot.queue.delivery._FIRST_PAUSE_SECONDS", 0.01)
     model.says(sql(CUSTOMERS), "These are the customers.")
     async with running(DATABASE_URL=shop_url) as server:
         server.env.inject_error("POST", "/channels/*/messages", status=503, times=9)

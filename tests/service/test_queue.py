@@ -59,9 +59,9 @@ async def until(condition):
 
 @pytest.fixture
 def platform(monkeypatch):
-    monkeypatch.setattr("bot.queue.turn._FIRST_PAUSE_SECONDS", 0.01)
+    monkeypatch.setattr("bot.queue.delivery._FIRST_PAUSE_SECONDS", 0.01)
     monkeypatch.setattr("bot.queue.dispatcher._TICK_SECONDS", 0.05)
-    monkeypatch.setattr("bot.queue.turn.STORE_PAUSE_SECONDS", 0.02)
+    monkeypatch.setattr("bot.queue.delivery.STORE_PAUSE_SECONDS", 0.02)
     return Platform()
 
 
