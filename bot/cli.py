@@ -1,6 +1,8 @@
 """The threadquery command's arguments. Nothing heavy is imported until they have been read."""
 
 import argparse
+import atexit
+import gc
 import sys
 from collections.abc import Sequence
 from importlib.metadata import version
@@ -11,9 +13,16 @@ from core.commands.catalog import COMMANDS, Option
 
 def main(arguments: Sequence[str] | None = None) -> None:
     options = build_parser().parse_args(arguments)
+    collect_garbage_sparingly()
     from bot.shell import run
 
     sys.exit(run(options))
+
+
+def collect_garbage_sparingly() -> None:
+    """Walking the libraries' objects, as they load and again at exit, is a third of a command."""
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
 
 
 def build_parser() -> argparse.ArgumentParser:

@@ -23,7 +23,7 @@ from core.services import Services
 
 logger = logging.getLogger(__name__)
 
-# At the default of 700, one question sets off dozens of collections.
+# A shell command's would let garbage pile up, and the default collects dozens of times a question.
 _COLLECTION_THRESHOLDS = (10_000, 2, 2)
 
 
