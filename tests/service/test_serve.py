@@ -37,6 +37,7 @@ async def post(slack, model, make_settings, shop_url, caplog):
         async with aiohttp.request("POST", url, data=body, headers=headers) as response:
             return response.status, await response.text()
 
+    post.address = f"http://{listening[1]}"
     yield post
     serving.cancel()
     with suppress(asyncio.CancelledError):
@@ -131,3 +132,19 @@ async def test_an_event_that_is_neither_stored_nor_answered_is_not_acknowledged(
     while (await post(mention))[0] != 200:
         await asyncio.sleep(0.01)
     assert len(slack.messages) == 1
+
+
+async def test_metrics_count_runs_and_show_what_is_up(slack, post):
+    await post(json.dumps(slack.mention("/query SELECT 6 * 7 AS n")))
+    await slack.until(lambda: slack.messages and "is 42." in slack.messages[0].shown)
+
+    async with aiohttp.request("GET", f"{post.address}/metrics") as response:
+        lines = (await response.text()).splitlines()
+
+    assert set(lines) >= {
+        'threadquery_runs_total{outcome="answered",platform="slack"} 1.0',
+        'threadquery_wait_seconds_count{platform="slack"} 1.0',
+        'threadquery_queued_requests{platform="http"} 0.0',
+        'threadquery_connected{platform="slack"} 1.0',
+        "threadquery_store_up 1.0",
+    }

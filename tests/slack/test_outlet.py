@@ -7,7 +7,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 from bot.adapters.slack import edits
 from bot.adapters.slack.api import retry_handlers
 from bot.adapters.slack.outlet import SlackOutlet
-from bot.outlet import DeliveryError
+from bot.outlet import DeliveryError, PlatformDown
 from bot.render.captions import SENT_PRIVATELY
 from bot.render.slack import files
 from core.reply import Chart, File, Query, Reply, Series, Table, Text
@@ -268,3 +268,14 @@ async def test_a_chart_that_cannot_be_drawn_does_not_cost_the_answer(slack, begi
 
     assert [file.name for file in slack.files] == ["result.csv"]
     assert "could not attach chart.png" in slack.messages[-1].shown
+
+
+async def test_a_reply_waits_for_a_new_token_and_goes_nowhere_else(slack, begin):
+    outlet = await begin()
+    slack.fail("chat.update", "token_revoked")
+    with pytest.raises(PlatformDown):
+        await outlet.deliver(ANSWER)
+
+    await outlet.deliver(ANSWER)
+
+    assert ["Ann earns most." in message.shown for message in slack.messages] == [True]
