@@ -8,7 +8,7 @@ from functools import partial
 
 from bot.jobs import Jobs
 from bot.settings import Settings
-from bot.source_setup import build_sources, embedded_graph
+from bot.source_setup import build_sources, embedded_graph, graph_addresses
 from core.assistant import Assistant
 from core.errors import SettingsError
 from core.graphs.address import BoltAddress
@@ -91,11 +91,7 @@ async def _knowledge(
         )
         return Knowledge(Library(documents, embedder), Library(records, embedder))
     address = BoltAddress.from_url(settings.knowledge_url)
-    graphs = {
-        name: BoltAddress.from_url(source.url)
-        for name, source in settings.sources.items()
-        if source.is_graph
-    }
+    graphs = graph_addresses(settings)
     await check_apart(address, graphs)
     # Again before each ingest, since a server may have been down at the start.
     graph = KnowledgeGraph.in_neo4j(address, partial(check_apart, address, graphs))

@@ -15,7 +15,7 @@ from core.reply import Reply
 from core.request import Request
 from core.services import Services
 from memory.backlog import Backlog
-from memory.store import StoreUnavailable, key
+from memory.store import StoreUnavailable, try_writing
 
 if TYPE_CHECKING:
     from bot.queue.platform_queue import PlatformQueue
@@ -74,8 +74,7 @@ class Jobs:
 
     async def store_problem(self) -> str | None:
         try:
-            # A write, since a store that is full or read-only still answers a read.
-            await self._services.store.put(key("ping"), "1", 1)
+            await try_writing(self._services.store)
         except StoreUnavailable as error:
             return str(error)
         return None

@@ -122,3 +122,8 @@ def _check_rules_name_sources(settings: Settings, sources: set[str]) -> None:
                 f"An access rule in threadquery.toml names the source {min(unknown)}, which does "
                 f"not exist. The sources are: {', '.join(sources)}."
             )
+
+
+def graph_addresses(settings: Settings) -> dict[str, BoltAddress]:
+    sources = settings.sources.items()
+    return {name: BoltAddress.from_url(source.url) for name, source in sources if source.is_graph}

@@ -49,3 +49,8 @@ class Store(Protocol):
     async def delete_under(self, prefix: str) -> None: ...
 
     async def close(self) -> None: ...
+
+
+async def try_writing(store: Store) -> None:
+    """Raises `StoreUnavailable`. A store that is full or read-only would still answer a read."""
+    await store.put(key("ping"), "1", 60)

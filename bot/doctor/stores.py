@@ -11,13 +11,13 @@ from typing import TYPE_CHECKING
 
 from bot.doctor.findings import Finding, Findings
 from bot.settings import Settings
-from bot.source_setup import embedded_graph
+from bot.source_setup import embedded_graph, graph_addresses
 from core.errors import SettingsError, SourceUnavailable
 from core.graphs.address import BoltAddress
 from core.knowledge.store.graph import KnowledgeGraph
 from core.knowledge.store.separation import check_apart
 from memory.file_store import FileStore
-from memory.store import Store, key
+from memory.store import Store, try_writing
 
 if TYPE_CHECKING:
     from memory.redis_checkup import RedisFacts
@@ -66,9 +66,8 @@ async def check_memory(settings: Settings) -> Findings:
 
 
 async def _try_out(store: Store) -> None:
-    """With a write, which a replica or a full server refuses."""
     try:
-        await store.put(key("ping"), "1", 1)
+        await try_writing(store)
     finally:
         await store.close()
 
@@ -123,8 +122,7 @@ async def check_knowledge(settings: Settings) -> Findings:
 
 
 async def _in_neo4j(address: BoltAddress, settings: Settings) -> Finding:
-    graphs = {n: BoltAddress.from_url(s.url) for n, s in settings.sources.items() if s.is_graph}
-    await check_apart(address, graphs)
+    await check_apart(address, graph_addresses(settings))
     graph = KnowledgeGraph.in_neo4j(address)
     try:
         is_set_up = await graph.is_set_up()

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+from core.text import listed
+
 READER = "threadquery_reader"
 _MOST_NAMED = 4
 
@@ -18,6 +20,4 @@ class Account:
 
 
 def some_of(names: Iterable[str], separator: str = ", ") -> str:
-    distinct = list(dict.fromkeys(names))
-    rest = len(distinct) - _MOST_NAMED
-    return separator.join(distinct[:_MOST_NAMED]) + (f" and {rest:,} more" if rest > 0 else "")
+    return listed(list(dict.fromkeys(names)), _MOST_NAMED, separator)

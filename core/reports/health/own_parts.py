@@ -14,13 +14,13 @@ from core.reports.health.scores import with_score
 from core.reports.quality import KNOWLEDGE_GRAPH
 from core.schedules.describing import title, trouble
 from core.text import counted, duration
-from memory.store import StoreUnavailable, key
+from memory.store import StoreUnavailable, try_writing
 
 _LEAST_QUESTIONS = 5
 
 
 async def check_memory(call: Call, findings: Findings) -> bool:
-    return await _reach(call, findings, "memory", call.services.store.put(key("ping"), "1", 60))
+    return await _reach(call, findings, "memory", try_writing(call.services.store))
 
 
 async def check_model(call: Call, findings: Findings) -> None:
