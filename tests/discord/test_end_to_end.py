@@ -240,14 +240,15 @@ async def test_the_table_is_posted_before_the_sentence_is_known(running, model, 
     assert answer.content.startswith(sentence.text)
 
 
+@pytest.mark.parametrize("status", [429, 500, 503])
 async def test_an_answer_waits_out_discords_trouble_and_lands_in_its_thread(
-    running, model, shop_url, monkeypatch
+    running, model, shop_url, monkeypatch, status
 ):
     monkeypatch.setattr("bot.adapters.discord.routes._RETRY_SECONDS", ())
     monkeypatch.setattr("bot.queue.delivery._FIRST_PAUSE_SECONDS", 0.01)
     model.says(sql(CUSTOMERS), "These are the customers.")
     async with running(DATABASE_URL=shop_url) as server:
-        server.env.inject_error("POST", "/channels/*/messages", status=503, times=9)
+        server.env.inject_error("POST", "/channels/*/messages", status=status, times=9)
         await server.alice.send(server.channel, f"{server.mention} Who are our customers?")
         [answer] = server.said(server.thread)
     assert answer.startswith("These are the customers.")
