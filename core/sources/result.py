@@ -28,6 +28,8 @@ class Result:
     """The rows that follow `rows`, if they were asked for."""
     cap: Cap | None = None
     """What ended the reading before the source's last row."""
+    filtered_tables: tuple[str, ...] = ()
+    """The tables of which the database's own row-level security may have hidden rows."""
 
     @property
     def row_count(self) -> int:

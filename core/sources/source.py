@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Literal, Protocol
+from zoneinfo import ZoneInfo
 
 from core.cells import Cell
 from core.sources.account import Account
@@ -72,11 +73,14 @@ class Source(Protocol):
         parameters: Mapping[str, Cell] | None = None,
         *,
         overflow: bool = False,
+        timezone: ZoneInfo | None = None,
     ) -> Result:
         """Vet and run a query. Parameters are written `:name` in SQL and `$name` in Cypher.
 
         With `overflow`, the rows that do not fit in memory go to disk, up to the export's caps.
         Once they do, the deadline cuts the result off and is no longer an error.
+
+        With `timezone`, days are cut in that zone. Without, the database's own zone holds.
         """
 
     def forget_schema(self) -> None:

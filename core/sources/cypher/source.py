@@ -5,6 +5,7 @@ import time
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import partial
+from zoneinfo import ZoneInfo
 
 from core.cells import Cell
 from core.errors import Unsupported
@@ -88,6 +89,7 @@ class CypherSource:
         parameters: Mapping[str, Cell] | None = None,
         *,
         overflow: bool = False,
+        timezone: ZoneInfo | None = None,
     ) -> Result:
         statement = self._guard.admit(text)
         values = {name: to_parameter(cell) for name, cell in (parameters or {}).items()}

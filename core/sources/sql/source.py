@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from functools import partial
+from zoneinfo import ZoneInfo
 
 from core.cells import Cell
 from core.errors import QueryError, Refused
@@ -67,11 +68,13 @@ class SqlSource:
         parameters: Mapping[str, Cell] | None = None,
         *,
         overflow: bool = False,
+        timezone: ZoneInfo | None = None,
     ) -> Result:
-        result, snapshot = await self._run(text, visibility, parameters or {}, overflow)
+        run = partial(self._run, text, visibility, parameters or {}, overflow, timezone)
+        result, snapshot = await run()
         if shows_new_secret(text, result.columns, snapshot.catalog):
             self.forget_schema()
-            result, _ = await self._run(text, visibility, parameters or {}, overflow)
+            result, _ = await run()
         return result
 
     def forget_schema(self) -> None:
@@ -109,12 +112,17 @@ class SqlSource:
         return vetted, snapshot
 
     async def _run(
-        self, text: str, visibility: Visibility, parameters: Mapping[str, Cell], overflow: bool
+        self,
+        text: str,
+        visibility: Visibility,
+        parameters: Mapping[str, Cell],
+        overflow: bool,
+        timezone: ZoneInfo | None,
     ) -> tuple[Result, Snapshot]:
         """With the snapshot that it was vetted against, which another may have replaced by now."""
         vetted, snapshot = await self._vet(text, visibility, parameters)
         statement = bind(vetted.statement, parameters, self._rules)
-        return await self._pool.query(statement, overflow), snapshot
+        return await self._pool.query(statement, overflow, timezone), snapshot
 
     @property
     def _is_fresh(self) -> bool:

@@ -4,8 +4,10 @@ import asyncio
 import threading
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from importlib import import_module
 from typing import Any
+from zoneinfo import ZoneInfo
 
 from core.errors import QueryTimeout
 from core.limits import Limits
@@ -34,12 +36,14 @@ class Pool:
         self._runner: Runner | None = None
         self._opening = threading.Lock()
 
-    async def query(self, statement: Statement, overflow: bool = False) -> Result:
+    async def query(
+        self, statement: Statement, overflow: bool = False, timezone: ZoneInfo | None = None
+    ) -> Result:
         await self._take_slot()
         rows = RowCollector(self._limits, overflow=overflow)
         # One row more than the cap tells a full result from a cut one.
         most = rows.most_rows + 1
-        job = Job(statement, rows.add, self._limits.query_seconds, most, self._row_bytes)
+        job = Job(statement, rows.add, self._limits.query_seconds, most, self._row_bytes, timezone)
         try:
             await self._run(job)
         except QueryTimeout:
@@ -47,8 +51,10 @@ class Pool:
                 raise
             rows.time_out()
         if rows.overflowing:
-            return await asyncio.to_thread(rows.result, job.columns)
-        return rows.result(job.columns)
+            result = await asyncio.to_thread(rows.result, job.columns)
+        else:
+            result = rows.result(job.columns)
+        return replace(result, filtered_tables=job.filtered_tables)
 
     async def fetch(self, text: str) -> list[Any]:
         """All rows of one of the fixed catalog queries, as the driver gives them."""
