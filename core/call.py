@@ -7,7 +7,7 @@ from functools import cached_property
 from zoneinfo import ZoneInfo
 
 from core.catalog import Clearance
-from core.errors import AccessDenied, BadInput, ModelError, Refused
+from core.errors import AccessDenied, BadInput, IncompleteReply, ModelError, Refused
 from core.models.chat import NO_MODEL, Completion, Message, estimated_tokens
 from core.reply import Listener, Reply
 from core.request import Attachment, Download, Request
@@ -112,9 +112,9 @@ class Call:
         return await self.files(attachment, most_bytes)
 
     async def complete(
-        self, messages: Sequence[Message], *, within_budget: bool = True
+        self, messages: Sequence[Message], *, within_budget: bool = True, partial: bool = False
     ) -> Completion:
-        """Call the model, within the run's budget of tokens."""
+        """Call the model. A reply that is cut off is an error, unless `partial` allows it."""
         model, trace = self.services.model, self.trace
         if model is None:
             raise ModelError(NO_MODEL)
@@ -131,4 +131,10 @@ class Call:
         completion = await model.complete(messages)
         trace.input_tokens += completion.input_tokens
         trace.output_tokens += completion.output_tokens
+        if completion.cut_off and not partial:
+            # Half a query can be a valid one that has lost its filter.
+            raise IncompleteReply(
+                "The model's reply was cut off at its length limit. "
+                "Try again, or have an admin raise model.output_tokens."
+            )
         return completion

@@ -41,5 +41,5 @@ class ModelError(ThreadqueryError):
     """The model endpoint failed, or is not set up."""
 
 
-class ModelOverran(ModelError):
-    """The endpoint works, but one reply went past its limit of time or length."""
+class IncompleteReply(ModelError):
+    """The endpoint works, but one reply was too slow, too long, filtered or refused."""

@@ -2,6 +2,7 @@
 
 import asyncio
 import time
+from datetime import date
 from importlib import import_module
 from pathlib import Path
 from urllib.parse import urlsplit
@@ -30,7 +31,9 @@ async def check_model(settings: Settings) -> Findings:
     seconds = settings.limits.model_seconds
     model = await asyncio.to_thread(OpenAIChat, endpoint, settings.model, seconds)
     try:
-        await model.ping()
+        if shutdown := await model.ping():
+            today = date.today()
+            yield Finding("warning" if shutdown.is_near(today) else "note", shutdown.notice(today))
         started = time.monotonic()
         reply = await model.complete([("user", _GREETING)])
     finally:

@@ -24,6 +24,8 @@ from core.redaction import Redactor
 from core.reports.health.options import HealthOptions
 from memory.records import Schedule
 
+_OLLAMA_PORT = 11434
+
 
 @dataclass(frozen=True, kw_only=True)
 class SlackSettings:
@@ -115,13 +117,23 @@ def _standing_schedules(config: ConfigFile) -> tuple[Schedule, ...]:
 def _endpoint(env: Environment) -> ModelEndpoint | None:
     # Ollama comes first: a key that happens to be exported must not send data elsewhere.
     if env.ollama_llm_model:
-        root = (env.ollama_base_url or "http://localhost:11434").rstrip("/").removesuffix("/v1")
-        return ModelEndpoint(model=env.ollama_llm_model, base_url=f"{root}/v1", ollama=True)
+        root = (
+            (env.ollama_base_url or f"http://localhost:{_OLLAMA_PORT}")
+            .rstrip("/")
+            .removesuffix("/v1")
+        )
+        return ModelEndpoint(
+            model=env.ollama_llm_model,
+            base_url=f"{root}/v1",
+            ollama=True,
+            url_setting="OLLAMA_BASE_URL",
+        )
     if env.openai_api_key or env.openai_base_url:
         return ModelEndpoint(
             model=env.openai_model,
             base_url=env.openai_base_url or "https://api.openai.com/v1",
             api_key=env.openai_api_key.get_secret_value() if env.openai_api_key else None,
+            ollama=f":{_OLLAMA_PORT}/" in f"{env.openai_base_url}/",
         )
     return None
 

@@ -13,6 +13,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field, SecretStr, mo
 from bot.settings.urls import SQL_SCHEMES, url_with_scheme
 from core.errors import SettingsError
 from core.graphs.address import BOLT_SCHEMES
+from core.models.config import DEFAULT_MODEL
 from core.operator_files import read_text
 
 
@@ -42,7 +43,7 @@ class Environment(BaseModel):
     model_config = ConfigDict(frozen=True, alias_generator=str.upper)
 
     openai_api_key: Annotated[SecretStr, _token()] | None = None
-    openai_model: str = "gpt-4.1-mini"
+    openai_model: str = DEFAULT_MODEL
     openai_base_url: _WebUrl | None = None
     ollama_base_url: _WebUrl | None = None
     ollama_llm_model: str | None = None

@@ -5,13 +5,13 @@ from dataclasses import replace
 from core.agent.handing_over import without_a_query
 from core.agent.state import State, Update, draft_for
 from core.analysis.clarifying import clarification_in
-from core.analysis.extraction import find_query, language_of_query, without_reasoning
+from core.analysis.extraction import find_query, language_of_query
 from core.analysis.literals import with_literals
 from core.analysis.planning import Step, passed_values
 from core.analysis.prompting import opening_messages
 from core.analysis.routing import source_for_query
 from core.call import Call
-from core.errors import ModelError, ModelOverran, Refused
+from core.errors import ModelError, Refused
 from core.knowledge.search.background import background_for
 from core.models.prompts import prompt
 from core.text import shorten
@@ -42,7 +42,7 @@ async def write(state: State, call: Call) -> Update:
     await call.progress("Repairing the query" if state.repairs else "Writing the query")
     call.draw_on(clearance)
     try:
-        reply = await _whole_reply(call, state)
+        reply = (await call.complete(state.messages)).text
     except (ModelError, Refused) as error:
         call.trace.failed("analyst", "write a query")
         return {"verdict": "failed", "problem": error}
@@ -84,14 +84,3 @@ async def repair(state: State, call: Call) -> Update:
         "messages": [*opening, ("assistant", shown), ("user", request)],
         "repairs": state.repairs + 1,
     }
-
-
-async def _whole_reply(call: Call, state: State) -> str:
-    completion = await call.complete(state.messages)
-    if completion.cut_off and without_reasoning(completion.text).count("```") < 2:
-        # Half a query can be a valid one that has lost its filter.
-        raise ModelOverran(
-            "The model's reply was cut off before the query ended. "
-            "Try again, or have an admin raise model.output_tokens."
-        )
-    return completion.text

@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass
 
-from core.analysis.extraction import without_reasoning
 from core.analysis.wording import plain
 from core.text import shorten
 from memory.records import Turn
@@ -22,7 +21,7 @@ class Clarification:
 
 def clarification_in(reply: str) -> Clarification | None:
     """Reads `ASK: question | choice | choice`, and drops what could pass for a finding."""
-    asked = _ASKED.match(without_reasoning(reply))
+    asked = _ASKED.match(reply)
     pieces = re.split(r"\||\n\s*(?:[-*]|\d[.)])?", asked[1]) if asked else []
     texts = [shorten(piece, 150) for piece in pieces if piece.strip()]
     if not texts:

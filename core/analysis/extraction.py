@@ -2,13 +2,10 @@
 
 import json
 import re
-from contextlib import suppress
+from collections.abc import Iterator
 
 from core.sources.source import Language
 
-_REASONING = re.compile(
-    r"\A.*</(think|thinking|reasoning)>|<(think|thinking|reasoning)>.*", re.DOTALL | re.IGNORECASE
-)
 _TAGS = "sql|mysql|mariadb|postgresql|postgres|pgsql|sqlite3?|cypher|neo4j"
 # A fence on a line of its own is closed by one that starts a line, if there is any such.
 _FENCE = re.compile(
@@ -16,6 +13,11 @@ _FENCE = re.compile(
     r"(?:(?P<block>[ \t]*\n(?:(?!```\s*\n).)*?)\n[ \t]*```|(?P<inline>.*?)(?:```(?!`)|\Z))",
     re.DOTALL | re.IGNORECASE,
 )
+# Such as <sql>…</sql>. The innermost one counts.
+_ELEMENT = re.compile(r"(?<![\w'\"%])<([\w-]+)>(?!\s*<[\w-]+>)(.*?)</\1>", re.DOTALL)
+_JSON_START = re.compile(r'(?:^|(?<=:))[ \t]*(?P<value>(?:\[\s*)?\{\s*"|\A"(?=.*\\))', re.MULTILINE)
+_QUERY_KEY = re.compile(r"^(?!draft).*(?:sql|cypher|query|statement)$", re.IGNORECASE)
+_PROSE_KEY = re.compile(r"th(?:ink|ought)|reason|expla|note|plan|draft", re.IGNORECASE)
 _CYPHER_START = (
     r"(?:optional\s+)?match\s*(?:\(|\w+\s*=)|unwind\s|(?:create|merge)\s*\(|call\s*[({]"
     r"|call\s+\w+\.[\w.]+|return\s|load\s+csv\b"
@@ -40,43 +42,40 @@ _PROSE = re.compile(
     rf"|(?:\n\s*|[.;]\s+)(?!(?:{_CLAUSE_WORDS})\b)\**(?:[A-Z][a-z']+|I),?(?: [a-z']+,?){{2}}"
     r"|\n\s*\n(?=[A-Z][a-z][^\n]*[.!?]\s*\Z)|\.\s*\Z"
 )
-_RETRACTION = re.compile(r"\b(oops|sorry|mistake|wrong|corrected|actually|fixed)\b", re.IGNORECASE)
 _SENTENCE_END = re.compile(r"[^\n(]*[.:][ \t]*\n")
 
 
 def find_query(reply: str) -> str | None:
-    """The first fenced query that is not taken back, else a bare one, with nothing around it."""
-    reply = without_reasoning(reply)
-    chosen, end = None, 0
-    for fence in _FENCE.finditer(reply):
-        body = (fence["block"] or fence["inline"] or "").strip()
-        is_query = fence["tag"] or _START.match(_masked(body).strip())
-        found = body if is_query else _bare_query(body)
-        if found and (chosen is None or _RETRACTION.search(reply, end, fence.start())):
-            chosen = found
-        end = fence.end()
-    return chosen or _bare_query(reply)
+    """The query in a model's reply. Of several, the last counts: the others are drafts."""
+    if fields := _json_fields(reply):
+        return _query_among(fields)
+    fences = list(_FENCE.finditer(reply))
+    bodies = [_body(fence) for fence in fences] or [tag[2] for tag in _ELEMENT.finditer(reply)]
+    for body in reversed(bodies):
+        if found := body.strip() if _starts_query(body) else _query_among(_json_fields(body)):
+            return found
+    # What is marked as a query goes to the guard even so, which says what is wrong with it.
+    marked = [_body(fence) for fence in fences if fence["tag"]]
+    candidates = (*reversed(marked), *map(_bare_query, (*reversed(bodies), reply)))
+    return next(filter(None, candidates), None)
 
 
 def whole_query(reply: str) -> str | None:
-    """Only a fenced query, or a reply that is one: "RETURN OF THE KING is first" is neither."""
-    query, reply = find_query(reply), without_reasoning(reply)
-    return query if "```" in reply or query == reply else None
-
-
-def without_reasoning(reply: str) -> str:
-    return _REASONING.sub("", reply).strip()
+    """Only a marked query, or a reply that is one: "RETURN OF THE KING is first" is neither."""
+    query = find_query(reply)
+    is_marked = "```" in reply or _ELEMENT.search(reply) or _json_fields(reply)
+    return query if is_marked or query == reply else None
 
 
 def first_word(reply: str) -> str:
-    found = re.match(r"\W*(\w+)", without_reasoning(reply))
+    found = re.match(r"\W*(\w+)", reply)
     return found[1] if found else ""
 
 
 def unfenced(text: str) -> str:
     """A person's own query, without the backticks that they put around it."""
     if (fence := _FENCE.match(text)) and not text[fence.end() :].strip():
-        return (fence["block"] or fence["inline"] or "").strip()
+        return _body(fence)
     return text[1:-1].strip() if text[:1] == text[-1:] == "`" else text
 
 
@@ -89,11 +88,46 @@ def language_of_query(query: str) -> Language:
     return "cypher" if is_cypher else "sql"
 
 
+def _body(fence: re.Match[str]) -> str:
+    return (fence["block"] or fence["inline"] or "").strip()
+
+
+def _starts_query(text: str) -> bool:
+    return bool(_START.match(_masked(text).strip()))
+
+
+def _json_fields(text: str) -> list[tuple[str, str]]:
+    """Each key and string of a JSON value, which may have prose around it."""
+    opening = _JSON_START.search(text)
+    if opening is None or _starts_query(text) or "```" in text[: opening.start()]:
+        return []
+    try:
+        value, end = json.JSONDecoder(strict=False).raw_decode(text, opening.start("value"))
+        return [] if "```" in text[end:] else list(_text_fields(value))
+    except (ValueError, RecursionError):
+        return []
+
+
+def _query_among(fields: list[tuple[str, str]]) -> str | None:
+    named = [field for key, field in fields if _QUERY_KEY.search(key)]
+    others = [field for key, field in fields if not _PROSE_KEY.search(key)]
+    found = next(filter(None, map(find_query, [*reversed(named), *reversed(others)])), None)
+    # JSON can spell a lone surrogate, which could be neither sent nor stored.
+    return found and found.encode(errors="replace").decode()
+
+
+def _text_fields(value: object, key: str = "") -> Iterator[tuple[str, str]]:
+    if isinstance(value, str):
+        yield key, value
+    elif isinstance(value, dict):
+        for name, inner in value.items():
+            yield from _text_fields(inner, name)
+    elif isinstance(value, list):
+        for inner in value:
+            yield from _text_fields(inner, key)
+
+
 def _bare_query(text: str) -> str | None:
-    with suppress(ValueError, RecursionError):
-        if isinstance(wrapped := json.loads(text), dict | str):
-            values = wrapped.values() if isinstance(wrapped, dict) else [wrapped]
-            return next(filter(None, (find_query(v) for v in values if isinstance(v, str))), None)
     starts = [start for start in _START.finditer(text) if _opens_query(text, start)]
     if not starts:
         return None

@@ -5,7 +5,6 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from core.analysis.extraction import without_reasoning
 from core.catalog import Clearance
 from core.cells import Cell, to_json
 from core.errors import Refused
@@ -29,7 +28,6 @@ class Step:
 def steps_in(reply: str, question: str, clearances: Sequence[Clearance]) -> list[Step]:
     """A model's numbered plan or, failing that, the first source that it names."""
     by_name = {clearance.name.casefold(): clearance for clearance in clearances}
-    reply = without_reasoning(reply)
     lines = _STEP_LINE.findall(reply)
     if len(lines) > 1 and all(name.casefold() in by_name for name, _ in lines):
         if len(lines) > MOST_STEPS:

@@ -3,7 +3,6 @@
 import json
 import re
 
-from core.analysis.extraction import without_reasoning
 from core.analysis.filters import filters_of
 from core.analysis.support import supported
 from core.call import Call
@@ -74,11 +73,11 @@ class Summary:
         except (ModelError, Refused) as error:
             self._call.trace.warn("no-sentence", f"The rows stand, but have no summary. {error}")
             return ""
-        return "" if reply.cut_off else reply.text
+        return reply.text
 
     def accept(self, reply: str) -> str | None:
         trace = self._call.trace
-        sentence = re.sub(r"\*\*(.+?)\*\*", r"\1", without_reasoning(reply))
+        sentence = re.sub(r"\*\*(.+?)\*\*", r"\1", reply)
         if not sentence:
             trace.failed("analyst", "write a sentence: the model wrote none")
             return None

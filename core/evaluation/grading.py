@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from core.analysis.checks.inspection import Kind
 from core.assistant import Answer, Assistant
-from core.errors import ModelError, ModelOverran, SourceUnavailable, ThreadqueryError
+from core.errors import IncompleteReply, ModelError, SourceUnavailable, ThreadqueryError
 from core.evaluation.cases import Case
 from core.evaluation.scoring import Rows, same_rows
 from core.request import Request
@@ -54,7 +54,7 @@ async def grade(case: Case, assistant: Assistant, source: Source) -> Grade:
     )
     failure, run = answer.failure, answer.run
     if isinstance(failure, ModelError | SourceUnavailable) and not isinstance(
-        failure, ModelOverran
+        failure, IncompleteReply
     ):
         raise failure
     doubts = [caution.message for caution in run.warnings if caution.kind in _DOUBTS]

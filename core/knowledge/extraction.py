@@ -4,10 +4,9 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-from core.analysis.extraction import without_reasoning
 from core.analysis.words import words
 from core.call import Call
-from core.errors import ModelError, ModelOverran
+from core.errors import IncompleteReply, ModelError
 from core.knowledge.passages import Passage, Triple
 from core.knowledge.quantities import has_same_units
 from core.knowledge.spelling import entity_key, without_legal_form
@@ -56,7 +55,7 @@ async def extract(call: Call, passages: Sequence[Passage]) -> Extraction:
         await call.progress(f"Reading passage {len(done) + 1:,} of {due:,} for facts")
         try:
             done.append(replace(passage, triples=await _ask(call, passage)))
-        except ModelOverran:
+        except IncompleteReply:
             overran += 1
             done.append(passage)
         except ModelError as error:
@@ -67,7 +66,7 @@ async def extract(call: Call, passages: Sequence[Passage]) -> Extraction:
         left_out.append(f"I read {len(done):,} of {counted(len(passages), 'passage')} for facts.")
         left_out.append(stop)
     if overran:
-        left_out.append(f"The model ran out of time on {counted(overran, 'passage')}.")
+        left_out.append(f"The model did not finish {counted(overran, 'passage')}.")
     return Extraction([*done, *passages[len(done) :]], len(done) - overran, " ".join(left_out))
 
 
@@ -80,8 +79,8 @@ async def _ask(call: Call, passage: Passage) -> tuple[Triple, ...]:
         ("user", text),
     ]
     # The limit on passages is this work's budget.
-    completion = await call.complete(messages, within_budget=False)
-    lines = without_reasoning(completion.text).splitlines()
+    completion = await call.complete(messages, within_budget=False, partial=True)
+    lines = completion.text.splitlines()
     return triples_in(lines[:-1] if completion.cut_off else lines, text)
 
 

@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from core.analysis.context_file import VerifiedQuestion
-from core.analysis.extraction import find_query, without_reasoning
+from core.analysis.extraction import find_query
 from core.analysis.routing import reachable
 from core.analysis.schema_text import schema_text
 from core.analysis.verified import example_values, verified_questions
@@ -50,11 +50,11 @@ async def _from_model(call: Call, topic: str, clearances: list[Clearance]) -> li
         described.append(f"{clearance.name}:\n{schema_text(grounding, room, values=False)}")
     system = prompt("plan_report", count=MOST_QUESTIONS, sources="\n\n".join(described))
     try:
-        reply = await call.complete([("system", system), ("user", f"Topic: {topic}")])
+        reply = await call.complete([("system", system), ("user", f"Topic: {topic}")], partial=True)
     except ModelError as error:
         call.trace.warn("no-plan", f"The model could not plan the report. {error}")
         return []
-    lines = without_reasoning(reply.text).split("```")[0].splitlines()
+    lines = reply.text.split("```")[0].splitlines()
     texts = (without_list_mark(line).strip(' *"') for line in lines[: -reply.cut_off or None])
     asked = [t for t in texts if " " in t and not t.endswith(":") and find_query(t) != t]
     # A question becomes a heading, where a figure of the model's would pass for a finding.

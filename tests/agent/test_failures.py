@@ -22,8 +22,16 @@ def error(status, message="failed", code=None):
     [
         (error(429), "rate limit"),
         (error(429, code="insufficient_quota"), "run out of credit"),
+        (Raw(429, {"error": {"type": "insufficient_quota", "code": "other"}}), "run out of credit"),
+        (error(429, code="project_spend_limit_exceeded"), "spending limit"),
+        (error(402), "run out of credit"),
+        (error(400, "Your credit balance is too low"), "run out of credit"),
+        (error(403, "Project has no access"), "no access to gpt-6-luna"),
+        (error(400, "API key not valid"), "Check OPENAI_API_KEY"),
+        (error(200, "Provider returned error", 502), "server failed (502)"),
+        (error(200, "Overloaded \ud83d"), "rejected the request: Overloaded"),
         (error(401, f"Incorrect key {KEY}"), "Check OPENAI_API_KEY"),
-        (error(404), "has no model gpt-4.1-mini"),
+        (error(404), "has no model gpt-6-luna"),
         (error(400, f"bad request for {KEY}"), "rejected the request: bad request for ***"),
         (error(503), "server failed (503)"),
         (Raw(200, "<html>Log in</html>"), "no chat completion"),
@@ -74,24 +82,6 @@ async def test_the_rows_survive_a_failure_of_the_second_call(start, model, shop_
     answer = await (await start(model=model, DATABASE_URL=shop_url))("How many customers?")
     assert (rows_of(answer), answer.run.error) == ([[3]], None)
     assert "have no summary" in text_of(answer)
-
-
-@pytest.mark.parametrize(
-    ("variables", "present", "absent"),
-    [
-        ({"OPENAI_MODEL": "gpt-4.1-mini"}, "temperature", "max_tokens"),
-        ({"OPENAI_MODEL": "o3-mini"}, "max_completion_tokens", "temperature"),
-        ({"OLLAMA_LLM_MODEL": "small"}, "max_tokens", "tools"),
-    ],
-)
-async def test_each_endpoint_gets_the_fields_it_reads(
-    start, model, shop_url, variables, present, absent
-):
-    if "OLLAMA_LLM_MODEL" in variables:
-        variables = {**variables, "OLLAMA_BASE_URL": model.url.removesuffix("/v1")}
-    await (await start(model=model, DATABASE_URL=shop_url, **variables))("How many?")
-    assert present in model.requests[0]
-    assert absent not in model.requests[0]
 
 
 @pytest.mark.parametrize(

@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from core.analysis.extraction import find_query, language_of_query, unfenced
@@ -28,7 +30,12 @@ WRAPPINGS = [
     "```sql\n{}",
     "Here you go:\n\n```sql\n{}\n```\n\nThis selects from the table.",
     "```sql\n{}\n```\nIt returns:\n```\nname\nCedar\n```",
-    "```sql\n{}\n```\nOr else:\n```sql\nSELECT 2\n```",
+    "First:\n```sql\nSELECT 2\n```\nThen:\n```sql\n{}\n```",
+    "```sql\n{}\n```\nIt returns:\n```sql\n-- 3 rows\n```",
+    "<sql>{}</sql>",
+    "A draft: <sql>SELECT 2</sql>\nBetter:\n<final_query>\n{}\n</final_query>",
+    "<answer><query>{}</query></answer>",
+    "<sql>\n```sql\n{}\n```\n</sql>",
     "```sql\nSELECT 2\n```\nOops, corrected:\n```sql\n{}\n```",
     "SQLQuery: {}",
     "Question: who?\nSQLQuery: {}\nSQLResult: [('Invented',)]\nAnswer: Invented",
@@ -37,8 +44,6 @@ WRAPPINGS = [
     "I will use a SELECT with a filter:\n\n{}\nIt should give the rows you want.",
     "The query is {}. It lists the customers.",
     "{}\n\nHope this helps!",
-    "<think>Maybe ```sql\nSELECT 0\n``` is wrong.</think>\n{}",
-    "Perhaps SELECT 0 would do.</think>```sql\n{}\n```",
     "“{}”",
 ]
 
@@ -58,8 +63,23 @@ def test_quotes_around_a_query_are_dropped(wrapping):
 
 
 @pytest.mark.parametrize(
+    "wrapping", ["{}", "```json\n{}\n```", "Here it is:\n{}\nDone.", "<tool_call>{}</tool_call>"]
+)
+@pytest.mark.parametrize("query", [SIMPLE, CYPHER, TWO_SUBQUERIES, QUOTED_NAMES])
+def test_a_query_in_json_is_found(wrapping, query):
+    for value in (
+        {"thoughts": "Select the sum from the table", "sql": query, "why": "SELECT 2 is wrong"},
+        {"name": "run", "arguments": {"query": query}},
+        [{"answer": query}],
+    ):
+        assert find_query(wrapping.format(json.dumps(value, indent=1))) == query
+
+
+@pytest.mark.parametrize(
     "query",
     [
+        'SELECT id FROM t WHERE doc @> \'\n{"sql": "SELECT 2"}\'',
+        "SELECT id FROM t WHERE page LIKE '%<b>SELECT 2</b>%'",
         "select count(*) from film",
         "Select title\nFrom film\nWhere length > 90 and rating is not null",
         "(SELECT 1) UNION (SELECT 2)",
@@ -87,7 +107,7 @@ def test_a_bare_statement_is_kept_whole(query):
         "With pleasure, as always.",
         "The top film is ACADEMY DINOSAUR, with 42 returns.",
         "I cannot return that.",
-        "<think>SELECT 1 FROM t might",
+        '{"thoughts": "SELECT 1 FROM t would not do", "answer": "No such data"}',
     ],
 )
 def test_prose_holds_no_query(prose):

@@ -1,6 +1,7 @@
 """What the doctor says of the model and the embeddings."""
 
 import socket
+from datetime import date, timedelta
 
 import pytest
 
@@ -13,9 +14,9 @@ KEY = "sk-not-a-real-key"
 @pytest.mark.parametrize(
     ("reply", "said"),
     [
-        ("OK", "ok gpt-4.1-mini at 127.0.0.1"),
+        ("OK", "ok gpt-6-luna at 127.0.0.1"),
         (Raw(401), "failed The endpoint rejects the API key"),
-        (Raw(404), "failed The endpoint has no model gpt-4.1-mini. Check OPENAI_MODEL"),
+        (Raw(404), "failed The endpoint has no model gpt-6-luna for this account"),
         (Raw(400, {"error": {"message": f"Bad {KEY}."}}), "rejected the request: Bad ***."),
         (Raw(200, "<html>"), "failed The model's endpoint sent no chat completion"),
         (completion("", "length"), "sent an empty reply. Raise model.output_tokens."),
@@ -25,6 +26,23 @@ async def test_the_model_is_asked(doctor, model, reply, said):
     model.says(reply)
     [line] = (await doctor(model=model, OPENAI_API_KEY=KEY)).under("Model")
     assert said in line
+
+
+@pytest.mark.parametrize(("days", "level"), [(16, "warning"), (400, "note")])
+async def test_a_shutdown_date_is_reported(doctor, model, days, level):
+    day = date.today() + timedelta(days)
+    model.listing = Raw(200, {"data": [{"id": "new"}, {"id": "old", "shutdown_date": str(day)}]})
+    model.says("OK", "OK")
+    lines = (await doctor(model=model, OPENAI_MODEL="old")).under("Model")
+    assert lines[0].startswith(f"{level} old shuts down on {day}.")
+    assert len((await doctor(model=model, OPENAI_MODEL="new")).under("Model")) == 1
+
+
+@pytest.mark.parametrize(("chat", "level"), [(400, "ok"), (401, "failed")])
+async def test_a_key_that_may_not_list_models(doctor, model, chat, level):
+    model.listing = Raw(401)
+    model.says(Raw(chat), "OK")
+    assert (await doctor(model=model)).under("Model")[0].startswith(level)
 
 
 async def test_an_ollama_that_is_down(doctor, dead_port):

@@ -33,8 +33,8 @@ class Raw:
     body: object = field(default_factory=lambda: {"error": {"message": "scripted failure"}})
 
 
-def completion(text, finish_reason="stop"):
-    message = {"role": "assistant", "content": text}
+def completion(text, finish_reason="stop", **fields):
+    message = {"role": "assistant", "content": text, **fields}
     return Raw(
         200,
         {
@@ -56,6 +56,8 @@ class ScriptedModel(ThreadingHTTPServer):
         self.requests = []
         self.script = deque()
         self.held = []
+        self.listing = Raw(501)
+        """The response to GET /models."""
 
     def says(self, *replies):
         """Queue replies, one for each call: text, `Held` or `Raw`. After them it says nothing."""
@@ -71,6 +73,9 @@ class ScriptedModel(ThreadingHTTPServer):
 
 
 class _Handler(BaseHTTPRequestHandler):
+    def do_GET(self):
+        self.respond(self.server.listing)
+
     def do_POST(self):
         self.server.requests.append(
             json.loads(self.rfile.read(int(self.headers["Content-Length"])))
@@ -81,6 +86,9 @@ class _Handler(BaseHTTPRequestHandler):
             reply = reply.text
         if isinstance(reply, str):
             reply = completion(reply)
+        self.respond(reply)
+
+    def respond(self, reply):
         is_page = isinstance(reply.body, str)
         body = (reply.body if is_page else json.dumps(reply.body)).encode()
         self.send_response(reply.status)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 
-from core.analysis.extraction import without_reasoning
 from core.analysis.numbers import borne_out, numbers_in
 from core.analysis.words import STOP_WORDS, words
 from core.call import Call
@@ -38,10 +37,10 @@ async def answer_from(call: Call, question: str, hits: Sequence[Hit]) -> str | N
     except (ModelError, Refused) as error:
         call.trace.warn("no-sentence", f"The passages stand, but have no summary. {error}")
         return None
-    text = without_reasoning(reply.text).replace("**", "")
+    text = reply.text.replace("**", "")
     if re.match(rf"\W*{NOT_THERE}\b", text):
         return NOT_THERE
-    answer = None if reply.cut_off else cited(text, texts, question)
+    answer = cited(text, texts, question)
     if answer:
         call.trace.did("searcher", "write an answer from the passages")
     else:

@@ -26,8 +26,17 @@ async def check_memory(call: Call, findings: Findings) -> bool:
 async def check_model(call: Call, findings: Findings) -> None:
     if call.services.model is None:
         findings.status.append(("model", "none set up"))
-    else:
-        await _reach(call, findings, "model", call.services.model.ping())
+        return
+    ping = asyncio.ensure_future(call.services.model.ping())
+    if not await _reach(call, findings, "model", ping):
+        return
+    findings.checked.add("model shutdown")
+    if shutdown := ping.result():
+        notice = f"My model {shutdown.notice(call.today)}"
+        if shutdown.is_near(call.today):
+            findings.check("model shutdown", notice)
+        else:
+            findings.add("note", notice)
 
 
 async def check_knowledge(
