@@ -157,7 +157,11 @@ class Schedule(Record):
     source: str | None = None
     query: str = ""
     dates: dict[int, DateRule] = {}
-    """The dates in the query that move with the calendar, by their place among its dates."""
+    """Only earlier versions wrote these, to shift the query's dates. Such a schedule is paused."""
+    dates_checked: bool = False
+    """Its query was checked for dates that would go out of date. Earlier versions did not."""
+    has_own_timezone: bool = False
+    """Its time names another zone than its channel's, so its queries run in that zone too."""
     picture: Picture | None = None
     threshold: Threshold | None = None
     """A watch without one trips on any row."""
@@ -174,9 +178,14 @@ class Switch(Record):
     reason: str = ""
 
 
-class Untold(Record):
+class PendingNotice(Record):
+    """A message about a schedule that has not been delivered yet."""
+
     text: str
     command: str = ""
+    """The subcommand of `schedule` that the message ends with, such as "resume"."""
+    for_channel: bool = False
+    """Otherwise it is for the schedule's owner."""
 
 
 class Progress(Record):
@@ -187,12 +196,11 @@ class Progress(Record):
     """Its cron line and zone. With another, earlier slots were not missed."""
     done_until: datetime
     turn: int = 0
-    untold: tuple[Untold, ...] = ()
-    """Notes to its owner that are still to be delivered."""
+    untold: tuple[PendingNotice, ...] = ()
     tries: int = 0
     retry_at: datetime | None = None
     posting: datetime | None = None
-    """The slot that is being handed to the platform."""
+    """When a watch's `tripped` changed, for as long as the platform has not confirmed the post."""
     tripped: bool = False
     failures: int = 0
     error: str = ""

@@ -1,4 +1,4 @@
-"""Schedules and watches. What people change is kept apart from what the scheduler does."""
+"""Stored schedules and watches."""
 
 from dataclasses import dataclass
 
@@ -14,6 +14,8 @@ _PROGRESS = key("schedule-progress")
 
 @dataclass(frozen=True)
 class Entry:
+    """A schedule with its state: whether it is paused, and what has been posted."""
+
     schedule: Schedule
     switch: Switch | None
     progress: Progress | None
@@ -24,6 +26,12 @@ class Entry:
 
 
 class Schedules:
+    """The schedules made in chat, together with the `standing` ones from threadquery.toml.
+
+    A schedule, its pause switch and its progress are separate fields in the store. People write
+    the first two while the scheduler writes the third, and neither overwrites the other.
+    """
+
     def __init__(self, store: Store, standing: tuple[Schedule, ...] = ()) -> None:
         self._store = store
         self._standing = standing
@@ -32,7 +40,7 @@ class Schedules:
         return (await self.read())[0]
 
     async def read(self) -> tuple[dict[str, Entry], list[str]]:
-        """With the ids of those that cannot be read, as when a later version has written them."""
+        """The entries by id, and the ids of unreadable records, such as a later version's."""
         stored, switches, progress = [
             await self._store.fields(name) for name in (_SCHEDULES, _SWITCHES, _PROGRESS)
         ]
@@ -64,7 +72,7 @@ class Schedules:
     async def switch(self, schedule_id: str, switch: Switch) -> None:
         await self._store.put_field(_SWITCHES, schedule_id, switch.model_dump_json())
 
-    async def note(self, schedule_id: str, progress: Progress) -> None:
+    async def save_progress(self, schedule_id: str, progress: Progress) -> None:
         await self._store.put_field(_PROGRESS, schedule_id, progress.model_dump_json())
 
     async def _forget_state(self, schedule_id: str) -> None:

@@ -22,7 +22,9 @@ async def keep(call: Call, timing: Timing, **job: object) -> tuple[Part, ...]:
         {"id": "", "channel": request.channel, "owner": None, **when, **job}
     )
     # Made of its content, so that a double click makes one.
-    content = hashlib.sha256(draft.model_dump_json().encode()).hexdigest()[:6]
+    content = hashlib.sha256(
+        draft.model_dump_json(exclude={"dates_checked", "has_own_timezone"}).encode()
+    ).hexdigest()[:6]
     made = {"id": content, "owner": request.user, "created": call.trace.at}
     schedule = draft.model_copy(update=made)
     call.trace.intent = "watch" if schedule.kind == "watch" else "schedule"

@@ -47,7 +47,8 @@ def _watched(call: Call, entry: Entry, parts: tuple[Part, ...]) -> tuple[Part, .
     assert result is not None, "a query that fails raises"
     limit = schedule.threshold
     tripped = is_met(limit, result)
-    was_tripped = bool(entry.progress and entry.progress.tripped)
+    # While `posting` is set, the channel may still see the watch as tripped.
+    was_tripped = bool(entry.progress and (entry.progress.tripped or entry.progress.posting))
     call.trace.quality = {"tripped": tripped}
     # Checks with no news would crowd every other run out of the record.
     call.trace.is_recorded = tripped != was_tripped or not call.request.unprompted

@@ -6,7 +6,7 @@ import pytest
 
 from bot.adapters.http.agents import _text
 from bot.adapters.http.models import RunSummary
-from bot.schedule_notices import Messenger
+from bot.scheduler import Messenger
 from core.errors import BadInput
 from core.request import Press
 from tests.support.model_fake import sql

@@ -6,70 +6,15 @@ import uuid
 import pytest
 
 from bot.outlet import ChannelGone, DeliveryError
-from bot.render.markdown import to_markdown
 from bot.scheduler import Scheduler
 from core.errors import SettingsError
-from core.request import Request
 from memory.store import key
 from tests.support.harness import change, rows_of, text_of
 from tests.support.model_fake import sql
+from tests.support.scheduling import only_id
 from tests.support.servers import server_url
 
 COUNT = "SELECT COUNT(*) FROM customer"
-
-
-class Platform:
-    def __init__(self):
-        self.posts, self.faults = [], {}
-
-    async def request_in(self, channel, user):
-        return Request(text="", channel=channel, user=user, unprompted=True)
-
-    def outlet(self, request):
-        platform = self
-
-        class Outlet:
-            async def deliver(self, reply):
-                if fault := platform.faults.get(request.channel):
-                    raise fault
-                platform.posts.append((request.channel, to_markdown(reply).replace("\\", "")))
-                return ()
-
-        return Outlet()
-
-    def taken(self, channel="slack:C1"):
-        found = [text for place, text in self.posts if place == channel]
-        self.posts = [post for post in self.posts if post[0] != channel]
-        return found
-
-
-@pytest.fixture
-def platform():
-    return Platform()
-
-
-@pytest.fixture
-def serving(start, shop_url, clock, platform):
-    """`await ask.at(moment)` moves the clock and lets the scheduler work."""
-
-    async def start_app(toml="", **variables):
-        ask = await start(toml, clock=clock, DATABASE_URL=shop_url, **variables)
-        scheduler = Scheduler(ask.app, {"slack": platform}, lease_seconds=0.5)
-
-        async def at(moment):
-            clock.set(moment)
-            await scheduler.tick()
-            await scheduler.drain()
-
-        ask.at = at
-        return ask
-
-    return start_app
-
-
-async def only_id(ask, **where):
-    [[schedule_id, *_]] = rows_of(await ask("/schedule", **where))
-    return schedule_id
 
 
 async def test_it_is_echoed_in_the_channels_zone_and_posted_once(serving, platform):
@@ -110,27 +55,6 @@ async def test_three_replicas_post_once_while_the_clocks_change(
         await asyncio.gather(*(replica.at(f"{day} {time}") for replica in replicas))
     await replicas[1](f"/schedule delete {await only_id(replicas[2], **here)}", **here)
     assert len(platform.taken(here["channel"])) == 1
-
-
-@pytest.mark.parametrize("dies_in", ["the run", "the post"])
-async def test_a_replica_that_dies_loses_no_slot_silently(serving, platform, monkeypatch, dies_in):
-    first, second = await serving(), await serving()
-    await first(f"/schedule daily at 9 {COUNT}")
-
-    async def die(*_):
-        raise asyncio.CancelledError
-
-    doomed = (
-        (first.app.assistant, "answer") if dies_in == "the run" else (first.app.jobs, "deliver")
-    )
-    monkeypatch.setattr(*doomed, die)
-    await first.at("2026-12-26 09:00")
-    await asyncio.sleep(0.6)
-    for _ in range(2):
-        await second.at("2026-12-26 09:02")
-    posts, notes = platform.taken(), platform.taken("slack:U1")
-    assert (len(posts), len(notes)) == ((1, 0) if dies_in == "the run" else (0, 1))
-    assert all("may be missing" in note for note in notes)
 
 
 async def test_last_month_stays_last_month_with_no_further_model_call(

@@ -1,0 +1,1 @@
+from tests.support.scheduling import platform, serving  # noqa: F401
