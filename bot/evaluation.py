@@ -46,7 +46,9 @@ async def evaluate(app: App, settings: Settings, options: Namespace) -> int:
         for case, configured in list(zip(cases, sources, strict=True))[len(grades) :]:
             try:
                 await configured.grounder.prepare()
-                grades.append(await grade(case, app.assistant, configured.source))
+                grades.append(
+                    await grade(case, app.assistant, configured.source, app.services.timezone)
+                )
             except ThreadqueryError as error:
                 raise type(error)(f"{error} The same command then resumes.") from error
             _save(saved, grades[-1], first=len(grades) == 1)

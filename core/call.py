@@ -90,9 +90,14 @@ class Call:
         self.trace.private |= clearance.exceeds_room
 
     @property
-    def timezone(self) -> ZoneInfo:
+    def query_timezone(self) -> ZoneInfo | None:
+        """What to give `Source.query`. With none configured, each database keeps its own."""
         rules = self.services.access.channel_rules(self.request)
         return next((rule.timezone for rule in rules if rule.timezone), self.services.timezone)
+
+    @property
+    def timezone(self) -> ZoneInfo:
+        return self.query_timezone or ZoneInfo("UTC")
 
     @property
     def today(self) -> date:

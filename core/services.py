@@ -34,7 +34,7 @@ class Services:
     model_options: ModelOptions = field(default_factory=ModelOptions)
     access: AccessRules = field(default_factory=AccessRules)
     limits: Limits = field(default_factory=Limits)
-    timezone: ZoneInfo = field(default_factory=lambda: ZoneInfo("UTC"))
+    timezone: ZoneInfo | None = None
     health_options: HealthOptions = field(default_factory=HealthOptions)
     standing_schedules: tuple[Schedule, ...] = ()
     clock: Callable[[], datetime] = field(default=lambda: datetime.now(UTC))

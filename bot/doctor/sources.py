@@ -73,7 +73,8 @@ async def _examined(configured: ConfiguredSource) -> Findings:
     # The server has answered, so its account can still be looked at.
     except SettingsError as error:
         yield Finding("failed", str(error))
-    yield await _account(configured.source)
+    async for finding in _account(configured.source):
+        yield finding
 
 
 def _contents(schema: Schema) -> Finding:
@@ -88,13 +89,26 @@ def _contents(schema: Schema) -> Finding:
     return Finding("ok", f"It answers, with {' and '.join(counts)}.")
 
 
-async def _account(source: Source) -> Finding:
+async def _account(source: Source) -> Findings:
     if source.dialect == "sqlite":
-        return Finding("ok", "The file is opened read-only.")
+        yield Finding("ok", "The file is opened read-only.")
+        return
     try:
         account = await source.account()
     except ThreadqueryError as error:
         account = Account(doubt=f"the server does not list its rights ({error})")
+    yield _writing(account)
+    if account.filtered_tables:
+        yield Finding(
+            "warning",
+            f"Row-level security may hide rows of {some_of(account.filtered_tables)} from the "
+            "account, so answers from them can be too low or empty. If that is not meant, give "
+            "BYPASSRLS to each role named below, or add these policies.",
+            account.policies,
+        )
+
+
+def _writing(account: Account) -> Finding:
     if account.powers:
         cause = f"The account can write: {some_of(account.powers, '; ')}."
     elif account.doubt:

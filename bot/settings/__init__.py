@@ -48,7 +48,7 @@ class Settings:
     sources: Mapping[str, SourceSettings]
     access: AccessRules
     limits: Limits
-    timezone: ZoneInfo
+    timezone: ZoneInfo | None
     endpoint: ModelEndpoint | None
     model: ModelOptions
     embeddings: RemoteEmbeddings | Literal["local", "none"]
@@ -109,7 +109,7 @@ def load_settings(process: Mapping[str, str] = os.environ, folder: Path = Path()
 def _standing_schedules(config: ConfigFile) -> tuple[Schedule, ...]:
     zones = {name: rule.timezone for name, rule in config.channels.items()}
     return tuple(
-        standing.schedule(name, zones.get(standing.channel) or config.timezone)
+        standing.schedule(name, zones.get(standing.channel) or config.timezone or ZoneInfo("UTC"))
         for name, standing in config.schedules.items()
     )
 

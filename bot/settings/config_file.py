@@ -63,7 +63,7 @@ class ConfigFile(AccessRules):
     health: HealthOptions = HealthOptions()
     http: HttpOptions = HttpOptions()
     schedules: dict[_Name, StandingSchedule] = {}
-    timezone: ZoneInfo = ZoneInfo("UTC")
+    timezone: ZoneInfo | None = None
 
 
 def read_config(path: Path, variables: Mapping[str, str]) -> ConfigFile:

@@ -53,7 +53,7 @@ def _deserves_summary(call: Call, state: State) -> bool:
         and call.services.model_options.share_rows
         and not (routed or found_nothing(last.result))
         # A fluent sentence would lend rows in doubt more weight than they deserve.
-        and not last.findings
+        and not (last.findings or last.result.filtered_tables)
     )
 
 

@@ -73,6 +73,7 @@ async def _inspection(call: Call, state: State) -> Inspection:
     question = state.step.task if state.drafted.author == "model" else ""
     limits = call.services.limits
     inspection = await by_language.inspection_of(clearance, visibility, limits, question)
+    inspection.timezone = call.query_timezone
     # The first message holds only examples, and those of a repair repeat the model's own query.
     told = state.messages[1 : -2 if state.repairs else None]
     years = (str(call.today.year + step) for step in (-1, 0, 1))

@@ -38,7 +38,11 @@ async def run(state: State, call: Call) -> Update:
     attempt = call.trace.attempts[-1]
     try:
         result = await clearance.source.query(
-            query.text, clearance.asker, dict(query.parameters) or None, overflow=True
+            query.text,
+            clearance.asker,
+            dict(query.parameters) or None,
+            overflow=True,
+            timezone=call.query_timezone,
         )
     except ThreadqueryError as error:
         update = _failed(call, state, "run the query", error)

@@ -1,5 +1,7 @@
 """The end of a step: its best query stands, with its warnings, or the run fails."""
 
+import re
+
 from core.agent.state import Candidate, State, Update
 from core.analysis.planning import check_passable
 from core.call import Call
@@ -60,10 +62,24 @@ def _warn(call: Call, state: State, candidate: Candidate) -> None:
             trace.warn(finding.kind, f"{finding.message} The model then changed that filter.")
     if state.done and not state.parts and "step" not in candidate.draft.written:
         trace.warn("unused-step", "This query does not use the rows of the step before it.")
+    if result.filtered_tables:
+        trace.warn("row-security", _filtered(result, candidate.attempt.query.text))
     if result.cut_off:
         trace.warn("truncated", _cut_off(result, limits))
     if result.shortened:
         trace.warn("shortened", f"Long values are cut to {limits.cell_characters:,} characters.")
+
+
+def _filtered(result: Result, query: str) -> str:
+    # The name of a table behind a view may be hidden from the asker.
+    written = set(re.findall(r"\w+", query.casefold()))
+    names = [t for t in result.filtered_tables if t.rpartition(".")[2].casefold() in written]
+    if len(names) < len(result.filtered_tables):
+        names.append("a table that this query reads indirectly")
+    return (
+        f"The database's row-level security may hide some or all rows of {' and '.join(names)} "
+        "from my account, so this answer may be incomplete. An admin can run threadquery doctor."
+    )
 
 
 def _cut_off(result: Result, limits: Limits) -> str:

@@ -27,6 +27,11 @@ def found_nothing(result: Result) -> bool:
 
 
 def plain_sentence(query: Query, dialect: Dialect, result: Result) -> str:
+    caveat = "I may not see all of the data. " if result.filtered_tables else ""
+    return caveat + _about_rows(query, dialect, result)
+
+
+def _about_rows(query: Query, dialect: Dialect, result: Result) -> str:
     if found_nothing(result):
         filters = filters_of(query.text, dialect)
         filters += [f"{name} = {to_text(value)}" for name, value in query.parameters if filters]

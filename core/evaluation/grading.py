@@ -2,6 +2,7 @@
 
 from typing import Literal, get_args
 from uuid import uuid4
+from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
 
@@ -33,10 +34,12 @@ class Grade(BaseModel):
     milliseconds: int = 0
 
 
-async def grade(case: Case, assistant: Assistant, source: Source) -> Grade:
+async def grade(
+    case: Case, assistant: Assistant, source: Source, timezone: ZoneInfo | None
+) -> Grade:
     """Raises if the model or the source is down, since that says nothing of accuracy."""
     try:
-        references = await reference_rows(case, source)
+        references = await reference_rows(case, source, timezone)
     except SourceUnavailable:
         raise
     except ThreadqueryError as error:
@@ -72,12 +75,12 @@ async def grade(case: Case, assistant: Assistant, source: Source) -> Grade:
     )
 
 
-async def reference_rows(case: Case, source: Source) -> list[Rows]:
+async def reference_rows(case: Case, source: Source, timezone: ZoneInfo | None) -> list[Rows]:
     """Each result that counts as right. Empty for a question that should be declined."""
     if case.rows is not None:
         return [case.rows]
     queries = [] if case.query is None else [case.query, *case.alternatives]
-    return [(await source.query(query, Visibility())).rows for query in queries]
+    return [(await source.query(query, Visibility(), timezone=timezone)).rows for query in queries]
 
 
 def _verdict(answer: Answer, references: list[Rows], *, warned: bool) -> Verdict:

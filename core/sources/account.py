@@ -17,6 +17,10 @@ class Account:
     """Why it may be able to write in other ways, as a clause."""
     reader: tuple[str, ...] = ()
     """Statements that make an account that only reads. Empty where the server has none."""
+    filtered_tables: tuple[str, ...] = ()
+    """Those of which row-level security may hide rows from it, directly or behind a view."""
+    policies: tuple[str, ...] = ()
+    """Statements that would let it see all their rows."""
 
 
 def some_of(names: Iterable[str], separator: str = ", ") -> str:

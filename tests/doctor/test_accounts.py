@@ -156,3 +156,17 @@ async def test_privileges_as_the_manual_of_neo4j_enterprise_writes_them(privileg
         return next(replies)
 
     assert bool((await read_account(fetch)).powers) == writes
+
+
+@pytest.mark.parametrize("engine", ["postgres"])
+async def test_row_security_is_named_with_the_policy_that_lifts_it(server, doctor):
+    server.add_reader()
+    server.run("INSERT INTO item VALUES (1); ALTER TABLE item ENABLE ROW LEVEL SECURITY")
+    toml = f'[sources.shop]\nurl = "{server.url}"'
+    *_, warning, policy = (await doctor(toml)).under("Source shop")
+    assert warning.startswith("warning Row-level security may hide rows of item ")
+
+    server.run(policy)
+    assert (await doctor(toml)).under("Source shop")[-1] == "ok The account can only read."
+    with closing(Database("postgres", server.url)) as reader:
+        assert reader.run("SELECT count(*) FROM item") == [(1,)]

@@ -67,11 +67,11 @@ class WatchedSource(SqlSource):
         self.queries = []
         self.gate = None
 
-    async def query(self, text, visibility, parameters=None):
+    async def query(self, text, visibility, parameters=None, **options):
         self.queries.append(text)
         if self.gate:
             await self.gate()
-        return await super().query(text, visibility, parameters)
+        return await super().query(text, visibility, parameters, **options)
 
 
 @pytest.fixture

@@ -225,10 +225,10 @@ def sqlite(tmp_path):
 class Failing(SqlSource):
     error = None
 
-    async def query(self, text, visibility, parameters=None):
+    async def query(self, text, visibility, parameters=None, **options):
         if "LEFT JOIN" in text:
             raise self.error
-        return await super().query(text, visibility, parameters)
+        return await super().query(text, visibility, parameters, **options)
 
 
 async def test_a_check_that_times_out_is_not_clean_and_an_outage_is_raised(sqlite):

@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import dataclass, field
 from typing import Literal
+from zoneinfo import ZoneInfo
 
 from core.analysis.grounding.values import Values
 from core.errors import ThreadqueryError
@@ -60,6 +61,8 @@ class Inspection:
     """What else the model had to go on: the conversation, definitions, the years around today."""
     stands_alone: bool = False
     """The model was given no earlier turn, definition, example or document beside the question."""
+    timezone: ZoneInfo | None = None
+    """That of the query under inspection, so that probes cut days as it does."""
     seconds: float = 2
     """What all probes together may take."""
     unfinished: bool = field(default=False, init=False)
@@ -73,7 +76,7 @@ class Inspection:
             if self.seconds <= 0:
                 raise TimeoutError
             async with asyncio.timeout(self.seconds):
-                return await self.source.query(query, self.visibility)
+                return await self.source.query(query, self.visibility, timezone=self.timezone)
         except TimeoutError:
             self.unfinished = True
         except ThreadqueryError:

@@ -3,6 +3,7 @@
 from collections import defaultdict
 
 from core.sources.account import READER, Account, some_of
+from core.sources.sql import row_security
 from core.sources.sql.catalog.catalog import Fetch
 
 # MEMBER also takes in the roles that are not inherited, since SET ROLE reaches them.
@@ -42,7 +43,13 @@ WHERE has_schema_privilege(oid, 'USAGE') ORDER BY 1"""
 
 
 async def read(fetch: Fetch) -> Account:
-    return Account(powers=await _powers(fetch), reader=_reader(await fetch(_SCHEMAS)))
+    filtered = await fetch(row_security.IN_DATABASE)
+    return Account(
+        powers=await _powers(fetch),
+        reader=_reader(await fetch(_SCHEMAS)),
+        filtered_tables=tuple(dict.fromkeys(name for name, _ in filtered)),
+        policies=tuple(policy for _, policy in filtered),
+    )
 
 
 async def _powers(fetch: Fetch) -> tuple[str, ...]:
@@ -60,7 +67,7 @@ async def _powers(fetch: Fetch) -> tuple[str, ...]:
 def _reader(schemas: list[tuple[str, bool]]) -> tuple[str, ...]:
     names = ", ".join(name for name, _ in schemas) or "public"
     return (
-        f"CREATE ROLE {READER} LOGIN PASSWORD '<password>';",
+        f"CREATE ROLE {READER} LOGIN BYPASSRLS PASSWORD '<password>';",
         f"GRANT USAGE ON SCHEMA {names} TO {READER};",
         f"GRANT SELECT ON ALL TABLES IN SCHEMA {names} TO {READER};",
         f"ALTER DEFAULT PRIVILEGES IN SCHEMA {names} GRANT SELECT ON TABLES TO {READER};",
