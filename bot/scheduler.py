@@ -161,7 +161,12 @@ class Messenger:
 
     async def notify(self, notice: PendingNotice) -> bool:
         """False if it was not delivered, and a later try may succeed."""
-        return await (self._tell_channel if notice.for_channel else self._tell_owner)(notice)
+        try:
+            return await (self._tell_channel if notice.for_channel else self._tell_owner)(notice)
+        except Exception:
+            # One broken notice must not hold up the others, or the next post.
+            logger.exception("A notice of schedule %s failed", self._schedule.id)
+            return False
 
     async def _tell_channel(self, notice: PendingNotice) -> bool:
         try:
