@@ -7,10 +7,13 @@ import sys
 import threading
 import time
 import uuid
+from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 from http.client import HTTPException
 from importlib.util import find_spec
 from pathlib import Path
+from typing import TypeVar
 
 from filelock import AsyncFileLock, FileLock, Timeout
 
@@ -18,6 +21,8 @@ from core.errors import SourceUnavailable
 from core.graphs.address import BoltAddress
 from core.graphs.embedded_accounts import open_account, run_commands
 from core.graphs.embedded_folder import READER_GROUP, WRITER_GROUP, Endpoint, ServerFolder
+
+Value = TypeVar("Value")
 
 _START_SECONDS = 120
 _STOP_SECONDS = 25
@@ -63,7 +68,7 @@ class EmbeddedGraph:
         try:
             if (endpoint := self._folder.endpoint()) is None:
                 raise self._failure("has stopped")
-            await asyncio.to_thread(run_commands, endpoint, database, commands)
+            await self._administer(partial(run_commands, endpoint, database, commands))
         except (OSError, HTTPException) as error:
             raise self._failure(f"cannot make an index ({error})") from error
 
@@ -83,6 +88,15 @@ class EmbeddedGraph:
         seconds = _START_SECONDS + _STOP_SECONDS
         return AsyncFileLock(self._folder.gate, timeout=seconds, run_in_executor=False)
 
+    async def _administer(self, change: Callable[[], Value]) -> Value:
+        """The thread holds the lock, because it goes on after its caller is cancelled."""
+
+        def locked() -> Value:
+            with FileLock(self._folder.admin_lock, timeout=_START_SECONDS):
+                return change()
+
+        return await asyncio.to_thread(locked)
+
     async def _is_running_unused(self) -> bool:
         async with self._gate():
             return self._folder.has_server() and not self._folder.has_users()
@@ -96,7 +110,7 @@ class EmbeddedGraph:
                 self._join()
                 key = (self._folder.endpoint() or await self._start(), database, group)
                 if key not in self._accounts:
-                    self._accounts[key] = await asyncio.to_thread(open_account, *key)
+                    self._accounts[key] = await self._administer(partial(open_account, *key))
                 return self._accounts[key]
         except Timeout as error:
             raise self._failure("is held up by another threadquery process") from error

@@ -32,6 +32,8 @@ class ServerFolder:
         """Each process that uses the server holds a lock of its own in here."""
         self.gate = root / "gate.lock"
         """Held to join, start or stop the server, so that nobody joins one that is stopping."""
+        self.admin_lock = root / "admin.lock"
+        """Held while a database, an account or an index is made."""
         self.server_lock = root / "server.lock"
         self.console_log = root / "console.log"
         self._endpoint = root / "endpoint.json"

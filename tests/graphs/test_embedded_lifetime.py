@@ -1,16 +1,19 @@
 """When the embedded server starts and stops, with real processes as its users."""
 
+import asyncio
 import os
 import signal
 import subprocess
 import sys
+import threading
 import time
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import pytest
 from neo4j.exceptions import DriverError
 
 from core.errors import SourceUnavailable
+from core.graphs import embedded_accounts
 from core.graphs.embedded import EmbeddedGraph
 from core.graphs.embedded_folder import ServerFolder
 from tests.support.graphs import run_cypher
@@ -105,6 +108,36 @@ async def test_a_server_that_dies_is_started_anew_with_what_was_committed(folder
     assert await run_cypher(await graph.reader("notes"), "MATCH (n) RETURN n.text") == [["kept"]]
     await graph.close()
     assert not folder.has_server()
+
+
+async def test_an_account_is_made_once_though_its_first_caller_gave_up(graph, monkeypatch):
+    send, posts = embedded_accounts._request, []
+    first_is_posting, second_is_posting, first_is_done = (threading.Event() for _ in range(3))
+
+    def overlapping(endpoint, method, path, body=None):
+        if (method, path) != ("POST", "server/users"):
+            return send(endpoint, method, path, body)
+        posts.append(body)
+        if first_is_posting.is_set():
+            second_is_posting.set()
+            first_is_done.wait(30)
+        else:
+            first_is_posting.set()
+            # It runs out when the second caller is kept waiting, as it should be.
+            second_is_posting.wait(1)
+        try:
+            return send(endpoint, method, path, body)
+        finally:
+            first_is_done.set()
+
+    monkeypatch.setattr(embedded_accounts, "_request", overlapping)
+    first = asyncio.create_task(graph.writer("notes"))
+    assert await asyncio.to_thread(first_is_posting.wait, 120)
+    first.cancel()
+    with suppress(asyncio.CancelledError):
+        await first
+    assert await run_cypher(await graph.writer("notes"), "RETURN 1") == [[1]]
+    assert len(posts) == 1
 
 
 async def test_a_start_that_fails_is_reported_at_once(folder, graph):
