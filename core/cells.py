@@ -3,6 +3,7 @@
 import json
 import math
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import date, datetime, time, timedelta
 from decimal import Decimal
 from typing import TYPE_CHECKING, TypeAlias
@@ -28,8 +29,7 @@ def to_cell(value: object) -> Cell:
         case timedelta():
             return _clock_text(value)
         case bytes() | bytearray() | memoryview():
-            short = len(value) <= _SHORT_BINARY_BYTES
-            return f"0x{value.hex()}" if short else f"[{len(value):,} bytes]"
+            return _binary_text(bytes(value))
         case Mapping():
             return {str(key): to_cell(item) for key, item in value.items() if not is_vector(item)}
         case set() | frozenset():
@@ -89,6 +89,15 @@ def to_json(cell: Cell) -> "JsonValue":
             return {key: to_json(item) for key, item in cell.items()}
         case _:
             return cell
+
+
+def _binary_text(value: bytes) -> str:
+    """Many schemas keep plain text in a binary column."""
+    with suppress(UnicodeDecodeError):
+        text = value.decode()
+        if "".join(text.split()).isprintable() and not text.isspace():
+            return text
+    return f"0x{value.hex()}" if len(value) <= _SHORT_BINARY_BYTES else f"[{len(value):,} bytes]"
 
 
 def _clock_text(span: timedelta) -> str:

@@ -24,7 +24,8 @@ _ACTIVE = {
 class Database:
     def __init__(self, engine, url):
         self.engine = engine
-        self.dialect = DIALECTS[engine]
+        # MySQL itself is only for the tests that name it.
+        self.dialect = (DIALECTS | {"mysql": "mysql"})[engine]
         self.url = url
         self.name = make_url(url).database
         self._driver = create_engine(url, poolclass=NullPool, isolation_level="AUTOCOMMIT")

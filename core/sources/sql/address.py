@@ -1,5 +1,6 @@
 """Reads a source's URL. No message repeats it, since it may hold a password."""
 
+import re
 from dataclasses import dataclass
 
 from sqlalchemy import URL, make_url
@@ -19,17 +20,21 @@ _SCHEMES = {
     **dict.fromkeys(("sqlite", "sqlite+pysqlite"), (SQLITE, "sqlite")),
 }
 _HIGHEST_PORT = 65_535
+# SQLAlchemy drops an option that has no value.
+_BARE_TLS_OPTION = re.compile(r"(?<=[?&])(ssl|tls)(?=(&[^@]*)?$)", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
 class Address:
+    """Where a SQL source is, and which engine it is."""
+
     rules: Rules
     url: URL
 
 
 def parse_address(source: str, text: str) -> Address:
     try:
-        url = make_url(text.strip())
+        url = make_url(_BARE_TLS_OPTION.sub(r"\1=true", text.strip()))
     except (ArgumentError, ValueError):
         problem = "cannot be read. Write it as mysql://user:password@host:port/database"
     else:

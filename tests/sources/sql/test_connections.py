@@ -69,7 +69,7 @@ def test_no_driver_is_imported_before_it_is_used():
     [
         ({"password": "hunter2"}, "rejected the login"),
         ({"database": "absent"}, "no such database"),
-        ({"query": {"nonsense": "1"}}, "options in its URL"),
+        ({"query": {"nonsense": "1"}}, "option nonsense in its URL"),
     ],
 )
 async def test_a_wrong_address_says_what_is_wrong(shop, connect, change, words):

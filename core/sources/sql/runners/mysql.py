@@ -2,14 +2,23 @@
 
 import math
 import re
+from collections.abc import Callable
+from functools import partial
 from typing import Any
 
 import pymysql
 from pymysql.cursors import SSCursor
+from sqlalchemy import URL
 
 from core.errors import ThreadqueryError
+from core.sources.sql.runners.column_values import AmbiguousBits
 from core.sources.sql.runners.job import Job
-from core.sources.sql.runners.mysql_connection import HugeRow, MysqlConnection
+from core.sources.sql.runners.mysql_connection import (
+    HugeRow,
+    MysqlConnection,
+    connection_options,
+    explain_connecting,
+)
 from core.sources.sql.runners.server import ServerRunner
 
 # These change how text is split into tokens, or include a mode that does.
@@ -20,9 +29,6 @@ _LEXING_MODES = frozenset(
 _MARIADB_LIMITS = "max_statement_time = {seconds:.6f}, max_recursive_iterations = 4294967295"
 _MYSQL_LIMITS = "max_execution_time = {milliseconds}, cte_max_recursion_depth = 4294967295"
 
-_BAD_LOGIN = {1045, 1130, 1698, 1820, 1862, 3118, 4151}
-_BAD_DATABASE = {1044, 1049}
-_TOO_MANY_CONNECTIONS = {1040, 1203, 1226}
 _TIMED_OUT = {1969, 3024}
 _READ_ONLY = {1290, 1792}
 _BROKEN_OFF = {0, 1053, 1317, 1927, 2006, 2013, 2014}
@@ -34,7 +40,12 @@ _ACCOUNT = re.compile(r"'[^']*'@'[^']*'")
 
 
 class MysqlRunner(ServerRunner[MysqlConnection]):
+    """Runs jobs on MySQL and MariaDB."""
+
     driver_error = pymysql.Error
+
+    def _connector(self, url: URL) -> Callable[[], MysqlConnection]:
+        return partial(self._connect, connection_options(url, self._failures))
 
     def _connect(self, options: dict[str, Any]) -> MysqlConnection:
         connection = MysqlConnection(options)
@@ -63,12 +74,18 @@ class MysqlRunner(ServerRunner[MysqlConnection]):
         try:
             cursor.execute(job.statement.text, dict(job.statement.values) or None)
             job.columns = [column[0] for column in cursor.description or ()]
+            connection.decode_binary_columns()
             if not job.take(cursor):
                 self._interrupt(connection)
                 return
         except HugeRow:
             self._interrupt(connection)
             raise
+        except AmbiguousBits:
+            self._interrupt(connection)
+            raise pymysql.DataError(
+                1300, "a computed BIT value can be read two ways; select CAST(it AS UNSIGNED)"
+            ) from None
         except UnicodeDecodeError:
             self._interrupt(connection)
             raise pymysql.DataError(1300, "a value is not valid text; select its HEX()") from None
@@ -97,13 +114,7 @@ class MysqlRunner(ServerRunner[MysqlConnection]):
         return self._failures.rejected(_ACCOUNT.sub("of this source", str(error.args[-1])))
 
     def _explain_connecting(self, error: BaseException) -> ThreadqueryError:
-        if _code(error) in _BAD_LOGIN:
-            return self._failures.bad_login()
-        if _code(error) in _BAD_DATABASE:
-            return self._failures.bad_database()
-        if _code(error) in _TOO_MANY_CONNECTIONS:
-            return self._failures.busy()
-        return self._failures.unreachable()
+        return explain_connecting(error, _code(error), self._failures)
 
 
 def _code(error: BaseException) -> int:

@@ -2,11 +2,13 @@
 
 import asyncio
 import threading
-from collections.abc import Sequence
+import time
+from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import partial
 from importlib import import_module
-from typing import Any
+from typing import Any, TypeVar
 from zoneinfo import ZoneInfo
 
 from core.errors import QueryTimeout
@@ -14,13 +16,17 @@ from core.limits import Limits
 from core.sources.result import Result, RowCollector
 from core.sources.sql.address import Address
 from core.sources.sql.binding import Statement
-from core.sources.sql.runners.failures import Failures
+from core.sources.sql.runners.failures import Conflict, Failures
 from core.sources.sql.runners.job import Job, Runner
 
 _CATALOG_SECONDS = 30
 _CATALOG_ROWS = 10**9
 # Well above the cap on a result, so that a long value is shortened and only a giant one fails.
 _LEAST_ROW_BYTES = 32_000_000
+# Seconds before each new try, in which a standby can apply what the query held up.
+_CONFLICT_PAUSES = (0.1, 1.0)
+
+Outcome = TypeVar("Outcome")
 
 
 class Pool:
@@ -39,6 +45,35 @@ class Pool:
     async def query(
         self, statement: Statement, overflow: bool = False, timezone: ZoneInfo | None = None
     ) -> Result:
+        return await self._retrying(partial(self._query, statement, overflow, timezone))
+
+    async def fetch(self, text: str) -> list[Any]:
+        """All rows of one of the fixed catalog queries, as the driver gives them."""
+        return await self._retrying(partial(self._fetch, text))
+
+    async def close(self) -> None:
+        for job in self._running.values():
+            job.cancel()
+        if self._running:
+            await asyncio.wait(self._running)
+        if self._runner:
+            await asyncio.to_thread(self._runner.close)
+
+    async def _retrying(self, attempt: Callable[[], Awaitable[Outcome]]) -> Outcome:
+        """Each attempt starts from no rows. None starts after the query's own time has passed."""
+        deadline = time.monotonic() + self._limits.query_seconds
+        for pause in _CONFLICT_PAUSES:
+            try:
+                return await attempt()
+            except Conflict:
+                if time.monotonic() + pause > deadline:
+                    raise
+            await asyncio.sleep(pause)
+        return await attempt()
+
+    async def _query(
+        self, statement: Statement, overflow: bool, timezone: ZoneInfo | None
+    ) -> Result:
         await self._take_slot()
         rows = RowCollector(self._limits, overflow=overflow)
         # One row more than the cap tells a full result from a cut one.
@@ -56,8 +91,7 @@ class Pool:
             result = rows.result(job.columns)
         return replace(result, filtered_tables=job.filtered_tables)
 
-    async def fetch(self, text: str) -> list[Any]:
-        """All rows of one of the fixed catalog queries, as the driver gives them."""
+    async def _fetch(self, text: str) -> list[Any]:
         rows: list[Sequence[object]] = []
 
         def keep(row: Sequence[object]) -> bool:
@@ -68,14 +102,6 @@ class Pool:
         seconds = max(self._limits.query_seconds, _CATALOG_SECONDS)
         await self._run(Job(Statement(text), keep, seconds, _CATALOG_ROWS, self._row_bytes))
         return rows
-
-    async def close(self) -> None:
-        for job in self._running.values():
-            job.cancel()
-        if self._running:
-            await asyncio.wait(self._running)
-        if self._runner:
-            await asyncio.to_thread(self._runner.close)
 
     async def _take_slot(self) -> None:
         try:

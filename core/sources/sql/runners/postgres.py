@@ -1,23 +1,26 @@
 """Runs statements on PostgreSQL."""
 
 import math
+from collections.abc import Callable
 from contextlib import closing
 from itertools import chain, islice
 from typing import Any
 
 import psycopg
-from psycopg.abc import Buffer
-from psycopg.adapt import Loader
+from psycopg import sql
 from psycopg.generators import execute
 from psycopg.pq.abc import PGresult
-from psycopg.types.datetime import DateLoader, TimeLoader, TimestampLoader, TimestamptzLoader
-from psycopg.types.string import TextLoader
+from sqlalchemy import URL
 
 from core.errors import ThreadqueryError
 from core.sources.sql.runners.job import CONNECT_SECONDS, Job
+from core.sources.sql.runners.postgres_connection import (
+    PostgresConnection,
+    connector,
+    explain_connecting,
+)
 from core.sources.sql.runners.server import ServerRunner
-
-Connection = psycopg.Connection[Any]
+from core.sources.sql.runners.url_options import UrlOptions
 
 # LOCAL, so that nothing outlives the transaction on a connection that a pooler shares.
 _BEGIN = """
@@ -35,50 +38,38 @@ ELSE ('{huge}' || left(ROW(capped.*)::text, 0))::boolean END"""
 
 _READ_ONLY = "25006"
 _BROKEN_OFF = ("08", "57")
-# A failed connection has no SQLSTATE, only the server's words.
-_BAD_LOGIN = ("password", "authentication", "pg_hba.conf", 'role "', "permission denied")
-_TOO_MANY_CONNECTIONS = ("too many", "connection slots")
+# In a read-only transaction, a standby's conflict with recovery or a deadlock with a migration.
+_CONFLICT = "40"
 
 
-def _or_text(loader: type[Loader]) -> type[Loader]:
-    """Python has no dates for `infinity`, years BC or 24:00; those are shown as text."""
+class PostgresRunner(ServerRunner[PostgresConnection]):
+    """Runs jobs on PostgreSQL, directly or through a pooler."""
 
-    class Lenient(loader):  # type: ignore[valid-type, misc]
-        def load(self, data: Buffer) -> Any:
-            try:
-                return super().load(data)
-            except psycopg.DataError:
-                return bytes(data).decode()
-
-    return Lenient
-
-
-_LOADERS: dict[str, type[Loader]] = {
-    "date": _or_text(DateLoader),
-    "time": _or_text(TimeLoader),
-    "timestamp": _or_text(TimestampLoader),
-    "timestamptz": _or_text(TimestamptzLoader),
-    # As a timedelta, "1 year" would become a number of hours.
-    "interval": TextLoader,
-}
-
-
-class PostgresRunner(ServerRunner[Connection]):
     driver_error = psycopg.Error
 
-    def _connect(self, options: dict[str, Any]) -> Connection:
-        defaults = {"connect_timeout": CONNECT_SECONDS, "application_name": "threadquery"}
-        pinned = {"client_encoding": "utf8", "autocommit": True, "prepare_threshold": None}
-        settings: dict[str, Any] = defaults | options | pinned
-        connection = psycopg.connect(**settings)
-        for kind, loader in _LOADERS.items():
-            connection.adapters.register_loader(kind, loader)
-        return connection
+    def _connector(self, url: URL) -> Callable[[], PostgresConnection]:
+        options = UrlOptions(url, self._failures)
+        schemas = options.take("schema", "currentSchema", "search_path")
+        self._schemas = [name.strip(' "') for name in schemas.split(",")] if schemas else []
+        return connector(url, options, self._failures)
 
-    def _begin(self, connection: Connection, job: Job) -> None:
+    def _begin(self, connection: PostgresConnection, job: Job) -> None:
         connection.execute(_BEGIN.format(milliseconds=math.ceil(job.seconds * 1000)))
+        if self._schemas:
+            self._choose_schemas(connection)
+        if not connection.knows_types:
+            connection.learn_types()
 
-    def _read(self, connection: Connection, job: Job) -> None:
+    def _choose_schemas(self, connection: PostgresConnection) -> None:
+        """In each transaction, since a pooler refuses or forgets a session's search path."""
+        path = sql.SQL(", ").join(map(sql.Identifier, self._schemas))
+        connection.execute(sql.SQL("SET LOCAL search_path = {}").format(path))
+        if connection.execute("SELECT current_schema()").fetchone() == (None,):
+            raise self._failures.bad_option(
+                "schema", "names no schema that this user may use", "Check the name and its grants"
+            )
+
+    def _read(self, connection: PostgresConnection, job: Job) -> None:
         text = _CAPPED.format(
             text=job.statement.text, rows=job.rows, row_bytes=job.row_bytes, huge=_HUGE
         )
@@ -94,10 +85,10 @@ class PostgresRunner(ServerRunner[Connection]):
                 # Hanging up spares reading the rows that are already on their way.
                 self._interrupt(connection)
 
-    def _cancel(self, connection: Connection) -> None:
+    def _cancel(self, connection: PostgresConnection) -> None:
         connection.cancel_safe(timeout=CONNECT_SECONDS)
 
-    def _descriptor(self, connection: Connection) -> int:
+    def _descriptor(self, connection: PostgresConnection) -> int:
         return connection.fileno()
 
     def _explain(self, error: Exception, job: Job) -> ThreadqueryError:
@@ -105,6 +96,8 @@ class PostgresRunner(ServerRunner[Connection]):
         state, message = error.sqlstate or "", error.diag.message_primary or str(error)
         if state == _READ_ONLY:
             return self._failures.write()
+        if state.startswith(_CONFLICT):
+            return self._failures.conflict()
         if _HUGE in message:
             return self._failures.huge_row(job)
         if state.startswith(_BROKEN_OFF) or (not state and type(error) is psycopg.OperationalError):
@@ -112,19 +105,10 @@ class PostgresRunner(ServerRunner[Connection]):
         return self._failures.rejected(". ".join(filter(None, (message, error.diag.message_hint))))
 
     def _explain_connecting(self, error: BaseException) -> ThreadqueryError:
-        text = str(error)
-        if 'database "' in text and "does not exist" in text:
-            return self._failures.bad_database()
-        if any(words in text for words in _TOO_MANY_CONNECTIONS):
-            return self._failures.busy()
-        if isinstance(error, psycopg.ProgrammingError):
-            return self._failures.bad_options()
-        if any(words in text for words in _BAD_LOGIN):
-            return self._failures.bad_login()
-        return self._failures.unreachable()
+        return explain_connecting(error, self._failures)
 
 
-def _describe_last(connection: Connection) -> PGresult:
+def _describe_last(connection: PostgresConnection) -> PGresult:
     """A stream without rows keeps no description of its columns, but the server still has it."""
     # The blocking form of this call would hold the GIL until the server answers.
     connection.pgconn.send_describe_prepared(b"")

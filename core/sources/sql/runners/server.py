@@ -2,12 +2,12 @@
 
 import socket
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from typing import Any, Generic, TypeVar
 
-from sqlalchemy import URL, Engine, PoolProxiedConnection, create_engine, event
-from sqlalchemy.exc import ArgumentError, DBAPIError
+from sqlalchemy import URL, PoolProxiedConnection, QueuePool
 
 from core.errors import ThreadqueryError
 from core.limits import Limits
@@ -20,22 +20,22 @@ _RECYCLE_SECONDS = 240
 
 
 class ServerRunner(ABC, Generic[Connection]):
+    """A pool of connections to a server, each used for one read-only transaction at a time."""
+
     driver_error: type[Exception]
 
     def __init__(self, url: URL, limits: Limits, failures: Failures) -> None:
         self._failures = failures
-        try:
-            self._engine: Engine = create_engine(
-                url,
-                pool_size=limits.connections,
-                max_overflow=0,
-                pool_recycle=_RECYCLE_SECONDS,
-                pool_use_lifo=True,
-                pool_reset_on_return=None,
-            )
-        except (ArgumentError, ValueError):
-            raise failures.bad_options() from None
-        event.listen(self._engine, "do_connect", lambda *given: self._connect(given[-1]))
+        connect: Callable[[], Any] = self._connector(url)
+        self._pool = QueuePool(
+            # The pool would pass its own record to a function that takes arguments.
+            lambda: connect(),
+            pool_size=limits.connections,
+            max_overflow=0,
+            recycle=_RECYCLE_SECONDS,
+            use_lifo=True,
+            reset_on_return=None,
+        )
 
     def run(self, job: Job) -> None:
         pooled = self._begun(job)
@@ -62,31 +62,38 @@ class ServerRunner(ABC, Generic[Connection]):
             pooled.close()
 
     def close(self) -> None:
-        self._engine.dispose()
+        self._pool.dispose()
 
     def _begun(self, job: Job) -> PoolProxiedConnection:
         """A connection in a read-only transaction. Those that a restart killed are passed over."""
-        for _ in range(self._engine.pool.checkedin() + 1):  # type: ignore[attr-defined]
+        for _ in range(self._pool.checkedin() + 1):
             pooled = self._checkout()
             connection: Any = pooled.driver_connection
-            with (
-                suppress(self.driver_error),
-                job.watched(partial(self._hang_up, connection), CONNECT_SECONDS),
-            ):
-                self._begin(connection, job)
+            try:
+                with job.watched(partial(self._hang_up, connection), CONNECT_SECONDS):
+                    self._begin(connection, job)
                 if not job.stopped:
                     return pooled
+            except self.driver_error as error:
+                failure = self._explain_connecting(error)
+            except ThreadqueryError:
+                pooled.invalidate()
+                raise
             pooled.invalidate()
             if job.stopped:
-                break
-        raise self._failures.unreachable()
+                raise (
+                    self._failures.timeout(job)
+                    if job.cancelled
+                    else self._failures.no_transaction()
+                )
+        raise failure
 
     def _checkout(self) -> PoolProxiedConnection:
         try:
-            return self._engine.raw_connection()
-        except (self.driver_error, DBAPIError) as error:
-            raise self._explain_connecting(getattr(error, "orig", error)) from None
-        # The URL's options reach the driver as they are, and it checks them only now.
+            return self._pool.connect()
+        except self.driver_error as error:
+            raise self._explain_connecting(error) from None
+        # The driver checks the values of its own options only now.
         except (TypeError, ValueError, OSError):
             raise self._failures.bad_options() from None
 
@@ -106,7 +113,8 @@ class ServerRunner(ABC, Generic[Connection]):
                 line.detach()
 
     @abstractmethod
-    def _connect(self, options: dict[str, Any]) -> Connection: ...
+    def _connector(self, url: URL) -> Callable[[], Connection]:
+        """Read the URL's options once, and give what opens a connection with them."""
 
     @abstractmethod
     def _begin(self, connection: Connection, job: Job) -> None:
