@@ -17,9 +17,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from core.analysis.checks.cypher import check_meaning, check_names
-from core.analysis.checks.inspection import Finding, Inspection
 from core.analysis.grounding.grounder import Grounder
+from core.checks.check import Finding, Inspection
+from core.checks.registry import check_after, check_before
 from core.demo.builtin import NORTHWIND_DATABASE, load_northwind
 from core.demo.northwind import read_northwind
 from core.errors import ThreadqueryError
@@ -59,10 +59,10 @@ async def _review(source: CypherSource, grounder: Grounder, query: str, question
         visibility=_ALL,
         schema=await grounder.schema(_ALL),
         values=await grounder.values(_ALL),
-        question=question,
+        by_model=True,
     )
     started = time.perf_counter()
-    findings = await check_names(query, inspection)
+    findings = await check_before(query, inspection, question)
     milliseconds = {"names": (time.perf_counter() - started) * 1000}
     if findings:
         return _Review(findings, inspection.probes, milliseconds)
@@ -71,7 +71,7 @@ async def _review(source: CypherSource, grounder: Grounder, query: str, question
     except ThreadqueryError:
         return _Review([], inspection.probes, milliseconds)
     started = time.perf_counter()
-    findings = await check_meaning(query, result, inspection)
+    findings = await check_after(query, result, inspection, question)
     milliseconds["meaning"] = (time.perf_counter() - started) * 1000
     return _Review(findings, inspection.probes, milliseconds, result)
 
@@ -90,17 +90,17 @@ async def _measure(address: BoltAddress, rows: list[dict[str, str]], show: bool)
             query, question = row["query"], row["question"]
             review = first = firsts[row["id"]] = await _review(source, grounder, query, question)
             for _ in range(_ROUNDS):
-                if mend := next((one.mend for one in review.findings if one.mend), None):
-                    query = mend.query
+                if fix := next((one.fix for one in review.findings if one.fix), None):
+                    query = fix.query
                     review = await _review(source, grounder, query, question)
             if query != row["query"]:
-                outcomes["mended"] += 1
+                outcomes["fixed"] += 1
                 outcomes["of which then gave rows"] += bool(review.result and review.result.rows)
             if show and first.findings:
                 print(f"\n{row['id']}: {question}\n  {' '.join(row['query'].split())}")
                 print(*(f"  {one.kind}: {one.message}" for one in first.findings), sep="\n")
                 if query != row["query"]:
-                    print(f"  mended: {' '.join(query.split())}")
+                    print(f"  fixed: {' '.join(query.split())}")
     finally:
         await grounder.close()
         await source.close()
@@ -152,5 +152,5 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("shared", type=Path)
     parser.add_argument("--url", help="a Neo4j server that holds Northwind already")
-    parser.add_argument("--show", action="store_true", help="print each alarm and its mend")
+    parser.add_argument("--show", action="store_true", help="print each alarm and its fix")
     sys.exit(0 if asyncio.run(main(**vars(parser.parse_args()))) else 1)

@@ -14,9 +14,9 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from core.analysis.checks.inspection import Finding, Inspection
-from core.analysis.checks.sql import check_meaning, check_names
 from core.analysis.grounding.grounder import Grounder
+from core.checks.check import Finding, Inspection
+from core.checks.registry import check_after, check_before
 from core.errors import QueryError
 from core.limits import Limits
 from core.sources.result import Result
@@ -68,12 +68,12 @@ async def inspect(database: Path, references: list[dict[str, str]]) -> list[Outc
             visibility=everything,
             schema=schema,
             values=values,
-            question=reference["question"],
+            by_model=True,
         )
         started = time.perf_counter()
-        findings = await check_names(query, inspection)
+        findings = await check_before(query, inspection, reference["question"])
         between = time.perf_counter()
-        findings += await check_meaning(query, result, inspection)
+        findings += await check_after(query, result, inspection, reference["question"])
         times = (between - started) * 1000, (time.perf_counter() - between) * 1000
         outcomes.append(Outcome(reference["id"], query, findings, inspection.probes, *times))
     await grounder.close()
@@ -108,8 +108,8 @@ def report(outcomes: list[Outcome]) -> bool:
     # A repeat finds its parse tree in the cache.
     firsts = {outcome.query: outcome for outcome in reversed(outcomes)}.values()
     for name, times in (
-        ("check_names", [outcome.names_ms for outcome in firsts]),
-        ("check_meaning", [outcome.meaning_ms for outcome in firsts]),
+        ("before running", [outcome.names_ms for outcome in firsts]),
+        ("after running", [outcome.meaning_ms for outcome in firsts]),
     ):
         slow = statistics.quantiles(times, n=20)[-1]
         print(f"{name}: median {statistics.median(times):.2f} ms, 95th percentile {slow:.1f} ms")

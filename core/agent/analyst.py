@@ -43,7 +43,7 @@ def out_of_steps(call: Call) -> Refused:
 
 
 def _by_verdict(state: State, passed: Stage) -> Stage:
-    setbacks: dict[str, Stage] = {"mended": guard, "sent back": repair, "failed": settle}
+    setbacks: dict[str, Stage] = {"fixed": guard, "sent back": repair, "failed": settle}
     return passed if state.verdict == "passed" else setbacks[state.verdict]
 
 
@@ -52,7 +52,7 @@ def _after_write(state: State) -> Stage | None:
 
 
 def _after_guard(state: State) -> Stage:
-    # A name or function that the guard does not know may be one that the checks can mend.
+    # A name or function that the guard does not know may be one that the checks can fix or explain.
     if isinstance(state.problem, QueryError | Unsupported):
         return check_names
     return _by_verdict(state, check_names)

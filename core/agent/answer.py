@@ -63,7 +63,7 @@ def _parts(candidate: Candidate) -> list[Part]:
     if attempt.withheld and result.rows:
         parts.append(Notice("Hidden columns, if there are any, are left out."))
     if candidate.draft.changes:
-        parts.append(Notice(" ".join(["I mended the model's query.", *candidate.draft.changes])))
+        parts.append(Notice(" ".join(["I fixed the model's query.", *candidate.draft.changes])))
     return [*parts, attempt.query]
 
 

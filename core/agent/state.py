@@ -7,11 +7,11 @@ from langgraph.runtime import Runtime
 
 from core.agent.pictures import PictureWish
 from core.agent.tasks import Task
-from core.analysis.checks.inspection import Finding
 from core.analysis.clarifying import Clarification
 from core.analysis.planning import Step
 from core.call import Call
 from core.catalog import Clearance
+from core.checks.check import Finding
 from core.errors import ThreadqueryError
 from core.knowledge.proposing import Gaps
 from core.models.chat import Message
@@ -22,7 +22,7 @@ from memory.records import Turn
 
 Context = Runtime[Call]
 Remark = Literal["small_talk", "off_topic", "no_query", "no_model"]
-Verdict = Literal["passed", "mended", "sent back", "failed"]
+Verdict = Literal["passed", "fixed", "sent back", "failed"]
 
 MOST_REPAIRS = 2
 
@@ -32,7 +32,7 @@ class Draft:
     query: Query
     author: Literal["model", "person", "verified"]
     written: str
-    """As its author wrote it, before any mend and with no earlier step's values."""
+    """As its author wrote it, before any fix and with no earlier step's values."""
     changes: tuple[str, ...] = ()
 
 

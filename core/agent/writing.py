@@ -75,10 +75,12 @@ async def repair(state: State, call: Call) -> Update:
     if not opening:
         chosen = await choose_schema(state, call)
         opening = chosen["messages"]
-    # A mend, or an earlier step, may have put real values into the query.
-    as_run = call.services.model_options.share_rows and not state.done
+    # An earlier step may have put stored values into the query.
+    as_run = not state.done
     shown = f"```{draft.query.language}\n{draft.query.text if as_run else draft.written}\n```"
-    request = prompt("repair_query", problem=shorten(state.hint, 600), question=state.step.task)
+    # A finding alone does not prove a query wrong, so the model is free to keep it.
+    name = "repair_query" if state.problem else "review_query"
+    request = prompt(name, problem=shorten(state.hint, 600), question=state.step.task)
     return {
         **chosen,
         "messages": [*opening, ("assistant", shown), ("user", request)],

@@ -49,7 +49,7 @@ def last_source(turns: list[Turn]) -> str | None:
 async def remember_query(call: Call, question: str, attempt: Attempt, written: str) -> None:
     record = attempt.record(_REMEMBERED_ROWS)
     if not call.services.model_options.share_rows:
-        # A mend may have put a stored value into the query, and the model reads its memory.
+        # An earlier step may have put stored values into the query, and the model reads this.
         record = record.model_copy(update={"text": written})
     turn = Turn(at=call.trace.at, question=question, source=record.source, query=record)
     await _remember(call, turn)

@@ -1,13 +1,13 @@
 """Asking one case's question, and grading what comes back."""
 
-from typing import Literal, get_args
+from typing import Literal
 from uuid import uuid4
 from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel
 
-from core.analysis.checks.inspection import Kind
 from core.assistant import Answer, Assistant
+from core.checks.registry import checks
 from core.errors import IncompleteReply, ModelError, SourceUnavailable, ThreadqueryError
 from core.evaluation.cases import Case
 from core.evaluation.scoring import Rows, same_rows
@@ -19,7 +19,7 @@ Verdict = Literal[
     "right", "wrong with a warning", "wrong without one", "declined", "failed", "bad reference"
 ]
 # A note on memory or on the summary does not warn anyone that the rows may be wrong.
-_DOUBTS = {*get_args(Kind), "unused-step"}
+_DOUBTS = {*(check.kind for check in checks()), "unused-step"}
 
 
 class Grade(BaseModel):

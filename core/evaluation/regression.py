@@ -2,12 +2,13 @@
 
 from dataclasses import dataclass
 
-from core.analysis.checks.by_language import check_names, inspection_of
 from core.analysis.context_file import VerifiedQuestion
 from core.analysis.literals import with_literals
 from core.analysis.verified import example_values, verified_questions
 from core.call import Call
 from core.catalog import Clearance
+from core.checks.check import inspection_of
+from core.checks.registry import check_before
 from core.errors import SourceUnavailable, ThreadqueryError
 
 
@@ -48,9 +49,10 @@ async def _problem(
                 return f"Its slot {name} reads {kind}, which does not exist."
         parameters = await example_values(clearance, entry)
         # A graph answers a query on a renamed label or property with no rows, and no error.
-        inspection = await inspection_of(clearance, clearance.asker, call.services.limits)
+        grounder, seconds = clearance.configured.grounder, call.services.limits.probe_seconds
+        inspection = await inspection_of(source, grounder, clearance.asker, seconds)
         filled = with_literals(entry.query, parameters, source.dialect)
-        if findings := await check_names(filled, inspection):
+        if findings := await check_before(filled, inspection):
             return findings[0].message
         await (source.query if runs else source.vet)(
             entry.query, clearance.asker, parameters or None

@@ -1,15 +1,18 @@
-"""How the analyst acts on a finding: mend it, send it back, or warn."""
+"""How the analyst acts on a finding: fix it, send it back, or warn."""
 
 import json
 
 import pytest
 
 from core.reply import Text
-from tests.support.harness import change, make_database, rows_of, text_of
+from tests.support.harness import make_database, rows_of, text_of
 from tests.support.model_fake import sql
 from tests.support.servers import server_url, shared_path
 
 QUEBEC = "SELECT name FROM customer WHERE city = '{}'"
+FROM_MARCH = (
+    "SELECT COUNT(*) FROM customer WHERE signed_up >= '2026-03-01' AND signed_up < '2027-01-01'"
+)
 
 
 @pytest.fixture
@@ -21,19 +24,17 @@ def kinds(answer):
     return [caution.kind for caution in answer.run.warnings]
 
 
-async def test_two_people_of_one_name_are_not_the_busiest_actor(start, model):
+async def test_two_people_of_one_name_go_back_to_the_model(start, model):
     ask = await start(model=model, DATABASE_URL=server_url("mariadb"))
-    model.says(
-        sql(
-            "SELECT a.first_name, a.last_name, COUNT(*) AS films FROM actor a JOIN film_actor fa"
-            " ON fa.actor_id = a.actor_id GROUP BY a.first_name, a.last_name"
-            " ORDER BY films DESC LIMIT 1"
-        )
+    query = (
+        "SELECT a.first_name, a.last_name, COUNT(*) AS films FROM actor a JOIN film_actor fa"
+        " ON fa.actor_id = a.actor_id GROUP BY {}a.first_name, a.last_name"
+        " ORDER BY films DESC LIMIT 1"
     )
+    model.says(sql(query.format("")), sql(query.format("a.actor_id, ")))
     answer = await ask("Which actor has appeared in the most films?")
+    assert "2 different actor rows are named SUSAN DAVIS" in model.prompts[1]
     assert (rows_of(answer), kinds(answer)) == ([["GINA", "DEGENERES", 42]], [])
-    assert "I mended the model's query" in text_of(answer)
-    assert (answer.run.model_calls, len(answer.results)) == (2, 1)
 
 
 async def test_a_persons_query_is_warned_about_and_left_alone(start):
@@ -46,13 +47,28 @@ async def test_a_persons_query_is_warned_about_and_left_alone(start):
         assert kinds(await ask(f"/query {case['sound']}")) == []
 
 
-async def test_a_spelling_is_mended_and_the_reply_says_so(ask, model):
-    model.says(sql(QUEBEC.format("quebec")))
+async def test_a_function_is_translated_and_the_reply_says_so(ask, model):
+    model.says(sql("SELECT name FROM customer WHERE MONTH(signed_up) = 4"))
+    answer = await ask("Who signed up in April?")
+    assert (rows_of(answer), kinds(answer)) == ([["Cedar"]], [])
+    assert "I fixed the model's query. Wrote MONTH(signed_up) as" in text_of(answer)
+
+
+async def test_a_value_in_another_spelling_is_the_models_to_change(ask, model):
+    model.says(sql(QUEBEC.format("quebec")), sql(QUEBEC.format("Québec")))
     answer = await ask("Customers in quebec")
-    assert "Québec" in model.prompts[0]
+    request = model.requests[1]["messages"][-1]["content"]
+    assert "It has 'Québec'" in request
+    assert "write it again unchanged" in request
     assert rows_of(answer) == [["Birch"]]
-    assert answer.results[0][0].text == QUEBEC.format("Québec")
-    assert "I mended the model's query" in text_of(answer)
+
+
+async def test_a_value_that_only_another_column_holds_stays_where_it_is(ask, model):
+    query = "SELECT COUNT(*) FROM customer WHERE city = 'France'"
+    model.says(sql(query), sql(query))
+    answer = await ask("How many customers live in a town called France?")
+    assert (rows_of(answer), kinds(answer)) == ([[0]], ["unknown-value"])
+    assert answer.results[0][0].text == query
 
 
 async def test_a_finding_goes_back_and_a_changed_filter_is_never_silent(ask, model):
@@ -85,8 +101,9 @@ async def test_a_persons_unknown_name_gets_the_nearest(ask):
 
 async def test_checks_keep_rows_from_a_model_that_may_not_see_them(start, model, shop_url):
     ask = await start("[model]\nshare_rows = false", model=model, DATABASE_URL=shop_url)
-    model.says(sql(QUEBEC.format("quebec")), sql(QUEBEC.format("Halifix")), sql("SELECT 1"))
-    assert rows_of(await ask("Customers in quebec")) == [["Birch"]]
+    model.says(*[sql(QUEBEC.format("quebec"))] * 2, sql(QUEBEC.format("Halifix")), sql("SELECT 1"))
+    assert "Québec" in text_of(await ask("Customers in quebec"))
+    assert "a value that the column does not hold" in model.prompts[1]
     await ask("and in Halifix?")
     assert not any(value in "".join(model.prompts) for value in ("Québec", "Halifax", "Birch"))
 
@@ -127,84 +144,33 @@ async def test_a_date_that_mariadb_cannot_read_is_no_answer(start):
     assert "'07/31/2005' is not a date" in answer.run.error
 
 
-@pytest.mark.parametrize(
-    ("question", "rows"),
-    [("Who paid the most?", [[1, 30.5, "Alder"]]), ("Which id paid the most?", [[1, 30.5]])],
-)
-async def test_a_name_is_put_beside_a_bare_id(ask, model, question, rows):
-    model.says(
-        sql(
-            "SELECT c.id, sum(amount) FROM customer c JOIN payment p ON p.customer_id = c.id"
-            " GROUP BY c.id ORDER BY 2 DESC LIMIT 1"
-        )
-    )
-    assert rows_of(await ask(question)) == rows
-
-
-async def test_a_date_that_nobody_asked_for_is_sent_back_and_then_warned_about(
-    start, shop_url, model
-):
-    ask = await start(DATABASE_URL=shop_url, model=model)
-    dated = sql("SELECT COUNT(*) FROM customer WHERE signed_up < '2019-06-01'")
-    model.says(dated, sql("SELECT COUNT(*) FROM customer"), "")
-    assert rows_of(await ask("how many customers are there?")) == [[3]]
-    model.says(dated, dated)
-    warned = await ask("how many customers do we have?", channel="slack:C2")
-    assert [caution.kind for caution in warned.run.warnings] == ["unasked-filter"]
-    model.says(dated, dated)
-    for question in ("how many customers joined before June 2019?", "and all of them?"):
-        assert (await ask(question, channel="slack:C3")).run.warnings == ()
-
-
 async def test_a_search_for_the_unmatched_that_can_find_none(start, shop_url, model):
     ask = await start(DATABASE_URL=shop_url, model=model)
     inner = (
         "SELECT c.name FROM customer c JOIN payment p ON p.customer_id = c.id WHERE p.id IS NULL"
     )
-    model.says(sql(inner), "")
+    model.says(sql(inner), sql(inner.replace("JOIN", "LEFT JOIN")), "")
     assert rows_of(await ask("who has never paid?")) == [["Birch"]]
     model.says(*[sql("SELECT COUNT(*) FROM payment WHERE id IS NULL")] * 2)
     warned = await ask("how many customers have no payment?")
     assert [caution.kind for caution in warned.run.warnings] == ["null-logic"]
 
 
-async def test_a_column_under_the_name_of_a_table_that_is_not_there(start, shop_url, model):
-    ask = await start(DATABASE_URL=shop_url, model=model)
-    model.says(sql("SELECT payment.city FROM customer WHERE id = 3"), "")
-    assert rows_of(await ask("where is customer 3?")) == [["Lyon"]]
-
-
-FROM_MARCH = (
-    "SELECT COUNT(*) FROM customer WHERE signed_up >= '2026-03-01' AND signed_up < '2027-01-01'"
-)
-
-
 @pytest.mark.parametrize(
     ("question", "query", "rows"),
     [
-        ("how many customers joined in March 2026?", FROM_MARCH, [[2]]),
-        ("how many customers joined in March 2026 or later?", FROM_MARCH, [[3]]),
-        ("how many customers joined from March on in 2026?", FROM_MARCH, [[3]]),
-        ("customers per country", "SELECT COUNT(*) FROM customer", [["Canada", 2], ["France", 1]]),
-        ("how many customers are there?", "SELECT name FROM customer", [[3]]),
-        ("how many euros was payment 2?", "SELECT amount FROM payment WHERE id = 2", [[20]]),
-        ("average customers per country", "SELECT COUNT(*) FROM customer", [[3]]),
+        ("how many customers joined in March 2026?", FROM_MARCH, [[3]]),
+        ("customers per country", "SELECT COUNT(*) FROM customer", [[3]]),
+        ("how many customers are in France?", "SELECT id FROM customer WHERE id = 3", [[3]]),
+        (
+            "how many payments did Cedar make?",
+            "SELECT COUNT(*) FROM payment WHERE customer_id = 1",
+            [[2]],
+        ),
     ],
 )
-async def test_a_period_a_grouping_or_a_count_that_the_question_spells_out(
-    start, shop_url, model, question, query, rows
-):
-    ask = await start(DATABASE_URL=shop_url, model=model)
+async def test_a_questions_wording_raises_no_finding(ask, model, question, query, rows):
     model.says(sql(query), "")
-    assert rows_of(await ask(question)) == rows
-
-
-async def test_a_filter_on_when_rows_were_saved_goes_unless_it_was_asked_for(
-    start, shop_url, model
-):
-    change(shop_url, "ALTER TABLE customer ADD updated_at DATE DEFAULT '2020-01-01'")
-    ask = await start(DATABASE_URL=shop_url, model=model)
-    query = sql("SELECT COUNT(*) FROM customer WHERE updated_at >= '2026-12-25'")
-    model.says(query, "", query, query)
-    assert rows_of(await ask("how many customers are there?")) == [[3]]
-    assert rows_of(await ask("how many customers were updated?", channel="slack:C2")) == [[0]]
+    answer = await ask(question)
+    assert (rows_of(answer), kinds(answer)) == (rows, [])
+    assert answer.results[0][0].text == query

@@ -5,7 +5,7 @@ from contextlib import closing
 
 import pytest
 
-from core.analysis.checks.sql.reading.statement import read
+from core.checks.sql.parsing.blocks import read
 from core.errors import AccessDenied, QueryError, SourceUnavailable
 from core.sources.source import Vetted
 from core.sources.sql.dialects import RULES

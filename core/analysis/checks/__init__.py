@@ -1,1 +1,0 @@
-"""Checks that catch a query which would fail, or run and mislead."""

@@ -1,1 +1,0 @@
-"""Rewriting a query, for the checks that can mend what they find."""

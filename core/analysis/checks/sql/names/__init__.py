@@ -1,1 +1,0 @@
-"""Why the database would reject a query."""

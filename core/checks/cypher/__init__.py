@@ -1,0 +1,1 @@
+"""The Cypher checks, one module for each kind of finding. `query.py` is what they are given."""

@@ -1,0 +1,1 @@
+"""A Cypher query read into its nodes, relationships, comparisons and stages."""

@@ -1,0 +1,1 @@
+"""A SQL query read against a schema: its SELECTs, their tables and how those are joined."""
