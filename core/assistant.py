@@ -146,10 +146,10 @@ class Assistant:
         call.request = replace(request, source=source, options={**request.options, **options})
         call.trace.intent = command.name
         if request.attachments and command.name not in ("ask", "ingest", "search"):
-            call.trace.warn(
-                "not-ingested", f"I left out the file. {call.command('ingest')} keeps one."
+            raise BadInput(
+                f"{call.command(command.name)} takes no file, so I did nothing. Send it without "
+                f"the file, or keep the file first with {call.command('ingest')}."
             )
-            call.request = replace(call.request, attachments=())
         return (*lead, *await command.handler(call, argument))
 
     async def _pace(self, request: Request) -> None:

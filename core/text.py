@@ -16,6 +16,7 @@ _UNSEEN = re.compile(
     "\ud800-\udfff\ufeff\ufffe\uffff]"
 )
 _LIST_MARK = re.compile(r"^(?:\s*(?:•|[-*–+#>]+(?=\s)|\**\d+[.)]\**(?!\d))){0,2}\s*")
+CURLY_QUOTE = re.compile("[‘’‚“”„]")
 
 
 def printable(text: str) -> str:

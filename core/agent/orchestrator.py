@@ -20,7 +20,6 @@ from core.call import Call
 from core.catalog import Clearance
 from core.errors import BadInput
 from core.knowledge.access import readable_documents
-from core.knowledge.paths import is_readable
 from core.knowledge.search.background import background_for
 from core.models.prompts import prompt
 from core.reply import Query
@@ -82,11 +81,9 @@ def _last_answer_again(call: Call, turns: list[Turn]) -> Update:
 
 
 async def _by_its_form(call: Call, state: State) -> Update | None:
-    question, files = state.question, call.request.attachments
-    if any(is_readable(file.name) for file in files):
+    question = state.question
+    if call.request.attachments:
         return hand_over(call, Task("ingestion", question, True), "a file is attached")
-    if files:
-        call.trace.warn("not-ingested", f"I left out {files[0].name}: I do not read that kind.")
     if is_greeting(question):
         return {"remark": "small_talk"}
     if not call.converses:

@@ -42,6 +42,9 @@ _PROSE = re.compile(
     rf"|(?:\n\s*|[.;]\s+)(?!(?:{_CLAUSE_WORDS})\b)\**(?:[A-Z][a-z']+|I),?(?: [a-z']+,?){{2}}"
     r"|\n\s*\n(?=[A-Z][a-z][^\n]*[.!?]\s*\Z)|\.\s*\Z"
 )
+_CURLED = re.compile(
+    r"`[^`]*`|--\s[^\n]*|(?<!\w)(?:[‘’‚](?P<single>[^‘’]*)[‘’]|[“”„](?P<double>[^“”]*)[“”])(?!\w)"
+)
 _SENTENCE_END = re.compile(r"[^\n(]*[.:][ \t]*\n")
 
 
@@ -73,10 +76,19 @@ def first_word(reply: str) -> str:
 
 
 def unfenced(text: str) -> str:
-    """A person's own query, without the backticks that they put around it."""
+    """A person's own query, without backticks around it, and with the quotes that they typed."""
     if (fence := _FENCE.match(text)) and not text[fence.end() :].strip():
-        return _body(fence)
-    return text[1:-1].strip() if text[:1] == text[-1:] == "`" else text
+        text = _body(fence)
+    elif text[:1] == text[-1:] == "`":
+        text = text[1:-1].strip()
+    # A keyboard that curls quotes curls all of them. Beside straight ones, they may be data.
+    return text if re.search("['\"]", text) else _CURLED.sub(_straightened, text)
+
+
+def _straightened(quoted: re.Match[str]) -> str:
+    if quoted["single"] is not None:
+        return f"'{quoted['single']}'"
+    return quoted[0] if quoted["double"] is None else f'"{quoted["double"]}"'
 
 
 def language_of_query(query: str) -> Language:

@@ -24,8 +24,10 @@ _YEAR = re.compile(r"(?<![\w.])20\d\d(?!\d)")
 
 
 def check_fit_to_keep(question: str, query: str, command: str, today: date) -> None:
-    if question.startswith("/"):
-        raise BadInput(f"Say which question that query answers: {command} as WORDING.")
+    if not question or question.startswith("/"):
+        raise BadInput(
+            f"I kept nothing. Say which question this query answers: {command} as WORDING."
+        )
     if "{" in question:
         raise BadInput("A wording with {slots} belongs in the source's context file.")
     if _FOLLOW_UP.search(question):

@@ -49,6 +49,8 @@ async def chosen_text(call: Call, press: Press) -> str:
     numbered = {str(number): choice for number, choice in enumerate(run.choices, start=1)}
     if (choice := numbered.get(press.text)) is None:
         raise BadInput("That choice is no longer on record. Type it instead.")
+    if run.intent == "verify" and run.outcome == "asked back":
+        return f"/verify {choice} {run.id}"
     if run.outcome == "asked back":
         return f"{run.question} ({choice})"
     prefix = call.request.command_prefix

@@ -141,12 +141,12 @@ async def test_advice_on_a_correction_leads_back_to_that_correction(ask, model):
 async def test_what_is_scheduled_after_a_correction_is_the_corrected_query(ask, model):
     right = "SELECT COUNT(DISTINCT customer_id) FROM payment"
     model.says(sql("SELECT COUNT(*) FROM customer"), "")
-    await ask("how many customers have paid?")
+    run = (await ask("how many customers have paid?")).run.id
     await ask("/schedule mondays at 9")
     [[old, *_]] = rows_of(await ask("/schedule"))
     verified = await ask(f"/verify as paying customers\n{right}", user="slack:U9")
     assert old not in text_of(verified)
-    verified = await ask(f"/verify {right}", user="slack:U9")
+    verified = await ask(f"/verify {run} {right}", user="slack:U9")
     assert f"still scheduled with another query, as {old}." in text_of(verified)
 
     await ask(f"/schedule delete {old}")
@@ -154,7 +154,7 @@ async def test_what_is_scheduled_after_a_correction_is_the_corrected_query(ask, 
     for made in (await ask("/schedule fridays"), await ask.press("schedule", verified, "daily")):
         assert "I will post “how many customers have paid?”" in text_of(made)
         assert right in text_of(made)
-    assert "still scheduled" not in text_of(await ask(f"/verify {right}", user="slack:U9"))
+    assert "still scheduled" not in text_of(await ask(f"/verify {run} {right}", user="slack:U9"))
 
 
 async def test_a_choice_answers_its_own_question_even_after_another(ask, model):

@@ -134,3 +134,25 @@ def test_a_persons_backticks_are_dropped(typed):
 )
 def test_language(query, language):
     assert language_of_query(query) == language
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [
+        ("SELECT 1 WHERE a = ‘red’", "SELECT 1 WHERE a = 'red'"),
+        ("SELECT “a b” WHERE a IN (’x’,‘’)", """SELECT "a b" WHERE a IN ('x','')"""),
+        ("SELECT ‘O’’Brien’, ‚x‘, „y“", """SELECT 'O''Brien', 'x', "y\""""),
+        ("SELECT 'a ‘b’ c'", "SELECT 'a ‘b’ c'"),
+        ("SELECT ‘O’Brien’", "SELECT ‘O’Brien’"),
+    ],
+)
+def test_quotes_that_a_keyboard_curled_are_straightened(typed, meant):
+    assert unfenced(typed) == meant
+
+
+async def test_a_curly_quote_with_two_readings_is_named(start, shop_url):
+    ask = await start(DATABASE_URL=shop_url)
+    query = "/query SELECT count(*) FROM customer WHERE "
+    assert (await ask(f"{query} country = ‘Canada’")).results[0][1].rows == ((2,),)
+    for condition in ("name = ‘O’Brien’", "city = 'Lyon' AND country = ‘France’"):
+        assert "curly quote" in (await ask(query + condition)).run.error

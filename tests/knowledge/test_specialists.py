@@ -243,6 +243,26 @@ async def test_bad_files_name_their_cause_and_stop_no_other(knowing):
     assert "big.txt is too large" in (await ask.upload("", {"big.txt": "x " * 3000})).run.error
 
 
+@pytest.mark.parametrize("words", ["how many customers?", "/search customers", "/report customers"])
+@pytest.mark.parametrize("files", [{"a.xlsx": b"PK"}, {"shot.png": b"x", "h.md": HANDBOOK}])
+async def test_a_question_is_not_answered_without_its_file(knowing, words, files):
+    ask = await knowing()
+    await ask.upload("", {"lease.txt": "All customers pay the deposit in May."})
+    answer = await ask.upload(words, files)
+    assert re.search("did not answer|did nothing", text_of(answer))
+    assert ("deposit" in text_of(answer), answer.results) == (False, ())
+
+
+@pytest.mark.parametrize(
+    ("words", "is_asked"),
+    [("tell me when the deposit is due", True), ("please keep this file, thanks", False)],
+)
+async def test_words_with_a_file_are_a_question_about_it(knowing, words, is_asked):
+    ask = await knowing()
+    answer = await ask.upload(words, {"lease.txt": "The deposit is due in May."})
+    assert ("due in May" in text_of(answer)) == is_asked
+
+
 async def test_only_the_shell_reads_paths(knowing, tmp_path):
     ask = await knowing()
     folder = tmp_path / "my docs"

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from core.agent.state import Context, State, Update
 from core.agent.tasks import Task
+from core.analysis.words import stems, terms
 from core.call import Call
 from core.errors import BadInput, SourceUnavailable
 from core.knowledge.arrivals import arrivals
@@ -15,6 +16,16 @@ from core.reply import Part, Text
 from core.text import counted
 
 _NAMED_ONE_BY_ONE = 10
+_ABOUT_KEEPING = frozenset(
+    stems(
+        "add attached doc document file fyi here index ingest keep learn new note read remember "
+        "save store thanks updated version"
+    )
+)
+_UNANSWERED = (
+    "I did not answer your message, since it may be about that file. To ask it anyway, send it "
+    "again without the file."
+)
 _REQUEST = re.compile(
     r"\A[\w ,]{0,40}\b(?:this|these|following|text|note|keep|remember|save|ingest):\s+", re.I
 )
@@ -30,6 +41,11 @@ async def ingestion(state: State, runtime: Context) -> Update:
     await library.prepare()
     call.trace.did("ingestion", "check the store's health")
     outcomes, refusals = await _ingest_each(call, space, incoming, held)
+    later = _tasks_about_files(call, task) + state.tasks[1:]
+    if refusals and later:
+        # Without one of its files, the question would be answered from other data.
+        refusals.append(_UNANSWERED)
+        later = []
     if not outcomes:
         raise BadInput("\n".join(refusals))
     for refusal in refusals:
@@ -37,13 +53,22 @@ async def ingestion(state: State, runtime: Context) -> Update:
     for outcome in outcomes:
         for caution in outcome.cautions:
             call.trace.warn("left-out", caution)
-    update: Update = {"parts": _report(outcomes), "tasks": []}
-    if any(outcome.is_new for outcome in outcomes):
-        update["tasks"].append(Task("validator", ""))
-    update["tasks"] += state.tasks[1:]
-    if call.request.attachments and task.in_plain_words and "?" in task.text:
-        update["tasks"].append(replace(task, specialist="searcher"))
-    return update
+    validation = [Task("validator", "")] if any(outcome.is_new for outcome in outcomes) else []
+    return {"parts": _report(outcomes), "tasks": validation + later}
+
+
+def _tasks_about_files(call: Call, task: Task) -> list[Task]:
+    """Words that come with a file are a question about it, unless they only ask to keep it."""
+    if not call.request.attachments or terms(task.text).keys() <= _ABOUT_KEEPING:
+        return []
+    if task.in_plain_words:
+        return [replace(task, specialist="searcher")]
+    call.trace.warn(
+        "left-out",
+        "I kept no words that came with the file. To name a file, use --name. "
+        f"To ask about it, use {call.command('search')}.",
+    )
+    return []
 
 
 def _pasted(call: Call, task: Task) -> str:

@@ -4,6 +4,7 @@ import re
 from typing import Literal, NamedTuple, cast
 
 from core.errors import QueryError
+from core.text import CURLY_QUOTE
 
 Kind = Literal["word", "quoted", "string", "number", "parameter", "symbol", "end"]
 
@@ -108,4 +109,6 @@ def _unreadable(rest: str) -> QueryError:
     opened = {"'": "a string", '"': "a string", "`": "a name in backticks", "/": "a comment"}
     if rest[0] in opened:
         return QueryError(f"{opened[rest[0]]} is never closed")
+    if quote := CURLY_QUOTE.search(rest.split()[0]):
+        return QueryError(f"it has the curly quote {quote[0]}, where Cypher takes straight ones")
     return QueryError(f"{rest.split()[0][:40]!r} is not Cypher")

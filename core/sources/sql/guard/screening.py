@@ -8,7 +8,7 @@ from core.errors import QueryError, Refused, Unsupported
 from core.limits import Limits
 from core.sources.sql.dialects import Rules, read_words
 from core.sources.sql.lexer import Token, scan, with_neighbours, without_comments
-from core.text import shorten
+from core.text import CURLY_QUOTE, shorten
 
 _READS = {"select", "with", "values"}
 _INSPECTIONS = {"show", "describe", "desc", "explain", "table"}
@@ -100,6 +100,8 @@ def _check_word(before: Token, token: Token, after: Token, rules: Rules) -> None
 
 
 def _check_form(before: Token, token: Token, after: Token) -> None:
+    if token.kind in ("word", "stray") and (quote := CURLY_QUOTE.search(token.text)):
+        raise QueryError(f"it has the curly quote {quote[0]}. Write straight quotes, as in 'red'.")
     # A comment here is one that came together when another was removed, as in `--/**/`.
     if token.kind in ("stray", "comment"):
         raise QueryError(
