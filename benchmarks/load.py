@@ -60,6 +60,7 @@ async def slack_rush(service: Service, slack: SlackFake) -> None:
     for name, gap in (("at once", 0), ("over 5 s", 5 / CONVERSATIONS)):
         slack.messages.clear()
         slack.calls.clear()
+        slack.people |= {f"U{n}": slack.people["UANN"] for n in range(CONVERSATIONS)}
         events = [
             slack.mention(service.next_question(), channel=channels[n % CHANNELS], user=f"U{n}")
             for n in range(CONVERSATIONS)

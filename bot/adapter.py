@@ -14,10 +14,16 @@ class Adapter(Protocol):
         """Whether a message that is sent now would arrive."""
 
     async def log_in(self) -> None:
-        """After this its outlets can post. A rejected token raises `SettingsError`."""
+        """After this its outlets can post.
+
+        A rejected token raises `SettingsError`. After `PlatformDown`, it is called again.
+        """
 
     async def start(self) -> None:
-        """Return once messages are being received. A worker never calls this."""
+        """Return once messages are being received. It fails as `log_in` does.
+
+        A worker never calls this.
+        """
 
     def outlet(self, request: Request) -> Outlet:
         """Built from the request alone, so that any process can deliver the reply."""

@@ -38,7 +38,7 @@ async def open_app(
 ) -> AsyncIterator[App]:
     make_home(settings)
     async with AsyncExitStack() as stack:
-        store = _store(settings)
+        store = open_store(settings)
         stack.push_async_callback(store.close)
         embedded = embedded_graph(settings)
         stack.push_async_callback(embedded.close)
@@ -100,7 +100,7 @@ async def _knowledge(
 
 
 # Each of these imports takes a noticeable time, so it happens only where it is needed.
-def _store(settings: Settings) -> Store:
+def open_store(settings: Settings) -> Store:
     if settings.redis_url is None:
         return FileStore(settings.home / "memory.sqlite")
     from memory.redis_store import RedisStore

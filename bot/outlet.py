@@ -5,7 +5,7 @@ from typing import Protocol, runtime_checkable
 
 from core.assistant import Answer
 from core.reply import Listener, Reply
-from core.request import Attachment
+from core.request import Attachment, Request
 
 
 class DeliveryError(Exception):
@@ -17,7 +17,7 @@ class ChannelGone(DeliveryError):
 
 
 class PlatformDown(DeliveryError):
-    """Nothing of the reply went out, and the same call may pass later."""
+    """The platform cannot be reached. Nothing went out, and the same call may pass later."""
 
 
 class Outlet(Listener, Protocol):
@@ -25,7 +25,7 @@ class Outlet(Listener, Protocol):
 
     The queue calls them one at a time: `open`, perhaps `progress` and `preview`, and `deliver`,
     which is repeated only after `PlatformDown`. Steps that pass while an earlier call is still
-    under way are dropped. `deliver` may be the only call.
+    under way are dropped. `with_audience` comes before the run. `deliver` may be the only call.
     """
 
     @property
@@ -33,7 +33,13 @@ class Outlet(Listener, Protocol):
         """The request's, with what an outlet in another process would need to carry on."""
 
     async def open(self) -> str | None:
-        """Start a thread for a request that has none, if this platform does so now, and name it."""
+        """Show the question and start its thread, where the platform needs that.
+
+        Returns the thread's id, or None to keep the request's.
+        """
+
+    async def with_audience(self, request: Request) -> Request:
+        """The request, with any facts about its readers that took too long to get on arrival."""
 
     async def download(self, attachment: Attachment, most_bytes: int) -> bytes:
         """Unlike the others, it fails with `BadInput`, which names the file and the cause."""

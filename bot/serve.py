@@ -5,6 +5,7 @@ import gc
 import logging
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
+from dataclasses import dataclass
 
 from fastapi import APIRouter
 
@@ -14,8 +15,10 @@ from bot.adapters.http.api import build_api
 from bot.adapters.http.server import listening_socket, serving
 from bot.app import App, open_app
 from bot.jobs import Jobs
+from bot.platforms import Platforms
 from bot.scheduler import Scheduler
 from bot.settings import Settings
+from bot.shared_documents import SharedDocuments
 from bot.stopping import Drain, first_of, until_signalled
 from core.commands.catalog import COMMANDS
 from core.errors import SettingsError, ThreadqueryError
@@ -37,79 +40,90 @@ async def work(settings: Settings, host: str, port: int | None) -> None:
             "A worker takes its questions from Redis. Set REDIS_URL here and for `threadquery "
             "serve`, or run `threadquery serve` alone."
         )
-    if settings.knowledge_url is None:
-        logger.warning(
-            "KNOWLEDGE_URL is not set, so documents are kept in THREADQUERY_HOME. Unless every "
-            "process has that same folder, each will find only the documents that it ingested."
-        )
     await until_signalled(_work(settings, host, port))
 
 
 async def _serve(settings: Settings, host: str, port: int) -> None:
     with listening_socket(host, port, settings) as listener:
         # Left in reverse: stop receiving, answer what was taken, stop working.
-        async with _working(settings, listens=True) as parts, AsyncExitStack() as receiving:
-            app, adapters, http = parts
+        async with _working(settings, listens=True) as process, AsyncExitStack() as receiving:
+            app, platforms = process.app, process.platforms
             drain = Drain(app.jobs)
             receiving.push_async_callback(drain.finish)
-            scheduler = Scheduler(app, {adapter.platform: adapter for adapter in adapters})
+            scheduler = Scheduler(app, platforms.logged_in)
             receiving.push_async_callback(scheduler.drain)
-            api = build_api(app, settings, http, _routers(settings, adapters))
+            routers = _routers(settings, platforms.adapters)
+            api = build_api(app, settings, process.http, routers, platforms)
             await receiving.enter_async_context(serving(api, listener))
-            for adapter in adapters:
-                await adapter.start()
-                receiving.push_async_callback(adapter.stop_receiving)
-                app.jobs.metrics.connected.labels(adapter.platform).set_function(
-                    adapter.is_connected
-                )
+            receiving.push_async_callback(platforms.stop_receiving)
+            await platforms.start_receiving()
             receiving.callback(asyncio.create_task(scheduler.run()).cancel)
             receiving.callback(drain.begin)
-            logger.info("Answering on %s", _names(adapters))
-            ends = [app.jobs.wait_until_broken(), *([_until_lost(adapters)] if adapters else [])]
-            await first_of(ends)
+            logger.info("Answering on %s", _names(platforms))
+            await process.wait_until_broken()
 
 
 async def _work(settings: Settings, host: str, port: int | None) -> None:
     async with AsyncExitStack() as stack:
         listener = None if port is None else listening_socket(host, port, settings)
-        app, adapters, _ = await stack.enter_async_context(_working(settings, listens=False))
         if listener:
             stack.enter_context(listener)
-            await stack.enter_async_context(serving(build_api(app, settings, None), listener))
-        stack.push_async_callback(app.jobs.stop)
+        process = await stack.enter_async_context(_working(settings, listens=False))
+        if listener:
+            api = build_api(process.app, settings, None, platforms=process.platforms)
+            await stack.enter_async_context(serving(api, listener))
+        stack.push_async_callback(process.app.jobs.stop)
         stack.callback(logger.info, "Stopping, once the answers under way are delivered")
-        logger.info("Working for %s", _names(adapters))
-        await app.jobs.wait_until_broken()
+        logger.info("Working for %s", _names(process.platforms))
+        await process.wait_until_broken()
+
+
+@dataclass(frozen=True)
+class _Process:
+    app: App
+    platforms: Platforms
+    http: HttpAdapter
+    documents: SharedDocuments
+
+    async def wait_until_broken(self) -> None:
+        """Raises what ends the process. No outage does."""
+        waits = [self.app.jobs.wait_until_broken(), self.documents.keep_checking()]
+        await first_of([*waits, self.platforms.wait_until_all_lost()])
 
 
 @asynccontextmanager
-async def _working(
-    settings: Settings, *, listens: bool
-) -> AsyncIterator[tuple[App, list[Adapter], HttpAdapter]]:
+async def _working(settings: Settings, *, listens: bool) -> AsyncIterator[_Process]:
     """The application at work on the queue of each platform that it can post to."""
     # Loading a handler stalls the event loop for longer than a platform waits to be acknowledged.
     for command in COMMANDS:
         _ = command.handler
+    await _refuse_cluster(settings)
     async with open_app(settings) as app, AsyncExitStack() as stack:
+        documents = SharedDocuments(app.services.store, settings, is_worker=not listens)
+        await documents.check()
+        stack.push_async_callback(documents.release)
         adapters, http = _adapters(settings, app.jobs, listens=listens), HttpAdapter(app, settings)
         for adapter in adapters:
             stack.push_async_callback(adapter.close)
-            await adapter.log_in()
         stack.push_async_callback(app.jobs.stop)
-        for adapter in adapters:
-            app.jobs.register(adapter.platform, adapter.outlet)
+        platforms = Platforms(adapters, app.jobs, listens=listens)
+        stack.push_async_callback(platforms.stop_trying)
+        await platforms.log_in()
         app.jobs.register(http.platform, http.outlet)
         stack.callback(asyncio.create_task(_warm_up(app.services)).cancel)
         # A full collection would otherwise walk every loaded module, and stall the loop as long.
         gc.freeze()
         gc.set_threshold(*_COLLECTION_THRESHOLDS)
         stack.callback(gc.unfreeze)
-        yield app, adapters, http
+        yield _Process(app, platforms, http, documents)
 
 
-async def _until_lost(adapters: list[Adapter]) -> None:
-    await asyncio.gather(*(adapter.wait_until_lost() for adapter in adapters))
-    raise ThreadqueryError("No platform is connected any more. The log above says why.")
+async def _refuse_cluster(settings: Settings) -> None:
+    if settings.redis_url is not None:
+        from memory.redis_checkup import NO_CLUSTER, redis_facts
+
+        if (await redis_facts(settings.redis_url)).is_cluster:
+            raise SettingsError(NO_CLUSTER)
 
 
 async def _warm_up(services: Services) -> None:
@@ -143,8 +157,9 @@ def _routers(settings: Settings, adapters: list[Adapter]) -> list[APIRouter]:
     from bot.adapters.slack.adapter import SlackAdapter
     from bot.adapters.slack.endpoint import slack_router
 
-    return [slack_router(each.app) for each in adapters if isinstance(each, SlackAdapter)]
+    slack = [each for each in adapters if isinstance(each, SlackAdapter)]
+    return [slack_router(each.app, each.is_connected) for each in slack]
 
 
-def _names(adapters: list[Adapter]) -> str:
-    return ", ".join([*(each.platform.title() for each in adapters), "HTTP"])
+def _names(platforms: Platforms) -> str:
+    return ", ".join([*(name.title() for name in platforms.working), "HTTP"])

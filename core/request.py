@@ -65,9 +65,13 @@ class Request:
     servers: tuple[str, ...] | None = None
     """On Discord: the server asked in or, in a direct message, those the asker shares with us."""
     outside_user: bool = False
-    """The asker belongs to another organisation."""
+    """The asker is a guest, belongs to another organisation, or is `unidentified`."""
+    unidentified: bool = False
+    """The platform did not say whether the asker is a member of the workspace."""
     shared_channel: bool = False
     """People of another organisation read this channel."""
+    guests_read: bool = False
+    """A guest can read this channel, or the platform did not say who can."""
     takes_posts: bool = True
     """False where the channel holds only threads, as a forum does."""
     operator: bool = False
@@ -90,6 +94,11 @@ class Request:
     @property
     def direct(self) -> bool:
         return self.channel == self.user
+
+    @property
+    def has_outsiders(self) -> bool:
+        """Whether the asker, or anyone who reads the channel, may be no member of the workspace."""
+        return self.outside_user or self.shared_channel or self.guests_read
 
     def reaches(self, channel: str) -> bool:
         """An HTTP caller chooses their own name, so even as an admin they stay within HTTP."""

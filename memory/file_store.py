@@ -33,6 +33,8 @@ CREATE TABLE IF NOT EXISTS field (
 
 
 class FileStore:
+    """The `Store` that is used without REDIS_URL."""
+
     def __init__(self, path: Path) -> None:
         self._path = path
         self._connection: sqlite3.Connection | None = None
@@ -59,6 +61,22 @@ class FileStore:
             return int(db.execute("SELECT value FROM entry WHERE key = ?", (key,)).fetchone()[0])
 
         return await self._write(increment)
+
+    async def claim(self, key: str, holder: str, seconds: float) -> bool:
+        def upsert(db: sqlite3.Connection) -> bool:
+            changed = db.execute(
+                "INSERT INTO entry VALUES (:key, :holder, :now + :seconds) ON CONFLICT (key)"
+                " DO UPDATE SET value = :holder, expires = :now + :seconds"
+                " WHERE value = :holder OR expires <= :now",
+                {"key": key, "holder": holder, "now": time.time(), "seconds": seconds},
+            )
+            return changed.rowcount == 1
+
+        return await self._write(upsert)
+
+    async def release(self, key: str, holder: str) -> None:
+        delete = "DELETE FROM entry WHERE key = ? AND value = ?"
+        await self._write(lambda db: db.execute(delete, (key, holder)).close())
 
     async def append(self, key: str, value: str, keep: int, seconds: float) -> None:
         def add_and_trim(db: sqlite3.Connection) -> None:

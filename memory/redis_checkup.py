@@ -6,6 +6,10 @@ from redis.asyncio import Redis
 from redis.exceptions import RedisError
 
 _PATIENCE_SECONDS = 5
+NO_CLUSTER = (
+    "REDIS_URL points at a Redis Cluster, where the queue cannot work: it changes several keys in "
+    "one transaction. Use a Redis with cluster mode disabled."
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -15,6 +19,7 @@ class RedisFacts:
     version: tuple[int, ...] | None
     append_only: bool | None
     eviction_policy: str | None
+    is_cluster: bool | None = None
 
 
 async def redis_facts(url: str) -> RedisFacts:
@@ -31,4 +36,5 @@ async def redis_facts(url: str) -> RedisFacts:
         version=tuple(int(number) for number in numbers if number.isdecimal()) or None,
         append_only=bool(told["aof_enabled"]) if "aof_enabled" in told else None,
         eviction_policy=told.get("maxmemory_policy"),
+        is_cluster=bool(told["cluster_enabled"]) if "cluster_enabled" in told else None,
     )

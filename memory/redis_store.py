@@ -18,9 +18,18 @@ _ORDER = "order"
 _PATIENCE_SECONDS = 2
 _REST_SECONDS = 5
 _UNREACHABLE = "Redis cannot be reached. Check that it is running, and check REDIS_URL."
+_CLAIM = """
+local holder = redis.call('GET', KEYS[1])
+if holder and holder ~= ARGV[1] then return 0 end
+redis.call('SET', KEYS[1], ARGV[1], 'PX', ARGV[2])
+return 1
+"""
+_RELEASE = "if redis.call('GET', KEYS[1]) == ARGV[1] then redis.call('DEL', KEYS[1]) end"
 
 
 class RedisStore:
+    """The `Store` that processes on several machines can share."""
+
     def __init__(self, url: str) -> None:
         pool = BlockingConnectionPool.from_url(
             url,
@@ -48,6 +57,15 @@ class RedisStore:
         steps.incr(_NAMESPACE + key, amount)
         with self._translated_errors():
             return int((await steps.execute())[-1])
+
+    async def claim(self, key: str, holder: str, seconds: float) -> bool:
+        with self._translated_errors():
+            lifetime = _milliseconds(seconds)
+            return bool(await self._redis.eval(_CLAIM, 1, _NAMESPACE + key, holder, lifetime))
+
+    async def release(self, key: str, holder: str) -> None:
+        with self._translated_errors():
+            await self._redis.eval(_RELEASE, 1, _NAMESPACE + key, holder)
 
     async def append(self, key: str, value: str, keep: int, seconds: float) -> None:
         steps = self._redis.pipeline()

@@ -24,6 +24,12 @@ class Store(Protocol):
     async def count(self, key: str, seconds: float, amount: int = 1) -> int:
         """Add atomically, and return the total. The expiry runs from the first call."""
 
+    async def claim(self, key: str, holder: str, seconds: float) -> bool:
+        """Take or renew a lease, atomically. False while another holder has it."""
+
+    async def release(self, key: str, holder: str) -> None:
+        """End a lease, unless another holder has it by now."""
+
     async def append(self, key: str, value: str, keep: int, seconds: float) -> None:
         """Add to a list, and drop all but its last `keep` items."""
 

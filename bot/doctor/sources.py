@@ -5,6 +5,7 @@ from collections import Counter
 from dataclasses import replace
 
 from bot.doctor.findings import Finding, Findings
+from bot.doctor.schedules import check_schedules
 from bot.settings import Settings
 from bot.settings.config_file import SourceSettings
 from bot.source_setup import build_sources, embedded_graph
@@ -54,6 +55,8 @@ async def check_source(settings: Settings, name: str) -> Findings:
             return
     try:
         async for finding in _examined(configured):
+            yield finding
+        async for finding in check_schedules(settings, configured):
             yield finding
     finally:
         await configured.source.close()

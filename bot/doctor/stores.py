@@ -56,12 +56,16 @@ async def check_memory(settings: Settings) -> Findings:
         await _try_out(FileStore(settings.home / "memory.sqlite"))
         yield Finding("ok", "They are in the home folder. To add workers, set REDIS_URL.")
         return
-    from memory.redis_checkup import redis_facts
+    from memory.redis_checkup import NO_CLUSTER, redis_facts
     from memory.redis_store import RedisStore
 
+    facts = await redis_facts(settings.redis_url)
+    if facts.is_cluster:
+        yield Finding("failed", NO_CLUSTER)
+        return
     await _try_out(RedisStore(settings.redis_url))
     yield Finding("ok", "Redis answers, and takes writes.")
-    for finding in redis_findings(await redis_facts(settings.redis_url)):
+    for finding in redis_findings(facts):
         yield finding
 
 
@@ -114,8 +118,8 @@ async def check_knowledge(settings: Settings) -> Findings:
     if settings.redis_url:
         yield Finding(
             "warning",
-            "REDIS_URL is set and KNOWLEDGE_URL is not, so workers on other machines would each "
-            "have an embedded graph, with different documents. Set KNOWLEDGE_URL to a Neo4j that "
+            "REDIS_URL is set and KNOWLEDGE_URL is not, so a worker or replica with another "
+            "home folder will refuse to start. Set KNOWLEDGE_URL to a Neo4j that "
             "they all reach, or keep every process on this machine with one THREADQUERY_HOME.",
         )
     yield await _embedded(settings)

@@ -34,12 +34,12 @@ class Turn:
         request, desk = self._request, self._desk
         relay = Relay(self._show, shows_steps=not (request.is_aside or request.overheard))
         if not request.is_aside:
-            if request.thread is None:
-                await self._open_thread()
-                request = self._request
+            await self._open_thread()
+            request = self._request
             await relay.progress("Working on it")
             if request.thread and not request.overheard:
                 await desk.floor.give(request.thread, request.user)
+        request = await self._outlet.with_audience(request)
         answer = await desk.assistant.answer(request, relay, self._outlet.download)
         desk.metrics.ran(answer.run)
         await relay.finish()
@@ -56,10 +56,11 @@ class Turn:
         await self._delivery.send(answer)
 
     async def _open_thread(self) -> None:
-        request = self._request = replace(self._request, thread=await self._outlet.open())
+        before = self._request.thread
+        request = self._request = replace(self._request, thread=await self._outlet.open() or before)
         await self._note_place()
         # One that bypassed the queue has no tries.
-        if request.thread and self._handling.tries:
+        if request.thread != before and self._handling.tries:
             # A second place in line, so that a follow-up in the new thread waits for this turn.
             with suppress(StoreUnavailable):
                 await self._desk.backlog.add({ticket_of(request): as_waiting(request)})

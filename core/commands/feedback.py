@@ -3,7 +3,7 @@
 import hashlib
 import re
 
-from core.analysis.extraction import find_query
+from core.analysis.extraction import find_query, unfenced
 from core.call import Call
 from core.errors import BadInput, QueryError, Refused
 from core.reply import Notice, Part, Text
@@ -27,7 +27,8 @@ async def thumb_down(call: Call, run: Run, text: str) -> tuple[Part, ...]:
         raise BadInput("That correction is too long (limits.message_characters).")
     await _count_once(call, run, "bad")
     source = run.queries[-1].source if run.queries else None
-    query = find_query(text) or ""
+    typed = find_query(text) or ""
+    query = unfenced(typed)
     if len(await corrections.waiting()) >= _MOST_WAITING:
         raise Refused(
             f"{_MOST_WAITING} corrections are waiting, so I cannot take this one. "
@@ -40,7 +41,7 @@ async def thumb_down(call: Call, run: Run, text: str) -> tuple[Part, ...]:
             question=run.question,
             source=source,
             query=query,
-            note=_without(query, text),
+            note=_without(typed, text),
             by=request.user,
             channel=request.user if call.trace.private else request.channel,
             at=call.trace.at,

@@ -118,6 +118,8 @@ def _attached(call: Call, attachment: Attachment) -> Arrival:
 
 async def _read_attachment(call: Call, attachment: Attachment, name: str) -> Reading:
     options = call.services.knowledge_options
+    if call.request.overheard:
+        raise BadInput(f"I did not read {name}. I read a file only if its message mentions me.")
     if attachment.problem:
         raise BadInput(f"I could not fetch {name}: {attachment.problem}")
     check_size(name, attachment.size, options)

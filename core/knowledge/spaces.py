@@ -37,5 +37,4 @@ def writable_space(call: Call) -> str:
 
 def _sees_shared(call: Call) -> bool:
     request = call.request
-    has_outsiders = request.outside_user or request.shared_channel
-    return not has_outsiders and call.services.access.on_listed_server(request)
+    return not request.has_outsiders and call.services.access.on_listed_server(request)

@@ -10,12 +10,18 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 from bot.adapters.discord.adapter import DiscordAdapter
+from bot.adapters.discord.checkup import check_discord
+from bot.adapters.discord.downloads import download
+from bot.adapters.discord.receipts import interaction_webhook
+from bot.outlet import PlatformDown
 from bot.serve import serve
+from core.access import AccessRules
 from core.errors import SettingsError, ThreadqueryError
 from core.reply import Reply, Table
-from core.request import Request
+from core.request import Attachment, Request
 from core.sources.overflow import Overflow
 from tests.support.discord_server import ScriptedJobs
+from tests.support.proxy import trusted_tls, tunnelling_proxy
 
 TOKEN = "good-token"
 USER = {"id": "1", "username": "threadquery", "discriminator": "0", "avatar": None}
@@ -38,16 +44,32 @@ class LocalDiscord:
         self.application = {**APPLICATION, "flags": 0}
         self.intents = None
         self.uploads = []
-        app = web.Application()
+        self.outages, self.calls = [], []
+        app = web.Application(middlewares=[self._record_or_fail])
+        app.router.add_get("/file", self._file)
         app.router.add_get("/", self._gateway)
         app.router.add_post("/api/channels/2/messages", self._message)
         app.router.add_route("*", "/api/{path:.*}", self._api)
         self.server = TestServer(app)
 
+    @web.middleware
+    async def _record_or_fail(self, request, handler):
+        self.calls.append((request.url.host, request.path, request.get_extra_info("peername")))
+        if self.outages[:1] == ["gateway" if request.path == "/" else "api"]:
+            del self.outages[0]
+            return web.Response(status=503)
+        return await handler(request)
+
+    async def _file(self, _):
+        return web.Response(body=b"Hi")
+
     async def _api(self, request):
         answers = {"users/@me": USER, "oauth2/applications/@me": self.application}
         body = json.dumps(answers.get(request.match_info["path"], [])).encode()
-        status = 200 if request.headers["Authorization"] == f"Bot {TOKEN}" else 401
+        is_allowed = (
+            "/webhooks/" in request.path or request.headers["Authorization"] == f"Bot {TOKEN}"
+        )
+        status = 200 if is_allowed else 401
         return web.Response(body=body, status=status, content_type="application/json")
 
     async def _message(self, request):
@@ -81,13 +103,15 @@ class LocalDiscord:
 
 
 @pytest.fixture
-async def local_discord(monkeypatch):
-    local = LocalDiscord()
-    async with local.server as server:
-        monkeypatch.setattr(discord.http.Route, "BASE", str(server.make_url("/api")))
-        gateway = server.make_url("/").with_scheme("ws")
-        monkeypatch.setattr(discord.gateway.DiscordWebSocket, "DEFAULT_GATEWAY", gateway)
-        yield local
+async def local_discord(request, monkeypatch, tmp_path):
+    local, has_tls = LocalDiscord(), hasattr(request, "param")
+    await local.server.start_server(ssl=trusted_tls(tmp_path, monkeypatch) if has_tls else None)
+    monkeypatch.setattr(discord.http.Route, "BASE", str(local.server.make_url("/api")))
+    gateway = local.server.make_url("/").with_scheme("wss" if has_tls else "ws")
+    gateway = gateway.with_host("localhost")
+    monkeypatch.setattr(discord.gateway.DiscordWebSocket, "DEFAULT_GATEWAY", gateway)
+    yield local
+    await local.server.close()
 
 
 async def started_adapter(token=TOKEN):
@@ -97,7 +121,7 @@ async def started_adapter(token=TOKEN):
     try:
         await adapter.log_in()
         await adapter.start()
-    except ThreadqueryError:
+    except (ThreadqueryError, PlatformDown):
         await adapter.close()
         raise
     return adapter
@@ -115,10 +139,68 @@ async def test_a_token_that_the_gateway_rejects_is_named(local_discord):
         await started_adapter()
 
 
-async def test_discord_out_of_reach_stops_the_start_with_a_sentence(local_discord):
+async def test_discord_out_of_reach_is_not_blamed_on_the_token(local_discord):
     await local_discord.server.close()
-    with pytest.raises(ThreadqueryError, match="connection to Discord failed"):
+    with pytest.raises(PlatformDown, match="connection to Discord failed"):
         await started_adapter()
+
+
+async def test_serve_keeps_trying_until_the_login_and_the_gateway_work(
+    local_discord, make_settings, shop_url, caplog, monkeypatch
+):
+    monkeypatch.setattr("bot.platforms._FIRST_PAUSE_SECONDS", 0.01)
+    monkeypatch.setattr("discord.client.ExponentialBackoff.delay", lambda _: 0)
+    caplog.set_level("INFO", "bot")
+    local_discord.outages = ["api", "api", "gateway", "gateway"]
+    settings = make_settings(DATABASE_URL=shop_url, DISCORD_TOKEN=TOKEN)
+    serving = asyncio.create_task(serve(settings, "127.0.0.1", 0))
+    async with asyncio.timeout(60):
+        while "Discord is connected now" not in caplog.text:
+            assert not serving.done(), serving.result()
+            await asyncio.sleep(0.02)
+    serving.cancel()
+    await asyncio.wait([serving])
+    assert local_discord.outages == []
+    assert "Answering on HTTP" in caplog.text
+    assert "Unclosed" not in caplog.text
+
+
+@pytest.mark.parametrize("local_discord", ["tls"], indirect=True)
+@pytest.mark.parametrize(
+    ("no_proxy", "proxied"),
+    [("", {"127.0.0.1", "localhost"}), ("a.example,localhost", {"127.0.0.1"}), ("*", set())],
+)
+async def test_every_connection_follows_https_proxy_and_no_proxy(
+    local_discord, monkeypatch, no_proxy, proxied
+):
+    """The gateway is at localhost here, and everything else at 127.0.0.1."""
+    port = local_discord.server.port
+    file = Attachment("a.txt", 2, f"https://127.0.0.1:{port}/file")
+    monkeypatch.setattr("bot.adapters.discord.downloads.CDN_PREFIXES", (file.location,))
+    async with tunnelling_proxy(port) as proxy:
+        monkeypatch.setenv("https_proxy", f"http://bot:p%40ss@127.0.0.1:{proxy.port}")
+        monkeypatch.setenv("no_proxy", no_proxy)
+        adapter = await started_adapter()
+        await interaction_webhook(adapter.client, 1, "token").delete_message(3)
+        await adapter.close()
+        assert await download(file, 10) == b"Hi"
+        findings = [each async for each in check_discord(TOKEN, AccessRules())]
+    assert findings[0].level == "ok"
+    assert {"/", "/file", "/api/users/@me", "/api/webhooks/1/token/messages/3"} <= {
+        path for _, path, _ in local_discord.calls
+    }
+    for host, path, peer in local_discord.calls:
+        assert (peer in proxy.own_ends) == (host in proxied), path
+    assert proxy.credentials == ({"bot:p@ss"} if proxied else set())
+
+
+@pytest.mark.parametrize("local_discord", ["tls"], indirect=True)
+async def test_a_proxy_that_cannot_be_used_is_named_but_not_shown(local_discord, monkeypatch):
+    monkeypatch.setenv("https_proxy", "socks5://bot:hunter22@127.0.0.1")
+    monkeypatch.setenv("no_proxy", "")
+    with pytest.raises(SettingsError, match="HTTPS_PROXY") as raised:
+        await started_adapter()
+    assert "hunter22" not in str(raised.value)
 
 
 @pytest.mark.parametrize(("flags", "asked"), [(0, False), (1 << 18, True), (1 << 19, True)])

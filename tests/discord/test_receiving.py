@@ -1,3 +1,4 @@
+import asyncio
 from unittest.mock import AsyncMock
 
 import discord
@@ -34,6 +35,56 @@ async def test_a_slash_command_is_deferred_first_and_answered_in_a_new_thread(jo
         assert (request.user, request.servers) == (named(bob), (f"discord:{SERVER_ID}",))
         assert named(role) in request.roles
         assert all(isinstance(value, str) for value in request.reply_to.values())
+
+
+async def test_nothing_is_shown_before_a_request_is_stored_and_any_process_can_show_it(jobs):
+    async with discord_server(jobs) as server:
+        calls, stored = server.env.http_requests, []
+        answer, earlier = jobs.submit, len(calls)
+
+        async def store(request):
+            stored.append((request, len(calls) - earlier))
+
+        jobs.submit = store
+        await server.alice.send(server.channel, f"{server.mention} Sales?")
+        result = await server.alice.slash(server.channel, "ask", question="Costs?")
+        assert [shown for _, shown in stored] == [0, 0]
+        assert [call.json for call in calls[earlier:]] == [{"type": DEFERRED}]
+
+        await server.restart(jobs)
+        for request, _ in stored:
+            # A first try that died after it had opened the thread.
+            await server.adapter.outlet(request).open()
+            await answer(request)
+        assert result.response.content == "> Costs?"
+        assert [(each.name, server.said(each)) for each in server.channel.threads] == [
+            ("Sales?", ["The answer."]),
+            ("Costs?", ["The answer."]),
+        ]
+
+
+async def test_a_command_that_outwaits_its_token_is_answered_under_its_question(jobs):
+    async with discord_server(jobs) as server:
+        answer, jobs.submit = jobs.submit, AsyncMock()
+        await server.alice.slash(server.channel, "ask", question="Costs?")
+        await server.env.advance_time(16 * 60)
+        await answer(*jobs.submit.await_args.args)
+        assert server.said(server.channel)[-1] == "> Costs?"
+        assert server.said(server.thread) == ["The answer."]
+
+
+async def test_a_slow_store_does_not_hold_back_the_acknowledgement(jobs, monkeypatch):
+    monkeypatch.setattr("bot.adapters.discord.client._STORING_SECONDS", 0.01)
+    async with discord_server(jobs) as server:
+
+        async def store_slowly(request):
+            while server.env.http_requests[-1].json != {"type": DEFERRED}:
+                await asyncio.sleep(0.01)
+            jobs.requests.append(request)
+
+        jobs.submit = store_slowly
+        await server.alice.slash(server.channel, "ask", question="Costs?")
+        assert [request.text for request in jobs.requests] == ["/ask Costs?"]
 
 
 async def test_the_slash_commands_mirror_the_catalog(jobs):

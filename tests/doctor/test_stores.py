@@ -8,6 +8,8 @@ import time
 import pytest
 
 from bot.doctor.stores import redis_findings
+from bot.serve import serve
+from core.errors import SettingsError
 from memory.redis_checkup import RedisFacts
 from tests.support.servers import server_url
 
@@ -51,6 +53,19 @@ async def test_a_redis_that_can_lose_keys(doctor, redis_with):
     assert report.status == 0
     assert "warning  Append-only persistence is off" in report.text
     assert "warning  The eviction policy volatile-lru drops keys" in report.text
+
+
+async def test_redis_cluster_is_refused_here_and_at_the_start(doctor, redis_with, make_settings):
+    # Its bus needs a port, though no other node will call.
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        bus = ("--bind", "127.0.0.1", "--cluster-port", str(free.getsockname()[1]))
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = ("--port", str(free.getsockname()[1]))
+    url = redis_with("--cluster-enabled", "yes", *bus, *port)
+    [line] = (await doctor(REDIS_URL=url)).under("Memory and queue")
+    assert line.startswith("failed REDIS_URL points at a Redis Cluster")
+    with pytest.raises(SettingsError, match="Redis Cluster"):
+        await serve(make_settings(REDIS_URL=url), "127.0.0.1", 0)
 
 
 async def test_a_redis_that_tells_nothing(doctor, redis_with):

@@ -42,6 +42,20 @@ async def questions(conversations, channel, thread=None):
     return [turn.question for turn in await conversations.history(channel, thread)]
 
 
+async def test_a_lease_has_one_holder_until_it_is_released_or_runs_out(open_store, name):
+    claims = await asyncio.gather(*(open_store().claim(name, who, 60) for who in "abcd"))
+    assert claims.count(True) == 1
+    store, holder = open_store(), "abcd"[claims.index(True)]
+    await store.release(name, "other")
+    assert not await store.claim(name, "other", 60)
+    assert await store.claim(name, holder, 60)
+    await store.release(name, holder)
+    assert await store.claim(name, "other", 0.001)
+    async with asyncio.timeout(30):
+        while not await store.claim(name, holder, 60):
+            await asyncio.sleep(0.001)
+
+
 async def test_what_one_process_stores_another_reads(open_store, name):
     await open_store().put(key(name), "naïve \0 text", 60)
     assert await open_store().get(key(name)) == "naïve \0 text"

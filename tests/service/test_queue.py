@@ -32,6 +32,9 @@ class Platform:
             async def open(self):
                 return request.reply_to.get("opens")
 
+            async def with_audience(self, request):
+                return request
+
             async def progress(self, step):
                 raise DeliveryError("refused")
 

@@ -7,6 +7,7 @@ import pytest
 
 from bot.adapters.slack import workspace
 from bot.adapters.slack.adapter import ANSWERING_DIRECTLY
+from bot.outlet import PlatformDown
 from core.errors import SettingsError
 from core.reply import Reply, Table
 from tests.support.slack_fake import MANIFEST
@@ -145,7 +146,7 @@ async def test_a_rejected_token_is_named_and_not_shown(slack, connect, caplog, v
 async def test_an_unreachable_slack_is_not_blamed_on_the_token(slack, connect):
     slack.fail("auth.test", 404)
 
-    with pytest.raises(SettingsError, match="cannot be reached"):
+    with pytest.raises(PlatformDown, match="cannot be reached"):
         await connect()
 
 

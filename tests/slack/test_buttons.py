@@ -70,7 +70,7 @@ async def test_a_dialog_becomes_the_press(slack, translate, answer):
     for label, typed, press in (
         ("👎", "", Press("bad", "run1")),
         ("👎", "It’s <net> &amp; more", Press("bad", "run1", "It’s <net> &amp; more")),
-        ("👎", "SELECT ‘a’ < 1", Press("bad", "run1", "SELECT 'a' < 1")),
+        ("👎", "SELECT ‘a’ < 1", Press("bad", "run1", "SELECT ‘a’ < 1")),
         ("Schedule", "weekdays at 9:00 ", Press("schedule", "run1", "weekdays at 9:00")),
     ):
         assert await translate(slack.press(posted, label)) is None

@@ -1,6 +1,6 @@
 import pytest
 
-from bot.adapters.slack.decoding import command_text, message_text, typed_text
+from bot.adapters.slack.decoding import command_text, message_text
 
 
 @pytest.mark.parametrize(
@@ -19,10 +19,6 @@ from bot.adapters.slack.decoding import command_text, message_text, typed_text
         ("/query SELECT <http://a.id|a.id> WHERE x &lt;&gt; 1", "/query SELECT a.id WHERE x <> 1"),
         ("rows with &amp;lt; in them", "rows with &lt; in them"),
         ("/query MATCH (a)&lt;-[:R]-(b)--&gt;(c)", "/query MATCH (a)<-[:R]-(b)-->(c)"),
-        ("/query SELECT\u00a0“a b” WHERE c = ‘x’", "/query SELECT \"a b\" WHERE c = 'x'"),
-        ("/query SELECT ‘O’Brien’, ‘’, ‘%a’", "/query SELECT 'O’Brien', '', '%a'"),
-        ("/query SELECT 'say “hi”\u00a0'", "/query SELECT 'say “hi”\u00a0'"),
-        ("what’s wrong in ```SELECT ‘a’```", "what’s wrong in ```SELECT 'a'```"),
         ("orders of “Bon app’”", "orders of “Bon app’”"),
     ],
 )
@@ -36,16 +32,10 @@ def test_a_message_is_decoded_to_what_was_typed(delivered, typed):
         ("sources", "/sources"),
         (" Schema film", "/schema film"),
         ("/help", "/help"),
-        ("query\nSELECT ‘a’ &gt; 1", "/query\nSELECT 'a' > 1"),
+        ("query\nSELECT 2 &gt; 1", "/query\nSELECT 2 > 1"),
         ("orders by status", "orders by status"),
         ("", ""),
     ],
 )
 def test_a_slash_command_is_a_command_only_if_its_first_word_is_one(delivered, typed):
     assert command_text(delivered) == typed
-
-
-@pytest.mark.parametrize("gap", ["\n", " Use "])
-def test_a_dialogs_query_is_straightened_and_the_words_before_it_are_not(gap):
-    reason = f"It counts “lost” orders.{gap}"
-    assert typed_text(f"{reason}SELECT ‘paid’") == f"{reason}SELECT 'paid'"

@@ -6,6 +6,8 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from bot.adapters.slack import edits
 from bot.adapters.slack.api import retry_handlers
+from bot.adapters.slack.audience import Audiences
+from bot.adapters.slack.workspace import Workspace
 from bot.adapters.slack.outlet import SlackOutlet
 from bot.outlet import DeliveryError, PlatformDown
 from bot.render.captions import SENT_PRIVATELY
@@ -27,12 +29,13 @@ def begin(slack):
     url = slack.environment()["SLACK_API_URL"]
     client = AsyncWebClient(BOT_TOKEN, url, retry_handlers=retry_handlers())
     budget = edits.EditBudget()
+    audiences = Audiences(Workspace(client, "UBOT", "THOME", None, "threadquery"))
 
     async def begin(reply_to=THREAD):
         request = Request(
             text="pay?", channel="slack:CGENERAL", user="slack:UANN", reply_to=reply_to
         )
-        outlet = SlackOutlet(client, request, budget)
+        outlet = SlackOutlet(client, request, budget, audiences)
         await outlet.progress("Working on it")
         return outlet
 

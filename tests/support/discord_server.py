@@ -1,7 +1,7 @@
 """A simulated Discord server with the adapter in it."""
 
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from unittest.mock import patch
 
 import discord
@@ -17,7 +17,7 @@ SERVER_ID = 900_000_000_000_000_001
 
 
 class ScriptedJobs:
-    """Stands in for the queue: keeps each request, and answers it with `reply`.
+    """Stands in for the queue: keeps each request as it is run, and answers it with `reply`.
 
     If `held`, it stops after the status, and the test calls `finish`.
     """
@@ -37,6 +37,8 @@ class ScriptedJobs:
         self.requests.append(request)
         self.outlet = self.outlet_for(request)
         if request.press is None or request.press.action == "choice":
+            thread = await self.outlet.open() or request.thread
+            self.requests[-1] = replace(request, thread=thread, reply_to=self.outlet.reply_to)
             await self.outlet.progress("Working on it")
         if not self.held:
             await self.finish()

@@ -26,6 +26,7 @@ _SCOPES = {
     "chat.postEphemeral": "chat:write",
     "chat.delete": "chat:write",
     "users.info": "users:read",
+    "users.list": "users:read",
     "files.info": "files:read",
     "files.delete": "files:write",
     "conversations.open": "im:write",
@@ -63,7 +64,13 @@ class SlackFake:
             "CUNJOINED": {"is_member": False, "is_ext_shared": False, "is_private": False},
             "CHUDDLE": {"is_member": True, "is_ext_shared": False, "is_mpim": True},
         }
-        self.people = {"UANN": {"team_id": "THOME"}, "UZED": {"team_id": "TZED"}}
+        self.people = {
+            "UANN": {"team_id": "THOME"},
+            "UBO": {"team_id": "THOME"},
+            "UGUEST": {"team_id": "THOME", "is_restricted": True, "is_ultra_restricted": True},
+            "UZED": {"team_id": "TZED"},
+        }
+        self.members = defaultdict(lambda: ["UBOT", "UANN", "UBO"])
         self.attached, self.downloads, self.views = {}, [], []
         self._triggers = {}
         self.messages, self.files, self.calls = [], [], []
@@ -310,6 +317,14 @@ class SlackFake:
         self._use_scope("mpim:read" if channel.get("is_mpim") else private)
         return {"channel": {"id": arguments["channel"], **channel}}
 
+    def _conversations_members(self, arguments):
+        self._conversations_info(arguments)
+        return _page(self.members[arguments["channel"]], arguments)
+
+    def _users_list(self, arguments):
+        people = [{"id": name, **person} for name, person in self.people.items()]
+        return _page([person for person in people if person["team_id"] == "THOME"], arguments)
+
     def _users_info(self, arguments):
         _require(arguments["user"] in self.people, "user_not_found")
         return {"user": {"id": arguments["user"], **self.people[arguments["user"]]}}
@@ -377,6 +392,14 @@ class SlackFake:
             facts = upload["name"], upload["content"], upload["alt"]
             self.files.append(Shared(file["id"], place, arguments.get("thread_ts"), *facts))
         return {"files": files}
+
+
+def _page(members, arguments):
+    """Slack may give fewer than the limit asks for, so this one does."""
+    start = int(arguments.get("cursor") or 0)
+    end = start + min(int(arguments.get("limit", 100)), 100)
+    cursor = str(end) if end < len(members) else ""
+    return {"members": members[start:end], "response_metadata": {"next_cursor": cursor}}
 
 
 def _require(condition, error):

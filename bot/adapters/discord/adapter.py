@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from functools import partial
 
 import discord
 
@@ -10,14 +11,12 @@ from bot.adapters.discord.client import DiscordClient
 from bot.adapters.discord.failures import CALL_FAILURES, describe
 from bot.adapters.discord.outlet import DiscordOutlet
 from bot.jobs import Jobs
-from bot.outlet import Outlet
+from bot.outlet import Outlet, PlatformDown
 from core.errors import SettingsError, ThreadqueryError
 from core.request import Request
 
 logger = logging.getLogger(__name__)
 
-# discord.py would go on trying to reach the gateway for ever.
-_READY_SECONDS = 60
 _AUTHENTICATION_FAILED = 4004
 _REJECTED_TOKEN = (
     "Discord rejected DISCORD_TOKEN. Reset the token on the Bot page of the developer portal, "
@@ -26,10 +25,13 @@ _REJECTED_TOKEN = (
 
 
 class DiscordAdapter:
+    """The `Adapter` for Discord. Without `listens` it can post, and registers no commands."""
+
     platform = PLATFORM
 
     def __init__(self, token: str, jobs: Jobs, *, listens: bool = True) -> None:
-        self.client = DiscordClient(jobs, listens=listens)
+        self._new_client = partial(DiscordClient, jobs, listens=listens)
+        self.client = self._new_client()
         self._token = token
         self._gateway: asyncio.Task[None] | None = None
 
@@ -37,6 +39,9 @@ class DiscordAdapter:
         try:
             await self.client.login(self._token)
         except (discord.LoginFailure, *CALL_FAILURES) as error:
+            # A second login on the same client would leak the first one's session.
+            await self.client.close()
+            self.client = self._new_client()
             raise _explain(error) from None
 
     def is_connected(self) -> bool:
@@ -67,15 +72,13 @@ class DiscordAdapter:
         gateway = self._gateway = asyncio.create_task(self.client.connect())
         ready = asyncio.create_task(self.client.wait_until_ready())
         try:
-            await asyncio.wait(
-                (gateway, ready), timeout=_READY_SECONDS, return_when=asyncio.FIRST_COMPLETED
-            )
+            await asyncio.wait((gateway, ready), return_when=asyncio.FIRST_COMPLETED)
         finally:
             ready.cancel()
         if gateway.done():
-            raise _explain(gateway.exception() or ConnectionError())
-        if not self.client.is_ready():
-            raise _explain(TimeoutError())
+            error = gateway.exception()
+            # If its very first connection fails, discord.py trips over the missing socket.
+            raise _explain(error if error and self.client.ws else ConnectionError())
         gateway.add_done_callback(_report_loss)
 
 
@@ -86,13 +89,15 @@ def _report_loss(gateway: asyncio.Task[None]) -> None:
         logger.critical("No more Discord messages will arrive until a restart. %s", reason)
 
 
-def _explain(error: BaseException) -> ThreadqueryError:
+def _explain(error: BaseException) -> ThreadqueryError | PlatformDown:
     closed_with = error.code if isinstance(error, discord.ConnectionClosed) else None
     if isinstance(error, discord.LoginFailure) or closed_with == _AUTHENTICATION_FAILED:
         return SettingsError(_REJECTED_TOKEN)
     if isinstance(error, discord.PrivilegedIntentsRequired):
         return ThreadqueryError("Message Content Intent was switched off. Restart to do without.")
-    cause = f"close code {closed_with}" if closed_with else describe(error)
-    return ThreadqueryError(
-        f"The connection to Discord failed ({cause}). Check the network and discordstatus.com."
+    if closed_with:
+        return ThreadqueryError(f"Discord refused the connection (close code {closed_with}).")
+    return PlatformDown(
+        f"The connection to Discord failed ({describe(error)}). Check the network, HTTPS_PROXY "
+        "and discordstatus.com."
     )

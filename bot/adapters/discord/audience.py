@@ -17,34 +17,22 @@ class Audiences:
         self._client = client
         self._memberships = Memberships(client)
 
-    async def of_message(self, message: discord.Message, thread_name: str | None) -> Request:
-        """With a `thread_name`, a thread is opened on the message where that can be done."""
+    async def of_message(self, message: discord.Message) -> Request:
         channel, author = message.channel, message.author
         if isinstance(channel, discord.DMChannel):
             request = await self._direct(channel.id, author.id)
         else:
-            starter_id = None if thread_name is None else message.id
-            place = await server_place(
-                self._client, channel.id, channel, starter_id=starter_id, question=thread_name or ""
-            )
+            place = await server_place(self._client, channel.id, channel)
             request = _request(place, author.id, _in_server(author))
         return replace(request, id=platform_id(message.id))
 
-    async def of_interaction(
-        self, interaction: discord.Interaction, starter_id: int | None = None, thread_name: str = ""
-    ) -> Request:
+    async def of_interaction(self, interaction: discord.Interaction) -> Request:
         channel_id, user = interaction.channel_id, interaction.user
         assert channel_id is not None, "commands and buttons are always used in a channel"
         if interaction.guild_id is None:
             request = await self._direct(channel_id, user.id)
         else:
-            place = await server_place(
-                self._client,
-                channel_id,
-                interaction.channel,
-                starter_id=starter_id,
-                question=thread_name,
-            )
+            place = await server_place(self._client, channel_id, interaction.channel)
             request = _request(place, user.id, _in_server(user))
         return replace(request, id=platform_id(interaction.id))
 
@@ -67,16 +55,6 @@ class Audiences:
     async def _direct(self, channel_id: int, user_id: int) -> Request:
         membership = await self._memberships.of(user_id)
         return _request(direct_place(channel_id, user_id), user_id, membership)
-
-
-def with_token(request: Request, interaction: discord.Interaction) -> Request:
-    """Lets the reply go out as the interaction's follow-up."""
-    address = replace(
-        ReplyAddress.from_strings(request.reply_to),
-        application_id=interaction.application_id,
-        interaction_token=interaction.token,
-    )
-    return replace(request, reply_to=address.to_strings())
 
 
 def _server_to_post_in(channel: object) -> int:

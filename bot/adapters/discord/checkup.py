@@ -6,6 +6,7 @@ import discord
 
 from bot.adapters.discord.addresses import PLATFORM, platform_id
 from bot.adapters.discord.failures import CALL_FAILURES, describe
+from bot.adapters.discord.proxy import ProxyConnector
 from bot.doctor.findings import Finding, Findings
 from core.access import AccessRules
 
@@ -22,7 +23,8 @@ PERMISSIONS = discord.Permissions(
 
 async def check_discord(token: str, access: AccessRules) -> Findings:
     # A bare client, since ours registers its slash commands when it logs in.
-    async with discord.Client(intents=discord.Intents(guilds=True)) as client:
+    intents = discord.Intents(guilds=True)
+    async with discord.Client(intents=intents, connector=ProxyConnector()) as client:
         try:
             await client.login(token)
             assert client.application is not None, "the login reads it"
@@ -39,7 +41,7 @@ async def check_discord(token: str, access: AccessRules) -> Findings:
         except CALL_FAILURES as error:
             yield Finding(
                 "failed",
-                f"A call to Discord failed ({describe(error)}). Check the network and "
+                f"A call to Discord failed ({describe(error)}). Check the network, HTTPS_PROXY and "
                 "discordstatus.com.",
             )
         else:

@@ -3,6 +3,7 @@
 import asyncio
 import logging
 import re
+from collections.abc import Coroutine
 from contextlib import suppress
 from dataclasses import replace
 
@@ -10,25 +11,24 @@ import discord
 from discord import app_commands
 
 from bot.adapters.discord.addresses import platform_id
-from bot.adapters.discord.audience import Audiences, with_token
+from bot.adapters.discord.audience import Audiences
 from bot.adapters.discord.buttons import ReplyButton, submitted_press
 from bot.adapters.discord.downloads import attachments_of
-from bot.adapters.discord.failures import CALL_FAILURES, describe
+from bot.adapters.discord.opening import Opening, PendingInteraction
 from bot.adapters.discord.outlet import DiscordOutlet
+from bot.adapters.discord.places import can_open_thread
+from bot.adapters.discord.proxy import ProxyConnector
 from bot.adapters.discord.slash_commands import Invocation, slash_command
 from bot.jobs import Jobs
 from bot.keyed_locks import KeyedLocks
 from bot.outlet import DeliveryError
-from bot.render.discord.text import escape
 from core.commands.catalog import COMMANDS
 from core.reply import Notice, Reply
 from core.request import Press, Request
-from core.text import printable, shorten
 
 logger = logging.getLogger(__name__)
 
-# Escaping can double a text, and the echo must fit in one message.
-_ECHO_CHARACTERS = 900
+_STORING_SECONDS = 1.5
 # Discord waits three seconds for suggestions, and they cannot be deferred.
 _SUGGESTION_SECONDS = 2.5
 UNREADABLE = (
@@ -37,12 +37,15 @@ UNREADABLE = (
 
 
 class DiscordClient(discord.Client):
+    """Submits each mention, command and button press to the queue. A worker's only posts."""
+
     def __init__(self, jobs: Jobs, *, listens: bool = True) -> None:
         self._asked_for = discord.Intents(guilds=True, guild_messages=True, dm_messages=True)
         super().__init__(
             intents=self._asked_for,
             allowed_mentions=discord.AllowedMentions.none(),
             max_messages=None,
+            connector=ProxyConnector(),
         )
         self._listens = listens
         self.audiences = Audiences(self)
@@ -86,22 +89,27 @@ class DiscordClient(discord.Client):
             await self._overhear(message, text)
         elif message.content or message.attachments:
             attachments = attachments_of(message.attachments)
-            thread_name = text or " ".join(each.name for each in attachments)
-            request = await self.audiences.of_message(message, thread_name)
-            await self._jobs.submit(replace(request, text=text, attachments=attachments))
+            question = text or " ".join(each.name for each in attachments)
+            request = await self.audiences.of_message(message)
+            request = replace(request, text=text, attachments=attachments)
+            opening = Opening(question=question, message_id=message.id)
+            await self._jobs.submit(_with_opening(request, opening, message.channel, message.id))
         elif any(role.id in own_ids for role in message.role_mentions):
             # Without the privileged intent, a mention of the bot's role arrives with no text.
-            await self._turn_away(await self.audiences.of_message(message, None), UNREADABLE)
+            await self._turn_away(await self.audiences.of_message(message), UNREADABLE)
 
     async def on_interaction(self, interaction: discord.Interaction) -> None:
         if press := submitted_press(interaction):
             await self.on_press(interaction, press)
 
     async def on_press(self, interaction: discord.Interaction, press: Press) -> None:
-        # This shows nothing, and leaves each follow-up free to be ephemeral or public.
-        await interaction.response.defer()
-        request = await self.audiences.of_interaction(interaction)
-        await self._jobs.submit(replace(with_token(request, interaction), press=press))
+        pending = PendingInteraction.of(interaction)
+
+        async def submit() -> None:
+            request = replace(await self.audiences.of_interaction(interaction), press=press)
+            await self._jobs.submit(Opening(interaction=pending).added_to(request))
+
+        await self._acknowledge_after(submit(), pending)
 
     async def _overhear(self, message: discord.Message, text: str) -> None:
         # A thread that is missing from the cache is no GuildChannel either.
@@ -117,21 +125,31 @@ class DiscordClient(discord.Client):
             text,
             to_others=bool(others) or message.mention_everyone,
         ):
-            request = await self.audiences.of_message(message, None)
-            await self._jobs.submit(replace(request, text=text, overheard=True))
+            request = await self.audiences.of_message(message)
+            files = attachments_of(message.attachments)
+            await self._jobs.submit(replace(request, text=text, attachments=files, overheard=True))
 
     async def _on_command(self, interaction: discord.Interaction, invocation: Invocation) -> None:
-        # Discord allows three seconds for this, so nothing may come before it.
-        await interaction.response.defer(thinking=True)
         names = (each.name for each in invocation.attachments)
         question = " ".join((invocation.text.removeprefix("/ask "), *names))
-        echo_id = await _echo(interaction, question, f"/{invocation.command}")
-        request = await self.audiences.of_interaction(interaction, echo_id, question)
-        # While the response still says "thinking", a follow-up replaces it, and in public even
-        # if it was sent as ephemeral. So the token is passed on only once the echo stands.
-        if echo_id is not None:
-            request = with_token(request, interaction)
-        await self._jobs.submit(_filled_in(request, invocation))
+        pending = PendingInteraction.of(interaction, invocation.command)
+
+        async def submit() -> None:
+            request = _filled_in(await self.audiences.of_interaction(interaction), invocation)
+            opening = Opening(question=question, interaction=pending)
+            channel = interaction.channel
+            await self._jobs.submit(_with_opening(request, opening, channel, interaction.id))
+
+        await self._acknowledge_after(submit(), pending)
+
+    async def _acknowledge_after(
+        self, submit: Coroutine[None, None, None], interaction: PendingInteraction
+    ) -> None:
+        """A slow store must not use up the three seconds, after which Discord shows an error."""
+        submitting = asyncio.create_task(submit)
+        await asyncio.wait([submitting], timeout=_STORING_SECONDS)
+        await interaction.acknowledge(self)
+        await submitting
 
     async def _on_typing(
         self, interaction: discord.Interaction, invocation: Invocation, field: str, typed: str
@@ -158,16 +176,13 @@ class DiscordClient(discord.Client):
             logger.error("A notice was not delivered: %s", error)
 
 
-async def _echo(interaction: discord.Interaction, question: str, command: str) -> int | None:
-    """Show the question, which Discord hides behind a click. Returns the message's id."""
-    # AutoMod may object to the question, but the response must not be left "thinking".
-    for shown in (question, command):
-        content = f"> {escape(shorten(printable(shown), _ECHO_CHARACTERS))}"
-        try:
-            return (await interaction.edit_original_response(content=content)).id
-        except CALL_FAILURES as error:
-            logger.warning("A command could not be echoed (%s)", describe(error))
-    return None
+def _with_opening(request: Request, opening: Opening, channel: object, event_id: int) -> Request:
+    """Plans a new thread where one can be opened."""
+    if can_open_thread(channel):
+        # Until the thread exists, the event's id gives the request a conversation of its own.
+        request = replace(request, thread=str(event_id))
+        opening = opening.model_copy(update={"opens_thread": True})
+    return opening.added_to(request)
 
 
 def _mentioned(message: discord.Message) -> set[int]:

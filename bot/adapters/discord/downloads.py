@@ -8,6 +8,7 @@ import aiohttp
 import discord
 
 from bot.adapters.discord.failures import CALL_FAILURES, describe
+from bot.adapters.discord.proxy import ProxyConnector
 from core.errors import BadInput
 from core.request import Attachment
 from core.text import shorten
@@ -41,7 +42,7 @@ async def download(attachment: Attachment, most_bytes: int) -> bytes:
     data = bytearray()
     try:
         async with (
-            aiohttp.ClientSession(timeout=_TIMEOUT) as session,
+            aiohttp.ClientSession(connector=ProxyConnector(), timeout=_TIMEOUT) as session,
             session.get(attachment.location, allow_redirects=False) as response,
         ):
             _check(response.status, name)

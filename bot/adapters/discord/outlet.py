@@ -11,6 +11,7 @@ import discord
 from bot.adapters.discord.addresses import ReplyAddress
 from bot.adapters.discord.downloads import download
 from bot.adapters.discord.failures import delivery_error
+from bot.adapters.discord.opening import Opening
 from bot.adapters.discord.posting import Posting
 from bot.adapters.discord.receipts import Receipt, delete
 from bot.adapters.discord.routes import AsFollowUp, Route, ToChannel, ToPerson
@@ -37,9 +38,14 @@ PARTLY_REFUSED = (
 
 
 class DiscordOutlet:
+    """Posts one request's progress and reply on Discord."""
+
     def __init__(self, client: discord.Client, request: Request) -> None:
-        address = ReplyAddress.from_strings(request.reply_to)
         self._client = client
+        self._address_to(request)
+
+    def _address_to(self, request: Request) -> None:
+        client, address = self._client, ReplyAddress.from_strings(request.reply_to)
         self._request = request
         self._channel = ToChannel(client, address.channel_id)
         status = request.reply_to.get(_STATUS)
@@ -60,8 +66,15 @@ class DiscordOutlet:
         return {**self._request.reply_to, **({_STATUS: str(status)} if status else {})}
 
     async def open(self) -> str | None:
-        """Its thread was opened when the message arrived."""
-        return None
+        if (opening := Opening.pending_in(self._request.reply_to)) is None:
+            return None
+        asked_at = ReplyAddress.from_strings(self._request.reply_to)
+        address = await opening.carry_out(self._client, asked_at)
+        self._address_to(replace(self._request, reply_to=address.to_strings()))
+        return None if address.channel_id == asked_at.channel_id else str(address.channel_id)
+
+    async def with_audience(self, request: Request) -> Request:
+        return request
 
     async def download(self, attachment: Attachment, most_bytes: int) -> bytes:
         return await download(attachment, most_bytes)
@@ -73,6 +86,7 @@ class DiscordOutlet:
         await self._show(render_preview(reply))
 
     async def deliver(self, reply: Reply) -> Sequence[str]:
+        await self.open()
         self._posting.trouble = None
         if self._request.unprompted:
             await self._deliver_unprompted(reply)

@@ -15,6 +15,7 @@ from bot.adapters.http.chat import PAGE_FILES, chat_router
 from bot.adapters.http.guard import Guard
 from bot.adapters.http.probes import probes_router
 from bot.app import App
+from bot.platforms import Platforms
 from bot.settings import Settings
 from core.errors import BadInput, ThreadqueryError
 from core.text import printable, shorten
@@ -26,7 +27,11 @@ _NAMED_FAULTS = 5
 
 
 def build_api(
-    app: App, settings: Settings, adapter: HttpAdapter | None, routers: Sequence[APIRouter] = ()
+    app: App,
+    settings: Settings,
+    adapter: HttpAdapter | None,
+    routers: Sequence[APIRouter] = (),
+    platforms: Platforms | None = None,
 ) -> FastAPI:
     """Without an adapter, only health and metrics. `routers` check their callers themselves."""
     api = FastAPI(
@@ -42,7 +47,7 @@ def build_api(
         api.include_router(agents_router(adapter, settings))
         api.include_router(chat_router(adapter, app.services, _BODY_BYTES))
     api.state.adapter = adapter
-    for router in (probes_router(app), *routers):
+    for router in (probes_router(app, platforms), *routers):
         api.include_router(router)
     signed = [r.path for router in routers for r in router.routes if isinstance(r, Route)]
     api.add_middleware(

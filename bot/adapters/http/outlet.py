@@ -51,6 +51,9 @@ class HttpOutlet:
             with suppress(StoreUnavailable):
                 await self._handover.tell(self._request.id, News(kind="preview", body=body))
 
+    async def with_audience(self, request: Request) -> Request:
+        return request
+
     async def download(self, attachment: Attachment, most_bytes: int) -> bytes:
         try:
             data = await self._handover.fetch_file(self._request.id, attachment.location)

@@ -8,14 +8,20 @@ from bot.adapters.http.guard import is_admitted
 from bot.adapters.http.models import Health
 from bot.app import App
 from bot.metrics import exposition
+from bot.platforms import Platforms
 from core.call import Call
 
 
-def probes_router(app: App) -> APIRouter:
+def probes_router(app: App, platforms: Platforms | None) -> APIRouter:
     router = APIRouter(tags=["operations"])
 
-    async def state() -> Health:
-        if problem := await app.jobs.problem():
+    async def why_not_ready() -> str | None:
+        return await app.jobs.problem() or (platforms.start_problem() if platforms else None)
+
+    def state(problem: str | None) -> Health:
+        # A connection that drops later leaves the process ready. Otherwise an outage of Slack
+        # would take every replica away from its HTTP callers.
+        if problem := problem or (platforms.connection_problem() if platforms else None):
             return Health(status="degraded", problem=app.services.redact(problem))
         return Health(status="ok")
 
@@ -26,17 +32,17 @@ def probes_router(app: App) -> APIRouter:
 
     @router.get("/readyz", response_model_exclude_none=True, responses={503: {"model": Health}})
     async def ready(response: Response) -> Health:
-        """503, with the reason, while the store is down or the process is stopping."""
-        found = await state()
-        response.status_code = 503 if found.problem else 200
-        return found
+        """503, with the reason, while the store is down or the process is starting or stopping."""
+        problem = await why_not_ready()
+        response.status_code = 503 if problem else 200
+        return state(problem)
 
     @router.get("/agents/health", dependencies=[BEARER])
     async def health(request: Request) -> Health:
         """As /readyz, but always a 200. To try the sources and the model, run `/health`."""
         sources = list(Call(request_from(None), app.services).clearances)
         shown = sources if is_admitted(request) else None
-        return (await state()).model_copy(update={"sources": shown})
+        return state(await why_not_ready()).model_copy(update={"sources": shown})
 
     @router.get("/metrics", dependencies=[BEARER], response_class=Response)
     async def metrics() -> Response:

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 import re
 from typing import Any
 
@@ -10,7 +11,8 @@ from slack_bolt import BoltResponse
 from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncAck, AsyncApp
 
-from bot.adapters.slack.api import UNREACHABLE, CallFailed, calling_slack, retry_handlers
+from bot.adapters.slack.api import CallFailed, calling_slack, retry_handlers
+from bot.adapters.slack.audience import Audiences
 from bot.adapters.slack.edits import EditBudget
 from bot.adapters.slack.incoming import command_request, event_request
 from bot.adapters.slack.outlet import SlackOutlet
@@ -19,7 +21,7 @@ from bot.adapters.slack.unprompted import unprompted_request
 from bot.adapters.slack.workspace import Workspace
 from bot.jobs import Jobs
 from bot.keyed_locks import KeyedLocks
-from bot.outlet import Outlet
+from bot.outlet import Outlet, PlatformDown
 from bot.render.slack.buttons import DIALOG_ID, OPENS_DIALOG, PRESSES_AT_ONCE
 from bot.settings import SlackSettings
 from core.errors import SettingsError
@@ -40,16 +42,21 @@ class SlackAdapter:
 
     platform = "slack"
     _workspace: Workspace
+    _audiences: Audiences
     _team: str
 
     def __init__(self, settings: SlackSettings, jobs: Jobs) -> None:
         self._settings = settings
         self._jobs = jobs
         self._socket: AsyncSocketModeHandler | None = None
+        self._has_started = False
         self._edits = EditBudget()
         self._arrivals = KeyedLocks()
         self._openings: set[asyncio.Task[None]] = set()
         secret = settings.signing_secret
+        # With both of these set, Bolt turns on OAuth, ignores the bot token and drops every event.
+        for name in ("SLACK_CLIENT_ID", "SLACK_CLIENT_SECRET"):
+            os.environ.pop(name, None)
         self.app = AsyncApp(
             name="threadquery",
             token=settings.bot_token.get_secret_value(),
@@ -69,7 +76,8 @@ class SlackAdapter:
 
     async def log_in(self) -> None:
         client = self.app.client
-        client.session = aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(total=client.timeout))
+        timeout = aiohttp.ClientTimeout(total=client.timeout)
+        client.session = client.session or aiohttp.ClientSession(timeout=timeout)
         try:
             with calling_slack():
                 identity = await client.auth_test()
@@ -82,25 +90,27 @@ class SlackAdapter:
             identity.get("enterprise_id"),
             identity["user"],
         )
+        self._audiences = Audiences(self._workspace)
         self._team = identity["team"]
 
     async def start(self) -> None:
         if self._settings.app_token is not None:
             await self._open_socket(self._settings.app_token.get_secret_value())
+        self._has_started = True
         mode = "Socket Mode" if self._socket else "HTTP mode"
         logger.info("Connected to the Slack workspace %s in %s", self._team, mode)
 
     def is_connected(self) -> bool:
         if self._socket is None:
-            return self._settings.app_token is None
+            return self._has_started and self._settings.app_token is None
         session = self._socket.client.current_session
         return session is not None and not session.closed
 
     def outlet(self, request: Request) -> Outlet:
-        return SlackOutlet(self.app.client, request, self._edits)
+        return SlackOutlet(self.app.client, request, self._edits, self._audiences)
 
     async def request_in(self, channel: str, user: str) -> Request:
-        return await unprompted_request(channel, user, self._workspace)
+        return await unprompted_request(channel, user, self._workspace, self._audiences)
 
     async def wait_until_lost(self) -> None:
         """The SDK never gives up reconnecting."""
@@ -115,6 +125,8 @@ class SlackAdapter:
         await self.stop_receiving()
         for opening in self._openings:
             opening.cancel()
+        if hasattr(self, "_audiences"):
+            self._audiences.close()
         if self.app.client.session is not None:
             await self.app.client.session.close()
 
@@ -128,6 +140,7 @@ class SlackAdapter:
                 async with asyncio.timeout(_CONNECT_SECONDS):
                     await self._socket.client.connect()  # type: ignore[no-untyped-call]
         except CallFailed as failure:
+            await self.stop_receiving()
             wanted = "an app-level token (xapp-…) with the scope connections:write"
             raise _cannot_start(failure, "SLACK_APP_TOKEN", wanted) from None
 
@@ -162,9 +175,9 @@ class SlackAdapter:
         await ack()
 
 
-def _cannot_start(failure: CallFailed, variable: str, wanted: str) -> SettingsError:
-    if failure.code == UNREACHABLE:
-        return SettingsError(
-            "Slack cannot be reached. Check the network, and SLACK_API_URL if set."
+def _cannot_start(failure: CallFailed, variable: str, wanted: str) -> PlatformDown | SettingsError:
+    if failure.is_outage:
+        return PlatformDown(
+            f"Slack cannot be reached ({failure.code}). Check the network and SLACK_API_URL."
         )
     return SettingsError(f"Slack rejected {variable} ({failure.code}). Set it to {wanted}.")

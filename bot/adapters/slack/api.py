@@ -56,9 +56,13 @@ class CallFailed(DeliveryError):
         self.code = code
 
     @property
+    def is_outage(self) -> bool:
+        return self.code in {*_PASSING_ERRORS, UNREACHABLE, "ratelimited"}
+
+    @property
     def may_pass_later(self) -> bool:
         """A bad token counts, as the reply can wait for a restart with a new one."""
-        return self.code in {*_PASSING_ERRORS, *_BAD_TOKEN, UNREACHABLE, "ratelimited"}
+        return self.is_outage or self.code in _BAD_TOKEN
 
     @property
     def plainer_may_pass(self) -> bool:

@@ -31,7 +31,7 @@ async def event_request(body: Payload, workspace: Workspace, floor: Floor) -> Re
 
     shared, files = await asyncio.gather(
         _is_in_shared_channel(body, workspace, direct=direct),
-        attachments({} if overheard else event, workspace),
+        attachments(event, workspace),
     )
     outside = _is_outsider(event, workspace, unshared=shared is False)
     return Request(

@@ -9,6 +9,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from bot.adapters.slack.api import CallFailed, waiting_out_trouble
 from bot.adapters.slack.attachments import download
+from bot.adapters.slack.audience import Audiences
 from bot.adapters.slack.edits import EditBudget
 from bot.adapters.slack.places import CommandResponse, Conversation, Ephemeral, Place
 from bot.adapters.slack.receipts import message_receipt, retract
@@ -26,10 +27,19 @@ _NOT_SENT_PRIVATELY = (
     "The answer holds more than this channel may see, and Slack would not let me send it to you "
     "privately. Ask me in a direct message."
 )
+_GUESTS_READ = (
+    "A guest can read that channel, or Slack did not say who can. For answers there, an admin can "
+    'add [channels."{channel}"] with sources = ["…"] and outsiders = true to threadquery.toml.'
+)
 
 
 class SlackOutlet:
-    def __init__(self, client: AsyncWebClient, request: Request, edits: EditBudget) -> None:
+    """Shows one run in Slack."""
+
+    def __init__(
+        self, client: AsyncWebClient, request: Request, edits: EditBudget, audiences: Audiences
+    ) -> None:
+        self._audiences = audiences
         self._client = client
         self._request = request
         self._edits = edits
@@ -63,6 +73,11 @@ class SlackOutlet:
             await self._ensure_thread()
         channel, root = self._request.reply_to.get("channel"), self._thread.thread_ts
         return thread_id(channel, root) if channel and root else None
+
+    async def with_audience(self, request: Request) -> Request:
+        checked = await self._audiences.checked(request)
+        self._request = replace(self._request, guests_read=checked.guests_read)
+        return checked
 
     async def progress(self, step: str) -> None:
         if self._request.unprompted:
@@ -118,6 +133,9 @@ class SlackOutlet:
     async def _deliver_privately(self, reply: Reply) -> None:
         if question := shorten(self._request.text, 200):
             reply = replace(reply, parts=(Text(f"You asked: {question}"), *reply.parts))
+        if self._request.guests_read:
+            advice = Notice(_GUESTS_READ.format(channel=self._request.channel))
+            reply = replace(reply, parts=(*reply.parts, advice))
         # The channel saw no question if a button was pressed, and so needs no word of it.
         unseen = self._request.press and self._thread.status_ts is None
         here = self._passing_places() if unseen else [self._thread]

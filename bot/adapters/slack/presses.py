@@ -6,7 +6,6 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, replace
 
 from bot.adapters.slack.api import CallFailed, calling_slack
-from bot.adapters.slack.decoding import typed_text
 from bot.adapters.slack.places import CommandResponse
 from bot.adapters.slack.workspace import Payload, Workspace, in_time, is_shared, thread_id
 from bot.render.slack.buttons import dialog, dialog_text, pressed
@@ -43,7 +42,7 @@ def clicked(body: Payload) -> Click:
 
 def submitted(view: Payload) -> Click:
     carried = json.loads(view["private_metadata"])
-    press = replace(Press(**carried.pop("press")), text=typed_text(dialog_text(view)))
+    press = replace(Press(**carried.pop("press")), text=dialog_text(view))
     return Click(press, **carried)
 
 

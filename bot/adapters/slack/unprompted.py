@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 from bot.adapters.slack.api import CLOSED_BECAUSE, CallFailed
+from bot.adapters.slack.audience import Audiences
 from bot.adapters.slack.places import Conversation, direct_channel
 from bot.adapters.slack.sending import send, send_first, warning
 from bot.adapters.slack.workspace import Workspace, is_shared
@@ -19,16 +20,18 @@ logger = logging.getLogger(__name__)
 _PEOPLE = ("slack:U", "slack:W")
 
 
-async def unprompted_request(channel: str, user: str, workspace: Workspace) -> Request:
+async def unprompted_request(
+    channel: str, user: str, workspace: Workspace, audiences: Audiences
+) -> Request:
     channel_id, user_id = channel.removeprefix("slack:"), user.removeprefix("slack:")
-    outside = shared = False
+    outside = shared = has_guests = False
     with _sorting_failures():
         # A standing schedule may have no owner on Slack.
         if user.startswith(_PEOPLE):
             person = await workspace.person(user_id)
             if person.get("deleted"):
                 raise CallFailed("user_disabled")
-            outside = not workspace.is_colleague(person)
+            outside = audiences.is_outsider(person)
         if channel.startswith(_PEOPLE):
             channel_id = await direct_channel(workspace.client, channel_id)
         else:
@@ -38,13 +41,15 @@ async def unprompted_request(channel: str, user: str, workspace: Workspace) -> R
             if info.get("is_member") is False:
                 raise CallFailed("not_in_channel")
             shared = is_shared(info)
+            has_guests = not shared and await audiences.has_guests(channel_id)
     return Request(
         text="",
         channel=channel,
         user=user,
         unprompted=True,
         outside_user=outside,
-        shared_channel=shared or outside,
+        shared_channel=shared,
+        guests_read=has_guests,
         command_prefix=workspace.command_prefix,
         reply_to={"user": user_id, "channel": channel_id},
     )

@@ -1,7 +1,7 @@
 """Where the bot is installed, and what Slack knows of its channels, people and files."""
 
 import asyncio
-from collections.abc import Awaitable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
@@ -15,6 +15,7 @@ Payload = Mapping[str, Any]
 
 # A look-up comes before the acknowledgement, which Slack wants within three seconds.
 LOOKUP_SECONDS = 1.5
+_PAGE_SIZE = 500
 
 
 @dataclass(frozen=True)
@@ -46,6 +47,17 @@ class Workspace:
     async def person(self, user: str) -> Payload:
         with calling_slack():
             return dict((await self.client.users_info(user=user))["user"])
+
+    async def members(self, channel: str) -> list[str]:
+        with calling_slack():
+            pages = await self.client.conversations_members(channel=channel, limit=_PAGE_SIZE)
+            return [member async for page in pages for member in page["members"]]
+
+    async def people(self) -> AsyncIterator[Payload]:
+        with calling_slack():
+            async for page in await self.client.users_list(limit=_PAGE_SIZE):
+                for person in page["members"]:
+                    yield person
 
     async def file(self, file_id: str) -> Payload:
         with calling_slack():

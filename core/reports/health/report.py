@@ -44,8 +44,8 @@ async def health_report(call: Call) -> tuple[Part, ...]:
     scores = await own_parts.check_knowledge(call, own, old.knowledge_quality)
     await own_parts.check_model(call, own)
     usage = old.usage
-    # How much the whole workspace asks is not for people of another organisation.
-    is_inside = not (request.shared_channel or request.outside_user)
+    # How much the whole workspace asks is not for outsiders.
+    is_inside = not request.has_outsiders
     if has_memory:
         with suppress(StoreUnavailable):
             await own_parts.check_schedules(call, own, elsewhere=is_inside)
