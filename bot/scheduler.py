@@ -22,8 +22,9 @@ from bot.outlet import ChannelGone, DeliveryError
 from core.errors import ModelError, SourceUnavailable
 from core.reply import Notice, Part, Reply
 from core.request import Request
-from core.schedules.describing import title
-from core.schedules.keeping import RECORDED_ONLY
+from core.schedules.dates import has_outdated_dates
+from core.schedules.request import RECORDED_ONLY
+from core.schedules.status import OUTDATED_DATES, title
 from core.schedules.timing import MOST_COUNTED, Timing, owed_since
 from core.text import counted
 from memory.records import PendingNotice, Progress, Schedule, Switch
@@ -41,6 +42,10 @@ _RETRY_MINUTES = (1, 2, 5, 10)
 # Each try at a report can cost tokens, so later tries are rarer, and end if the model is at fault.
 _REPORT_RETRY_MINUTES = (*_RETRY_MINUTES, 60)
 _MODEL_RETRIES = 28
+_HOW_TO_UPDATE = (
+    "This version does not shift dates, because that could give wrong numbers. To have the model "
+    "rewrite the query, say this in that channel, or follow it with a query of your own:"
+)
 # A user id that no access rule names, so the run has only the channel's rights.
 _NOBODY = "0"
 
@@ -102,8 +107,10 @@ class Scheduler:
             return False
         if progress and progress.untold and may_retry:
             return True
+        if entry.is_paused:
+            return False
         slot = next(Timing.of(entry.schedule).after(since), None)
-        return not entry.is_paused and slot is not None and slot <= now
+        return (slot is not None and slot <= now) or has_outdated_dates(entry.schedule)
 
     async def _turn(self, entry: Entry) -> None:
         try:
@@ -229,7 +236,9 @@ class _Turn:
         self._id = f"schedule:{schedule.id}:{since.timestamp():.0f}"
 
     async def run(self) -> None:
-        if self._slots:
+        if has_outdated_dates(self._schedule) and not self._entry.is_paused:
+            await self._pause(OUTDATED_DATES, _HOW_TO_UPDATE)
+        elif self._slots:
             await self._try_posting()
         left = tuple([n for n in self._progress.untold if not await self._messenger.notify(n)])
         tries = self._progress.tries

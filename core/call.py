@@ -25,6 +25,8 @@ class Call:
     trace: Trace = field(default_factory=Trace)
     converses: bool = True
     """False for a question that is no turn of the conversation, such as one of a report's."""
+    own_timezone: ZoneInfo | None = None
+    """The zone that a schedule names for itself. It takes the place of the configured one."""
     kept_questions: dict[str, list[KeptQuestion]] = field(default_factory=dict, init=False)
     """By source, read once: a question is matched against them, and then given some as examples."""
 
@@ -93,7 +95,8 @@ class Call:
     def query_timezone(self) -> ZoneInfo | None:
         """What to give `Source.query`. With none configured, each database keeps its own."""
         rules = self.services.access.channel_rules(self.request)
-        return next((rule.timezone for rule in rules if rule.timezone), self.services.timezone)
+        of_channel = next((rule.timezone for rule in rules if rule.timezone), None)
+        return self.own_timezone or of_channel or self.services.timezone
 
     @property
     def timezone(self) -> ZoneInfo:

@@ -7,7 +7,7 @@ from bot.doctor.findings import Finding, Findings
 from bot.settings import Settings
 from core.catalog import Clearance, ConfiguredSource
 from core.request import Request
-from core.schedules.describing import title
+from core.schedules.status import title
 from core.sources.visibility import Visibility
 from memory.records import Schedule
 from memory.schedules import Schedules

@@ -14,8 +14,8 @@ from core.errors import BadInput
 from core.reply import Chart, Network, Notice, Part, Query, Table, Text
 from core.reports.files import report_file
 from core.request import Action, Press
-from core.schedules.making import Wish, schedule_run
 from core.schedules.phrases import read_timing
+from core.schedules.request import ScheduleRequest, schedule_run
 from memory.records import Run
 
 
@@ -79,7 +79,7 @@ async def _csv(call: Call, run: Run, _: str) -> tuple[Part, ...]:
 
 
 async def _schedule(call: Call, run: Run, when: str) -> tuple[Part, ...]:
-    parts = await schedule_run(call, Wish(read_timing(when, call.timezone)), run)
+    parts = await schedule_run(call, ScheduleRequest(read_timing(when, call.timezone)), run)
     call.trace.is_aside = False
     return parts
 

@@ -7,7 +7,7 @@ from core.call import Call
 from core.catalog import Clearance
 from core.errors import ThreadqueryError
 from core.knowledge.spaces import chosen_space
-from core.schedules.describing import title
+from core.schedules.status import title
 from core.text import fold
 
 Offers = list[tuple[str, str]]

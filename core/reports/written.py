@@ -67,6 +67,7 @@ async def _answer(call: Call, question: Question, ask: Ask) -> Section:
         call.request, text=question.text, source=question.source or call.request.source
     )
     own = Call(request, call.services, trace=Trace(at=call.trace.at), converses=False)
+    own.own_timezone = call.own_timezone
     try:
         parts = await ask(own, question.text)
     except ThreadqueryError as error:

@@ -1,1 +1,1 @@
-"""Posts that recur: when they are due, what they run, and how they are made."""
+"""Schedules and watches: how they are made, when they are due, and what they post."""

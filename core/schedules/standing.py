@@ -13,6 +13,8 @@ from memory.records import Schedule
 
 
 class StandingSchedule(BaseModel):
+    """A schedule or watch that is written in threadquery.toml, and not made in chat."""
+
     model_config = ConfigDict(frozen=True, extra="forbid", str_strip_whitespace=True)
 
     channel: PlatformId
@@ -54,5 +56,6 @@ class StandingSchedule(BaseModel):
                 "source": self.source,
                 "query": self.query,
                 "threshold": limit,
+                "has_own_timezone": bool(self.timezone) or timing.timezone.key != timezone.key,
             }
         )

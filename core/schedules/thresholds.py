@@ -51,7 +51,7 @@ def split_threshold(text: str) -> tuple[Threshold | None, str]:
     if not (found := _CONDITION.search(text, start)):
         return None, text
     rest, how = text[: found.start()], found["how"].casefold()
-    # The `> 5` that ends a bare query is the query's own.
+    # In `SELECT … WHERE n > 5`, the comparison belongs to the query.
     if how in _WORDS and not (found["lead"] or rest.endswith(("`", ";"))) and find_query(rest):
         return None, text
     if re.search(r"(?:\b(?:no|not|never)|n['’]t)\Z", rest, re.IGNORECASE):
@@ -85,7 +85,7 @@ def is_met(limit: Threshold | None, result: Result) -> bool:
 
 
 def value_of(result: Result) -> Decimal:
-    """A missing value is neither above nor below anything, so it is a failure and not a calm."""
+    """The result's one number. NULL is an error: it must not look as if all were well."""
     row = result.rows[0] if len(result.rows) == 1 else ()
     numbers = [cell for cell in row if is_number(cell)]
     if len(numbers) == 1:

@@ -18,6 +18,8 @@ _STEP = re.compile(r"^Every (\d+)\w\w (minute) of every hour")
 
 @dataclass(frozen=True)
 class Timing:
+    """A cron line with its time zone. Each time that it gives is called a slot."""
+
     cron: str
     timezone: ZoneInfo
 
@@ -26,7 +28,7 @@ class Timing:
         return cls(schedule.cron, schedule.timezone)
 
     def __str__(self) -> str:
-        """In words, from the cron line itself, so that it shows what was understood."""
+        """The cron line in words, so that a person can see how their phrase was read."""
         words = CronSim(self.cron, datetime.now(UTC)).explain()
         words = _STEP.sub(r"Every \1 \2s", words)
         return f"{words[0].lower()}{words[1:]} ({self.timezone.key})"
@@ -36,7 +38,10 @@ class Timing:
         return f"{self.cron} {self.timezone.key}"
 
     def after(self, moment: datetime) -> Iterator[datetime]:
-        """In UTC. A time that the clocks skip comes just after the gap; a repeated one, once."""
+        """The slots after `moment`, in UTC.
+
+        When the clocks change, a skipped time comes just after the gap, and a repeated time once.
+        """
         last = moment
         for local in CronSim(self.cron, moment.astimezone(self.timezone)):
             # In the repeated hour, cronsim offers the time that has already passed.
@@ -52,9 +57,9 @@ class Timing:
 
 
 def owed_since(entry: Entry) -> datetime | None:
-    """Slots after this are still to be posted. None for a schedule that is new in the settings."""
+    """The time after which slots are still to be posted. None for a new standing schedule."""
     progress, switch = entry.progress, entry.switch
     is_current = progress and progress.timing == Timing.of(entry.schedule).key
     start = progress.done_until if progress and is_current else entry.schedule.created
-    # Slots that passed during a pause were not missed.
+    # Slots that passed during a pause are not posted later.
     return max(start, switch.at) if start and switch else start

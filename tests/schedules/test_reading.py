@@ -1,6 +1,6 @@
-"""What people type for a time, a threshold or a relative date."""
+"""What people type for a time or a threshold."""
 
-from datetime import UTC, date, datetime, timedelta
+from datetime import UTC, datetime
 from decimal import Decimal
 from itertools import islice
 from zoneinfo import ZoneInfo
@@ -8,7 +8,6 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from core.errors import BadInput
-from core.schedules.dates import date_rules, on_day
 from core.schedules.phrases import split_timing
 from core.schedules.thresholds import split_threshold
 from core.schedules.timing import Timing
@@ -119,110 +118,3 @@ def test_thresholds(text, limit, rest):
 def test_a_threshold_that_could_be_misread_is_refused(text):
     with pytest.raises(BadInput):
         split_threshold(f"stock {text}")
-
-
-@pytest.mark.parametrize(
-    ("question", "written", "later"),
-    [
-        (
-            "last month",
-            ">= '2026-11-01' AND d < '2026-12-01'",
-            ">= '2027-02-01' AND d < '2027-03-01'",
-        ),
-        (
-            "last month",
-            "BETWEEN '2026-11-01' AND '2026-11-30 23:59'",
-            "BETWEEN '2027-02-01' AND '2027-02-28 23:59'",
-        ),
-        ("this month", "LIKE '2026-12%'", "LIKE '2027-03%'"),
-        (
-            "month to date",
-            "BETWEEN '2026-12-01' AND '2026-12-25'",
-            "BETWEEN '2027-03-01' AND '2027-03-03'",
-        ),
-        ("yesterday", "= '2026-12-24'", "= '2027-03-02'"),
-        ("in the last 7 days", ">= '2026-12-18'", ">= '2027-02-24'"),
-        ("in the past 3 months", ">= '2026-09-25'", ">= '2026-12-03'"),
-        (
-            "last week",
-            ">= '2026-12-14' AND d < '2026-12-21'",
-            ">= '2027-02-22' AND d < '2027-03-01'",
-        ),
-        (
-            "last quarter",
-            ">= '2026-07-01' AND d < '2026-10-01'",
-            ">= '2026-10-01' AND d < '2027-01-01'",
-        ),
-        ("this year", "= 2026", "= 2027"),
-        ("that are late", "< '2026-12-25'", "< '2027-03-03'"),
-        ("in March 2026", ">= '2026-03-01'", ">= '2026-03-01'"),
-        (
-            "from 2020 until today",
-            "BETWEEN '2020-01-01' AND '2026-12-25'",
-            "BETWEEN '2020-01-01' AND '2027-03-03'",
-        ),
-    ],
-)
-def test_relative_dates_move_with_the_calendar(question, written, later):
-    rules = date_rules([f"orders {question}"], f"WHERE year {written}", date(2026, 12, 25))
-    assert on_day(f"WHERE year {written}", rules, date(2027, 3, 3)) == f"WHERE year {later}"
-
-
-@pytest.mark.parametrize(
-    ("question", "query"),
-    [
-        ("last month", "YEAR(d) = 2026 AND MONTH(d) = 11"),
-        ("this month", "MONTH(d) = 12"),
-        ("in the last 2 hours", "d > '2026-12-25 10:00'"),
-        ("yesterday and the same day last week", "d IN ('2026-12-24', '2026-12-17')"),
-        ("last month", "d >= '2026-11-03'"),
-        ("since Monday", "d >= '2026-12-21'"),
-    ],
-)
-def test_a_date_that_cannot_be_moved_is_refused(question, query):
-    with pytest.raises(BadInput, match="current date"):
-        date_rules([question], query, date(2026, 12, 25))
-
-
-def month_start(day, back=0):
-    for _ in range(back):
-        day = day.replace(day=1) - timedelta(days=1)
-    return day.replace(day=1)
-
-
-def between(first, last):
-    return f"amount > 2000 AND d BETWEEN '{first}' AND '{last}'"
-
-
-def monday(day):
-    return day - timedelta(days=day.weekday())
-
-
-DAY = timedelta(days=1)
-WINDOWS = {
-    "last month": lambda d: between(month_start(d, 1), month_start(d) - DAY),
-    "last full month": lambda d: f"d >= '{month_start(d, 1)}' AND d < '{month_start(d)}'",
-    "last week": lambda d: between(monday(d) - 7 * DAY, monday(d) - 3 * DAY),
-    "the past week": lambda d: between(d - 6 * DAY, d),
-    "the last 30 days": lambda d: f"d >= '{d - 30 * DAY}'",
-    "this morning": lambda d: f"d >= '{d} 00:00' AND d < '{d} 12:00'",
-    "last night": lambda d: f"d >= '{d - DAY} 18:00' AND d < '{d} 06:00'",
-    "this year": lambda d: f"amount > 2000 AND YEAR(d) = {d.year}",
-    "this month against last month": lambda d: f"m IN ('{month_start(d)}', '{month_start(d, 1)}')",
-}
-
-
-@pytest.mark.parametrize("period", WINDOWS)
-def test_a_period_means_the_same_whatever_the_day_it_was_asked_on(period):
-    days = [date(2026, 12, 20) + step * DAY for step in range(75)]
-    for asked_on in days:
-        query = WINDOWS[period](asked_on)
-        rules = date_rules(["and by store?", f"sales in {period}"], query, asked_on)
-        for today in days[::7]:
-            assert on_day(query, rules, today) == WINDOWS[period](today)
-
-
-def test_month_to_date_asked_on_the_first_keeps_its_start():
-    query = between("2027-01-01", "2027-01-01")
-    rules = date_rules(["month to date", "revenue in 2027"], query, date(2027, 1, 1))
-    assert on_day(query, rules, date(2027, 3, 15)) == between("2027-03-01", "2027-03-15")

@@ -10,7 +10,6 @@ from bot.scheduler import Scheduler
 from core.errors import SettingsError
 from memory.store import key
 from tests.support.harness import change, rows_of, text_of
-from tests.support.model_fake import sql
 from tests.support.scheduling import only_id
 from tests.support.servers import server_url
 
@@ -55,25 +54,6 @@ async def test_three_replicas_post_once_while_the_clocks_change(
         await asyncio.gather(*(replica.at(f"{day} {time}") for replica in replicas))
     await replicas[1](f"/schedule delete {await only_id(replicas[2], **here)}", **here)
     assert len(platform.taken(here["channel"])) == 1
-
-
-async def test_last_month_stays_last_month_with_no_further_model_call(
-    serving, platform, model, clock
-):
-    ask = await serving(model=model)
-    clock.set("2026-04-10 12:00")
-    model.says(
-        sql(
-            "SELECT name FROM customer WHERE signed_up >= '2026-03-01' AND signed_up < '2026-04-01'"
-        ),
-        "",
-    )
-    assert rows_of(await ask("who signed up last month?")) == [["Alder"], ["Birch"]]
-    await ask("as a chart")
-    assert "they will be 2026-04-01, 2026-05-01" in text_of(await ask("/schedule monthly"))
-    await ask.at("2026-05-01 09:00")
-    [post] = platform.taken()
-    assert ("Cedar" in post, "Alder" in post, len(model.requests)) == (True, False, 2)
 
 
 @pytest.mark.parametrize("meanwhile", ["another takes it", "it is deleted"])

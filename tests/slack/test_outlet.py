@@ -7,8 +7,8 @@ from slack_sdk.web.async_client import AsyncWebClient
 from bot.adapters.slack import edits
 from bot.adapters.slack.api import retry_handlers
 from bot.adapters.slack.audience import Audiences
-from bot.adapters.slack.workspace import Workspace
 from bot.adapters.slack.outlet import SlackOutlet
+from bot.adapters.slack.workspace import Workspace
 from bot.outlet import DeliveryError, PlatformDown
 from bot.render.captions import SENT_PRIVATELY
 from bot.render.slack import files

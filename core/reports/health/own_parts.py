@@ -12,7 +12,7 @@ from core.knowledge.store.entities import snapshot
 from core.reports.health.findings import Findings
 from core.reports.health.scores import with_score
 from core.reports.quality import KNOWLEDGE_GRAPH
-from core.schedules.describing import title, trouble
+from core.schedules.status import title, trouble
 from core.text import counted, duration
 from memory.store import StoreUnavailable, try_writing
 

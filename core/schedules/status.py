@@ -1,13 +1,15 @@
-"""A schedule, and how it is doing, in words."""
+"""Words for what a schedule does, and for whether it works."""
 
 from datetime import datetime, timedelta
 
+from core.schedules.dates import has_outdated_dates
 from core.schedules.thresholds import in_words
 from core.schedules.timing import Timing, owed_since
 from core.text import counted, shorten
 from memory.records import Schedule
 from memory.schedules import Entry
 
+OUTDATED_DATES = "its query has fixed dates, and needs to start from the current date instead"
 # Longer than any run, with its retries.
 _OVERDUE = timedelta(minutes=30)
 
@@ -25,9 +27,14 @@ def what_it_does(schedule: Schedule) -> str:
 
 
 def trouble(entry: Entry, now: datetime, *, with_cause: bool = False) -> str:
-    """Empty for one that works, or that a person has paused. A cause can quote a row."""
+    """What is wrong with a schedule. Empty if it works, or if a person has paused it.
+
+    A failure's cause can quote a row, so `with_cause` is only for the schedule's owner.
+    """
     if entry.switch and entry.switch.paused:
         return f"paused itself: {entry.switch.reason}" if entry.switch.reason else ""
+    if has_outdated_dates(entry.schedule):
+        return f"is not posted: {OUTDATED_DATES}"
     if entry.progress and entry.progress.failures:
         cause = f": {entry.progress.error}" if with_cause else ". Its owner has been sent why."
         return f"failed {counted(entry.progress.failures, 'time')}{cause}"
