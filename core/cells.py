@@ -69,7 +69,7 @@ def to_text(cell: Cell) -> str:
         case datetime():
             return cell.isoformat(sep=" ")
         case list() | dict():
-            return json.dumps(to_json(cell), ensure_ascii=False)
+            return _json_text(cell)
         case _:
             return str(cell)
 
@@ -89,6 +89,19 @@ def to_json(cell: Cell) -> "JsonValue":
             return {key: to_json(item) for key, item in cell.items()}
         case _:
             return cell
+
+
+def _json_text(cell: Cell) -> str:
+    """The json module cannot write a decimal as a number."""
+    match cell:
+        case list():
+            return f"[{', '.join(map(_json_text, cell))}]"
+        case dict():
+            return f"{{{', '.join(f'{_json_text(k)}: {_json_text(v)}' for k, v in cell.items())}}}"
+        case Decimal() if cell.is_finite():
+            return to_text(cell)
+        case _:
+            return json.dumps(to_json(cell), ensure_ascii=False)
 
 
 def _binary_text(value: bytes) -> str:

@@ -41,6 +41,10 @@ class Table:
     def row_count(self) -> int:
         return len(self.rows) + len(self.overflow or ())
 
+    def in_memory(self) -> "Table":
+        """Blocking. With the overflow among its rows."""
+        return Table(self.columns, (*self.rows, *self.overflow)) if self.overflow else self
+
 
 @dataclass(frozen=True)
 class Series:

@@ -32,7 +32,7 @@ from core.cells import to_cell, to_json, to_text
         (UUID(int=1), str(UUID(int=1)), str(UUID(int=1))),
         (ip_address("127.0.0.1"), "127.0.0.1", "127.0.0.1"),
         ({"b", "a"}, '["a", "b"]', ["a", "b"]),
-        ({"é": (Decimal("1.50"),)}, '{"é": ["1.50"]}', {"é": ["1.50"]}),
+        ({"é": (Decimal("1.50"),)}, '{"é": [1.50]}', {"é": ["1.50"]}),
         ({"name": "Tea", "v": [0.5] * 768}, '{"name": "Tea"}', {"name": "Tea"}),
         ([0.5] * 768, "[768 numbers]", "[768 numbers]"),
     ],

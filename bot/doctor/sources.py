@@ -15,7 +15,7 @@ from core.errors import SettingsError, ThreadqueryError
 from core.reports.health.options import HealthOptions
 from core.sources.account import Account, some_of
 from core.sources.schema import Schema
-from core.sources.source import Source
+from core.sources.source import SecretColumns, Source
 from core.sources.visibility import Visibility
 from core.text import counted
 from memory.file_store import FileStore
@@ -72,6 +72,8 @@ async def _examined(configured: ConfiguredSource) -> Findings:
                 f"{configured.context_path} names what does not exist: {', '.join(stale)}. "
                 "Correct or remove those names there.",
             )
+        if secrets := _secrets(await configured.source.secret_columns()):
+            yield secrets
         await Clearance(configured, everything, everything).check_hidden_names()
     # The server has answered, so its account can still be looked at.
     except SettingsError as error:
@@ -90,6 +92,15 @@ def _contents(schema: Schema) -> Finding:
         )
     counts = (counted(kinds[kind], noun) for kind, noun in _NOUNS.items() if kind in kinds)
     return Finding("ok", f"It answers, with {' and '.join(counts)}.")
+
+
+def _secrets(secrets: SecretColumns) -> Finding | None:
+    lines = [
+        *secrets.hidden,
+        *(f"{name}, in the rows that are named for a secret" for name in secrets.keyed),
+    ]
+    text = "These look like secrets, so I hide them. To show one, add it to the source's revealed."
+    return Finding("note", text, tuple(lines)) if lines else None
 
 
 async def _account(source: Source) -> Findings:

@@ -1,6 +1,7 @@
 """A table as a CSV file that a spreadsheet opens rightly."""
 
 import codecs
+import math
 import re
 import tempfile
 from collections.abc import Iterable
@@ -76,7 +77,7 @@ def _field(cell: Cell) -> str:
     """A tab at its end keeps a value as text, is not seen, and is only white space to a program."""
     if cell is None:
         return ""
-    text = to_text(cell)
+    text = _all_digits(cell) if isinstance(cell, float) else to_text(cell)
     if is_number(cell) and text[-1].isdigit():
         return f"{text}\t" if text.isdigit() and len(text) > _EXACT_DIGITS else text
     if _READ_RIGHTLY.fullmatch(text):
@@ -84,3 +85,12 @@ def _field(cell: Cell) -> str:
     if text.lstrip().startswith(_FORMULA_STARTS) or text.startswith(("\t", "\r")):
         return f"'{text}"
     return f"{text}\t" if _MISREAD.fullmatch(text.strip(" ")) else text
+
+
+def _all_digits(number: float) -> str:
+    """Only the noise of binary arithmetic is dropped, as in 0.30000000000000004."""
+    rounded = to_text(number)
+    if float(rounded) == number or not math.isfinite(number):
+        return rounded
+    is_noise = len(rounded) < _EXACT_DIGITS and abs(float(rounded) - number) <= 2 * math.ulp(number)
+    return rounded if is_noise and not number.is_integer() else repr(number).removesuffix(".0")

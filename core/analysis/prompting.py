@@ -39,6 +39,7 @@ async def opening_messages(
         dialect=DIALECT_NAMES[grounding.schema.dialect],
         language=clearance.language,
         today=f"{call.today:%A, %Y-%m-%d}",
+        timezone=await _timezone_rule(call, clearance),
         specialists=prompt("specialists"),
         style=prompt(f"style_{clearance.language}"),
     )
@@ -59,6 +60,13 @@ async def opening_messages(
         ("system", system),
         *as_messages(turns, request, dialect, share_rows=options.share_rows),
     ], private_words
+
+
+async def _timezone_rule(call: Call, clearance: Clearance) -> str:
+    if call.query_timezone is None:
+        return ""
+    source, zone = clearance.source, call.query_timezone.key
+    return " " + prompt(f"timezone_{source.dialect}", zone=zone, own=await source.own_timezone())
 
 
 async def _private_words(call: Call, clearance: Clearance, task: str, facts: str) -> frozenset[str]:

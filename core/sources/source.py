@@ -1,7 +1,7 @@
 """The one interface to a database. It has no method that writes."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Literal, Protocol
 from zoneinfo import ZoneInfo
 
@@ -24,7 +24,7 @@ class SourcePolicy:
 
     hidden: tuple[str, ...] = ()
     revealed: tuple[str, ...] = ()
-    """Columns that are shown although they are named like secrets."""
+    """Columns that are shown as they are, although they seem to be or to hold secrets."""
     functions: tuple[str, ...] = ()
     procedures: tuple[str, ...] = ()
 
@@ -44,6 +44,19 @@ class Vetted:
     statement: str
     withheld: frozenset[str] = frozenset()
     """The hidden columns that a `*` or a whole node would otherwise have shown."""
+    tables: frozenset[str] = field(default=frozenset(), compare=False)
+    """The tables and views that a SQL query names."""
+    revealed: frozenset[int] = field(default=frozenset(), compare=False)
+    """The places of the result's columns in which nothing is to be masked."""
+
+
+@dataclass(frozen=True)
+class SecretColumns:
+    """Where a source keeps secrets, to judge by its names. Each is `table.column`."""
+
+    hidden: tuple[str, ...]
+    keyed: tuple[str, ...]
+    """Their values are masked in the rows whose key names a secret."""
 
 
 class Source(Protocol):
@@ -82,6 +95,12 @@ class Source(Protocol):
 
         With `timezone`, days are cut in that zone. Without, the database's own zone holds.
         """
+
+    async def secret_columns(self) -> SecretColumns:
+        """For an operator, so it names what no audience may see."""
+
+    async def own_timezone(self) -> str:
+        """The zone in which times that have none are taken to be, as a name or an offset."""
 
     def forget_schema(self) -> None:
         """Have the next use read it anew."""

@@ -1,23 +1,11 @@
 """Which tables and columns of one source an audience may see."""
 
 import hashlib
-import re
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 from core.sources.schema import Link, Schema, Table
-
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
-# Matched against a name's lower-case words, joined by spaces. "tokens" is a count, not a secret.
-_SECRET = re.compile(
-    r"pass ?(word|wd|phrase|code|hash)|^(user ?)?pass$|\bpwd\b|secret(?!ar|ion)|\bcredentials?\b"
-    r"|token(hash|value|key)?\b|\b(access|api|auth|bearer|refresh|session) ?tokens\b"
-    r"|\b(api|private|access|signing|encryption) ?key\b"
-)
-
-
-def looks_secret(column: str) -> bool:
-    return bool(_SECRET.search(" ".join(_WORD.findall(column)).lower()))
+from core.sources.secrets.names import is_secret_column
 
 
 @dataclass(frozen=True)
@@ -88,8 +76,16 @@ class Visibility:
         return all(any(grant.sees_table(table) for grant in party) for party in self.parties)
 
     def sees_column(self, table: str, column: str) -> bool:
-        if looks_secret(column) and f"{table}.{column}".casefold() not in self.revealed:
-            return False
+        return not self.hides_as_secret(table, column) and self.grants_column(table, column)
+
+    def hides_as_secret(self, table: str, column: str) -> bool:
+        return is_secret_column(table, column) and not self.reveals(table, column)
+
+    def reveals(self, table: str, column: str) -> bool:
+        return f"{table}.{column}".casefold() in self.revealed
+
+    def grants_column(self, table: str, column: str) -> bool:
+        """By the rules alone, be it a secret or not."""
         return all(
             any(grant.sees_column(table, column) for grant in party) for party in self.parties
         )

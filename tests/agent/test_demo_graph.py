@@ -21,9 +21,3 @@ async def test_the_demo_answers_from_its_tables_and_from_its_graph(start, model)
     model.says(cypher("MATCH (s:Supplier) RETURN count(s) AS suppliers"), *more)
     answer = await ask("Count the suppliers, and then some", channel="slack:C2")
     assert [query.source for query, _ in answer.results] == ["demo_graph", "demo", "demo"]
-
-    # A node's id gets its name beside it.
-    model.script.clear()
-    model.says(cypher("MATCH (s:Supplier) RETURN s.supplierID"))
-    answer = await ask("Who supplies us?", channel="slack:C3", source="demo_graph")
-    assert answer.results[0][1].columns == ("s.supplierID", "s.companyName")

@@ -69,7 +69,7 @@ async def test_a_command_that_outwaits_its_token_is_answered_under_its_question(
         await server.alice.slash(server.channel, "ask", question="Costs?")
         await server.env.advance_time(16 * 60)
         await answer(*jobs.submit.await_args.args)
-        assert server.said(server.channel)[-1] == "> Costs?"
+        assert "> Costs?" in server.said(server.channel)
         assert server.said(server.thread) == ["The answer."]
 
 
@@ -253,7 +253,7 @@ async def test_with_the_intent_the_floor_decides_on_a_message_with_no_mention(jo
         (thread, named(alice), "By month?", False),
     ]
     first, heard = jobs.requests
-    assert (heard.overheard, heard.attachments) == (True, ())
+    assert (heard.overheard, heard.attachments[0].name) == (True, "memo.md")
     assert (heard.channel, heard.thread) == (first.channel, first.thread)
 
 

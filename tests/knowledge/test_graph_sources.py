@@ -68,7 +68,7 @@ async def test_a_sources_own_vector_index(start, embedder, tmp_path):
     try:
         await run_cypher(address, "CALL db.awaitIndexes()")
         (tmp_path / "menu.yaml").write_text("search:\n  dishes:\n    vector_index: dishes")
-        source = f'[sources.menu]\nurl = "{url}"\ncontext = "menu.yaml"\n'
+        source = f'open = ["menu"]\n[sources.menu]\nurl = "{url}"\ncontext = "menu.yaml"\n'
         ask = await start(source + '[channels."slack:C2"]\nhidden = ["menu.Dish.name"]')
         assert rows_of(await ask("/search spicy stew")) == [["Red Paste"]]
         assert "Red Paste" not in text_of(await ask("/search spicy stew", channel="slack:C2"))

@@ -263,6 +263,13 @@ async def test_words_with_a_file_are_a_question_about_it(knowing, words, is_aske
     assert ("due in May" in text_of(answer)) == is_asked
 
 
+async def test_a_file_without_a_mention_is_not_read_and_its_question_not_answered(knowing):
+    ask = await knowing()
+    answer = await ask.upload("when is it due?", {"lease.txt": "In May."}, overheard=True)
+    assert "mentions me" in answer.run.error
+    assert rows_of(await ask("/docs")) == []
+
+
 async def test_only_the_shell_reads_paths(knowing, tmp_path):
     ask = await knowing()
     folder = tmp_path / "my docs"
@@ -386,6 +393,7 @@ async def test_records_are_found_by_description_and_the_analyst_goes_on(knowing,
         "search:\n  products:\n    query: SELECT id, name, about FROM product;"
     )
     toml = f"""
+        open = ["pantry"]
         [knowledge]
         records_seconds = 0.001
         [sources.pantry]

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from core.formatting import for_people
 from core.reply import Edge, Table
 from core.reports.charts import chart_for, network_for
+from core.sources.overflow import Overflow
 
 
 def table(columns, *rows):
@@ -190,3 +191,9 @@ def test_any_table_formats_and_no_picture_invents_anything(rows):
             assert list(drawn.positions) == sorted(set(drawn.positions))
     if network := network_for(rows, ""):
         assert all(max(edge.start, edge.end) < len(network.nodes) for edge in network.edges)
+
+
+def test_a_chart_counts_the_rows_on_disk_too():
+    rows = [(date(1990, 1, 1) + timedelta(days=n), n % 7) for n in range(12_001)]
+    long = Table(("day", "sales"), tuple(rows[:10_000]), Overflow(rows[10_000:]))
+    assert chart_for(long, "Sales", asked=True).note == "Shows the first 2,000 of 12,001 points."

@@ -81,3 +81,17 @@ def test_any_text_reads_back():
     rows = [[text(), "", text()] for _ in range(300)]
     assert export(Table(("a", "b", "c"), tuple(map(tuple, rows))))[1] == rows
     assert export(Table(("a",), ((None,),)))[1] == [[""]]
+
+
+@pytest.mark.parametrize(
+    ("cell", "written"),
+    [
+        (1234567890123456.0, "1234567890123456\t"),
+        (0.1234567890123456, "0.1234567890123456"),
+        (100000000000.0001, "100000000000.0001"),
+        (0.1 + 0.2, "0.3"),
+        ({"n": [Decimal("0.12345678901234567891")]}, '{"n": [0.12345678901234567891]}'),
+    ],
+)
+def test_no_digit_is_lost(cell, written):
+    assert field(cell) == written

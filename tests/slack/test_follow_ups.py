@@ -8,7 +8,7 @@ async def talking_with_ann(inbox):
     await inbox.floor.give(THREAD, "slack:UANN")
 
 
-async def test_a_follow_up_needs_no_mention_and_brings_no_files(slack, translate):
+async def test_a_follow_up_needs_no_mention(slack, translate):
     file = slack.attach("private.md", b"Not for the bot")
     request = await translate(slack.message("only 2026", thread_ts="1.0", files=[file]))
 
@@ -17,7 +17,7 @@ async def test_a_follow_up_needs_no_mention_and_brings_no_files(slack, translate
         THREAD,
         "slack:CGENERAL",
     )
-    assert (request.overheard, request.attachments) == (True, ())
+    assert (request.overheard, request.attachments[0].name) == (True, "private.md")
 
 
 async def test_other_talk_is_left_alone_and_costs_no_call(slack, translate):

@@ -67,6 +67,7 @@ class SlackFake:
         self.people = {
             "UANN": {"team_id": "THOME"},
             "UBO": {"team_id": "THOME"},
+            "UADMIN": {"team_id": "THOME"},
             "UGUEST": {"team_id": "THOME", "is_restricted": True, "is_ultra_restricted": True},
             "UZED": {"team_id": "TZED"},
         }

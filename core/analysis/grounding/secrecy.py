@@ -6,7 +6,7 @@ from collections.abc import Iterable
 
 from core.analysis.words import stems
 from core.sources.schema import Schema
-from core.sources.visibility import looks_secret
+from core.sources.secrets.names import looks_secret
 
 _DOTTED = re.compile(r"[^\W\d]\w*(?:\.[^\W\d]\w*)+")
 

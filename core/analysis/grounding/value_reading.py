@@ -12,7 +12,7 @@ from core.cells import Cell, to_text
 from core.sources.cypher.quoting import every
 from core.sources.result import Result
 from core.sources.schema import Dialect, Table
-from core.sources.visibility import looks_secret
+from core.sources.secrets.names import looks_secret
 
 FIRST_ROWS = 2_000
 SCANNED_ROWS = 50_000

@@ -23,8 +23,9 @@ def chart_for(
 ) -> Chart | None:
     """With `asked`, a chart that leaves something out, and says so, is better than none."""
     asked = asked or kind is not None
-    if not asked and len(table.rows) > MOST_POINTS * MOST_SERIES:
+    if not asked and table.row_count > MOST_POINTS * MOST_SERIES:
         return None
+    table = table.in_memory()
     shape = shape_of(table)
     if not shape.measures:
         return None

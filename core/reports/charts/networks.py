@@ -37,6 +37,7 @@ class _Link:
 
 
 def network_for(table: Table, title: str) -> Network | None:
+    table = table.in_memory()
     has_nodes = any(next(_nodes_in(cell), None) for row in table.rows for cell in row)
     found = (
         [item for row in table.rows for item in _of_graph(table.columns, row)]

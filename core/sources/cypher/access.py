@@ -13,12 +13,23 @@ from core.sources.cypher.places import Place
 from core.sources.cypher.quoting import quote
 from core.sources.cypher.vocabulary import NAME_PROCEDURES
 from core.sources.schema import Schema
+from core.sources.secrets.names import (
+    SECRET_NAME,
+    SECRET_NUMBER_NAME,
+    looks_secret,
+    may_hold_json,
+    row_keys,
+)
+from core.sources.secrets.values import VALUE_FOLLOWS
 from core.sources.visibility import Visibility
 from core.text import shorten
 
 # Stands in for the label of a node that has none. No rule can name it, so a list of grants
 # does not cover it.
 NO_LABEL = "\0"
+_JSON_SECRET = (
+    f'.*"(?:{SECRET_NAME}"{VALUE_FOLLOWS}["\\[{{]|{SECRET_NUMBER_NAME}"{VALUE_FOLLOWS}[0-9]).*'
+)
 
 
 def has_rules(visibility: Visibility) -> bool:
@@ -59,7 +70,9 @@ class AccessCheck:
                 raise self._denied(
                     "it could read every property of something that has hidden ones",
                     "Name the properties that you need, or return the node as it is",
+                    revealed="" if has_rules(self._visibility) else "those",
                 )
+        await self._check_values(footprint)
 
     async def withheld(self, footprint: Footprint, sample: Schema) -> frozenset[str]:
         """What may be missing from whole nodes and relationships.
@@ -102,13 +115,50 @@ class AccessCheck:
 
     async def _check_property(self, place: Place, key: str) -> None:
         barred = self._barred(place, lambda name: self._visibility.sees_column(name, key))
+        is_secret = all(self._visibility.grants_column(name, key) for name in barred)
         for name in sorted(barred & place.names):
-            raise self._denied(f"{_shown(name)}.{_shown(key)} is not visible here", "Leave it out")
+            dotted = f"{_shown(name)}.{_shown(key)}"
+            raise self._denied(
+                f"{dotted} is not visible here", "Leave it out", dotted if is_secret else ""
+            )
         if await self._reaches(place, barred):
             raise self._denied(
                 f"{_shown(key)} is hidden on some of what the query could match",
                 "Leave it out, or give its node a label wherever it appears",
+                revealed="it" if is_secret else "",
             )
+
+    async def _check_values(self, footprint: Footprint) -> None:
+        """Refuse to read a setting, or to look inside JSON, where the graph has a secret there.
+
+        Cypher has no subquery that could stand in for a label, so unlike in SQL such a value can
+        be masked only once it is in the result, with its key beside it.
+        """
+        anything = {(place, key) for place in footprint.opened for key in self._catalog.keys}
+        for place, key in sorted(footprint.read | anything, key=lambda r: (r[1], r[0].pattern)):
+            subject, fixed = f"n.{quote(key)}", dict(place.fixed)
+            keys = row_keys(key, sorted(self._catalog.keys))
+            tests = [
+                _matches(f"n.{quote(name)}", SECRET_NAME)
+                for name in keys
+                if name not in fixed or looks_secret(fixed[name])
+            ]
+            is_inspected = (place, key) in footprint.inspected or place in footprint.opened
+            if is_inspected and may_hold_json(key):
+                tests.append(_matches(subject, _JSON_SECRET))
+            if not tests:
+                continue
+            narrowed = "".join(f" AND n.{quote(k)} = {_string(v)}" for k, v in sorted(place.fixed))
+            secret = f"{narrowed} AND {subject} IS NOT NULL AND ({' OR '.join(tests)})"
+            if await self._reaches(place, self._unrevealed(place, key), secret):
+                raise self._denied(
+                    f"{_shown(key)} holds a secret on some of what the query could match",
+                    "Match the others by name, or return the node as it is",
+                    revealed=f"{_shown(min(place.names))}.{_shown(key)}" if place.names else "it",
+                )
+
+    def _unrevealed(self, place: Place, key: str) -> set[str]:
+        return self._barred(place, lambda name: self._visibility.reveals(name, key))
 
     def _barred(self, place: Place, allows: Callable[[str], bool]) -> set[str]:
         candidates = self._catalog.names(place.kind) | place.names
@@ -150,10 +200,20 @@ class AccessCheck:
     def _hides_something(self) -> bool:
         return has_rules(self._visibility) or bool(self._catalog.secret_keys)
 
-    def _denied(self, cause: str, remedy: str) -> AccessDenied:
+    def _denied(self, cause: str, remedy: str, revealed: str = "") -> AccessDenied:
+        """`revealed` names what is hidden only for looking like a secret."""
+        wish = f"to add {revealed} to the source's `revealed`" if revealed else "for access"
         return AccessDenied(
-            f"I did not run this on {self._source}: {cause}. {remedy}, or ask an admin for access."
+            f"I did not run this on {self._source}: {cause}. {remedy}, or ask an admin {wish}."
         )
+
+
+def _matches(subject: str, pattern: str) -> str:
+    return f"{subject} =~ {_string(f'(?isu){pattern}')}"
+
+
+def _string(text: str) -> str:
+    return "'" + text.replace("\\", "\\\\").replace("'", "\\'") + "'"
 
 
 def _ordered(places: Iterable[Place]) -> list[Place]:

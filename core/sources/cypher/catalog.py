@@ -3,13 +3,14 @@
 import math
 import time
 from dataclasses import dataclass
+from functools import cached_property
 
 from rapidfuzz import process, utils
 
 from core.errors import SettingsError
 from core.sources.cypher.places import Kind
 from core.sources.cypher.runner import Transaction
-from core.sources.visibility import looks_secret
+from core.sources.secrets.names import is_secret_column, looks_secret, may_be_secret_column
 
 # The embedded graph's db.propertyKeys() lists only the properties that have an index.
 _SCANS_FOR_KEYS = (
@@ -27,9 +28,15 @@ class Catalog:
     def names(self, kind: Kind) -> frozenset[str]:
         return self.labels if kind == "label" else self.relationships
 
-    @property
+    @cached_property
     def secret_keys(self) -> list[str]:
-        return sorted(filter(looks_secret, self.keys))
+        """Those that are a secret under some label or type, such as `value` beside `ApiToken`."""
+        names = self.labels | self.relationships
+        return sorted(
+            key
+            for key in filter(may_be_secret_column, self.keys)
+            if looks_secret(key) or any(is_secret_column(name, key) for name in names)
+        )
 
     def check_hidden(self, hidden: tuple[str, ...], source: str) -> None:
         """A misspelt name would hide nothing, and nobody would notice."""

@@ -31,6 +31,10 @@ class Footprint:
     visited: set[Place] = field(default_factory=set)
     read: set[tuple[Place, str]] = field(default_factory=set)
     """Properties that it reads by name."""
+    inspected: set[tuple[Place, str]] = field(default_factory=set)
+    """Those of them that it computes with or filters by, and does not merely return."""
+    columns: dict[int, set[tuple[Place, str] | None]] = field(default_factory=dict)
+    """The property that each branch returns in a column of the result, or None for all else."""
     opened: set[Place] = field(default_factory=set)
     """Where it may read any property, as `properties(n)` and `n[key]` do."""
     returned: set[Place] = field(default_factory=set)
@@ -44,8 +48,12 @@ class Footprint:
     def open(self, value: Value) -> None:
         self.opened.update(held.place for held in value)
 
+    def inspect(self, properties: set[tuple[Place, str]]) -> None:
+        self.read |= properties
+        self.inspected |= properties
+
     def property_of(self, value: Value, key: str) -> Value:
-        self.read.update((held.place, key) for held in value if not held.wrapping)
+        self.inspect({(held.place, key) for held in value if not held.wrapping})
         self.opened.update(held.place for held in value if held.wrapping[:1] == (None,))
         return _unwrapped(value, key)
 

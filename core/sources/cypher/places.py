@@ -18,6 +18,8 @@ class Place:
     """Binds `n` to everything that the query could find there, and perhaps to more."""
     names: frozenset[str] = frozenset()
     """What is there has one of these labels or types. Empty if the query does not say."""
+    fixed: frozenset[tuple[str, str]] = frozenset()
+    """Properties that the pattern, or its WHERE, requires to equal a given text."""
 
 
 ANY_NODE = Place("label", "(n)")

@@ -1,7 +1,7 @@
 """The layers under the guard: a bounded pool, read transactions, a deadline and caps."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Mapping
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
 from contextlib import asynccontextmanager
 from typing import Any, TypeVar
 
@@ -44,11 +44,11 @@ class Transaction:
         self,
         statement: str,
         parameters: Mapping[str, object],
-        show: Callable[[object], object],
+        show: Callable[[Iterable[object]], Iterable[object]],
         *,
         overflow: bool = False,
     ) -> Result:
-        """The rows of anyone's statement, within the caps, with `show` applied to each value."""
+        """The rows of anyone's statement, within the caps, with `show` applied to each."""
         collector = RowCollector(self._limits, overflow=overflow)
         # The embedded graph calls every statement a write. There the account cannot write.
         if self.engine == "neo4j":
@@ -61,7 +61,7 @@ class Transaction:
                 columns += records.keys()
                 async with asyncio.timeout(None) as deadline:
                     async for record in records:
-                        if not collector.add(map(show, record)):
+                        if not collector.add(show(record)):
                             break
                         # Ahead of the runner's deadline, which would lose the rows.
                         if collector.overflowing and deadline.when() is None:

@@ -19,11 +19,12 @@ from core.sources.cypher.footprint import Footprint
 from core.sources.cypher.guard import Guard
 from core.sources.cypher.runner import Runner, Transaction
 from core.sources.cypher.sampling import sample_schema
-from core.sources.cypher.values import readable, to_parameter
+from core.sources.cypher.values import readable_row, to_parameter
 from core.sources.result import Result
 from core.sources.schema import Dialect, Schema
-from core.sources.source import NO_POLICY, SourcePolicy, Vetted
-from core.sources.visibility import Visibility, looks_secret
+from core.sources.secrets.names import may_be_secret_column, may_hold_json
+from core.sources.source import NO_POLICY, SecretColumns, SourcePolicy, Vetted
+from core.sources.visibility import Visibility
 
 
 @dataclass(frozen=True)
@@ -103,7 +104,7 @@ class CypherSource:
                     f"The source {self._name} cannot take a property straight from an aggregate. "
                     "Give the aggregate a name in a WITH, and take the property from that."
                 )
-            show = partial(readable, visibility=audience)
+            show = partial(readable_row, footprint=statement.footprint, visibility=audience)
             return await transaction.collect(statement.text, values, show, overflow=overflow)
 
         result = await self._runner.run(check_and_run)
@@ -111,6 +112,15 @@ class CypherSource:
         if result.rows and len(statement.columns) != len(result.columns):
             return result
         return replace(result, columns=statement.columns or result.columns)
+
+    async def secret_columns(self) -> SecretColumns:
+        policy, tables = self._policy.visibility, (await self._current_sample()).schema.tables
+        names = ((table.name, column.name) for table in tables for column in table.columns)
+        hidden = (".".join(name) for name in names if policy.hides_as_secret(*name))
+        return SecretColumns(hidden=tuple(sorted(hidden)), keyed=())
+
+    async def own_timezone(self) -> str:
+        return "UTC"
 
     def forget_schema(self) -> None:
         self._sample = None
@@ -160,5 +170,5 @@ def _is_at_stake(footprint: Footprint, audience: Visibility) -> bool:
         or footprint.opened
         or footprint.procedures
         or footprint.undefined
-        or any(looks_secret(key) for _, key in footprint.read)
+        or any(may_be_secret_column(key) or may_hold_json(key) for _, key in footprint.read)
     )

@@ -4,6 +4,7 @@ It errs on the wide side: a variable outlives its scope, and one that appears in
 may be what either of them finds. So no subtlety of an engine's scoping can hide a read.
 """
 
+from dataclasses import replace
 from typing import assert_never
 
 from core.sources.cypher import places, syntax
@@ -14,13 +15,17 @@ from core.sources.cypher.syntax import NodePattern, PathPattern, RelationshipPat
 
 
 def trace(query: syntax.Query) -> Footprint:
-    tracer = _Tracer()
+    tracer = _Tracer(query)
     columns = tracer.query(query, {})
     tracer.footprint.returned.update(held.place for value in columns.values() for held in value)
     return tracer.footprint
 
 
 class _Tracer(ExpressionTracer):
+    def __init__(self, query: syntax.Query) -> None:
+        super().__init__()
+        self._last_clauses = [branch[-1] for branch in query.branches]
+
     def query(self, query: syntax.Query, outer: Scope) -> Scope:
         """The columns that it returns."""
         columns: Scope = {}
@@ -36,7 +41,7 @@ class _Tracer(ExpressionTracer):
             case syntax.Match(paths, where):
                 # A condition inside one pattern may use a variable of a later one.
                 for path in paths:
-                    self._declare(path, scope)
+                    self._declare(path, scope, where)
                 for path in paths:
                     self._conditions(path, scope)
                 self.test([where], scope)
@@ -59,8 +64,13 @@ class _Tracer(ExpressionTracer):
 
     def _projection(self, projection: syntax.Projection, scope: Scope) -> Scope:
         columns = dict(scope) if projection.star else {}
-        for item in projection.items:
-            name, value = item.name or "", self.value(item.expression, scope)
+        is_result = not projection.star and any(projection is c for c in self._last_clauses)
+        for number, item in enumerate(projection.items):
+            name = item.name or ""
+            if is_result:
+                value = self._column(number, item.expression, scope)
+            else:
+                value = self.value(item.expression, scope)
             if not name or name in columns:
                 self.nameless |= value
             self.bind(columns, name, value | columns.get(name, PLAIN))
@@ -73,12 +83,28 @@ class _Tracer(ExpressionTracer):
         scope.update(columns)
         return columns
 
+    def _column(self, number: int, expression: syntax.Expression, scope: Scope) -> Value:
+        """A column of the result. A property that goes there as it is can still be masked."""
+        shown = self.footprint.columns.setdefault(number, set())
+        match expression:
+            case syntax.Property(syntax.Variable() as variable, key):
+                subject = self.value(variable, scope)
+                if subject and not any(held.wrapping for held in subject):
+                    properties = {(held.place, key) for held in subject}
+                    self.footprint.read |= properties
+                    shown |= properties
+                    return PLAIN
+        shown.add(None)
+        return self.value(expression, scope)
+
     def path(self, path: PathPattern, scope: Scope) -> Value:
         value = self._declare(path, scope)
         self._conditions(path, scope)
         return value
 
-    def _declare(self, path: PathPattern, scope: Scope) -> Value:
+    def _declare(
+        self, path: PathPattern, scope: Scope, where: "syntax.Expression | None" = None
+    ) -> Value:
         """Bind a path's variables, and give the value of the path itself."""
         declared: Scope = {}
         members = PLAIN
@@ -86,14 +112,14 @@ class _Tracer(ExpressionTracer):
             if isinstance(element, PathPattern):
                 members |= self._declare(element, declared)
                 continue
-            place = _place(path, index, element)
+            place = replace(_place(path, index, element), fixed=_fixed(element, where))
             found = [place]
             value = frozenset({Held(place)})
             if isinstance(element, RelationshipPattern) and element.repeated:
                 found.append(places.passed_through(element))
                 value = wrapped(value)
             self.footprint.visited.update(found)
-            self.footprint.read.update((place, key) for key, _ in element.properties)
+            self.footprint.inspect({(place, key) for key, _ in element.properties})
             members |= wrapped(frozenset(map(Held, found)))
             if element.variable is not None:
                 _merge(declared, {element.variable: value})
@@ -128,6 +154,23 @@ def _place(path: PathPattern, index: int, element: NodePattern | RelationshipPat
     if isinstance(element, NodePattern):
         return places.node_place(path.elements, index, element)
     return places.relationship_place(path.elements, index, element)
+
+
+def _fixed(
+    element: NodePattern | RelationshipPattern, where: "syntax.Expression | None"
+) -> frozenset[tuple[str, str]]:
+    required, pending = list(element.properties), [where, element.where]
+    while pending:
+        match pending.pop():
+            case syntax.Operation(operators, operands) if set(operators) == {"AND"}:
+                pending += operands
+            case syntax.Operation(("=",), (syntax.Property(syntax.Variable(name), key), value)):
+                required += [(key, value)] if name == element.variable else []
+    return frozenset(
+        (key, value.value)
+        for key, value in required
+        if isinstance(value, syntax.Constant) and value.kind == "string" and "\\" not in value.value
+    )
 
 
 def _merge(scope: Scope, more: Scope) -> None:

@@ -13,6 +13,8 @@ class Statement:
     text: str
     values: Mapping[str, Cell] = field(default_factory=dict)
     """In the order of their placeholders' numbers. With none, the driver must not touch `text`."""
+    zone: str | None = None
+    """The session's time zone while it runs, as a name or an offset. None keeps the server's."""
 
 
 def bind(text: str, parameters: Mapping[str, Cell], rules: Rules) -> Statement:

@@ -1,11 +1,12 @@
 """Finds the table or the column that one name stands for."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from sqlglot import exp
 
 from core.errors import AccessDenied, ThreadqueryError, Unsupported
+from core.sources.secrets.names import looks_secret
 from core.sources.sql.catalog.catalog import Catalog, Origin
 from core.sources.sql.parser import start_of
 from core.sources.sql.scopes import (
@@ -17,7 +18,6 @@ from core.sources.sql.scopes import (
     TableUse,
     side_by_side,
 )
-from core.sources.visibility import looks_secret
 
 
 class UnknownTable(ThreadqueryError):
@@ -28,15 +28,33 @@ def denied(name: str) -> AccessDenied:
     return AccessDenied(f"{name} is hidden here. Leave it out, or ask an admin for access.")
 
 
+def denied_secret(name: str, entry: str) -> AccessDenied:
+    return AccessDenied(
+        f"{name} is hidden here, because it looks like a secret. Leave it out, or ask an admin "
+        f"to add {entry} to the source's `revealed`."
+    )
+
+
 class Names:
     """Looks names up, and keeps what it learns of the statement on the way."""
 
-    def __init__(self, catalog: Catalog, hidden: Mapping[str, frozenset[str]]) -> None:
+    def __init__(
+        self,
+        catalog: Catalog,
+        hidden: Mapping[str, frozenset[str]],
+        secrets: Collection[Origin] = (),
+    ) -> None:
+        """`secrets` are those hidden columns that `revealed` would show."""
+        self._secrets = secrets
         self._catalog = catalog
         self._rules = catalog.rules
         self._hidden = hidden
         self.uses: list[TableUse] = []
         self.read: set[Origin] = set()
+        self.references: list[tuple[exp.Expr, Origins]] = []
+        """Each column, whole row and subquery in an expression, and where its value is from."""
+        self.rows: set[int] = set()
+        """The ids of those that are whole rows."""
         self.proven: set[int] = set()
         """Where a name starts that can only be a column."""
         self.doubtful = False
@@ -59,6 +77,9 @@ class Names:
             raise UnknownTable(written)
         hidden = self._hidden.get(table.name, frozenset())
         if len(hidden) == len(table.columns):
+            if all((table.name, column) in self._secrets for column in hidden):
+                entry = table.name if table.kind == "view" else f"{table.name}.{min(hidden)}"
+                raise denied_secret(written, entry)
             raise denied(written)
         use = TableUse(node, table)
         self.uses.append(use)
@@ -83,10 +104,16 @@ class Names:
 
     def column(self, node: exp.Column, scope: Scope) -> Origins:
         if node.is_star:
-            return self.whole(scope.named(self.key(node.args["table"]))[:1]).origins
-        found = self._qualified(node, scope) if node.table else self._bare(node, scope)
+            found = self._row(node, scope.named(self.key(node.args["table"])))
+        else:
+            found = self._qualified(node, scope) if node.table else self._bare(node, scope)
         self.read |= found
+        self.references.append((node, found))
         return found
+
+    def constant(self, node: exp.Expr) -> Origins:
+        """What any other part of an expression adds to its origins."""
+        return NOTHING
 
     def whole(self, relations: list[Relation]) -> Relation:
         relation = side_by_side(relations)
@@ -100,7 +127,9 @@ class Names:
             self.read |= found
             return found
         if name in relation.withheld:
-            raise denied(".".join(relation.withheld[name]))
+            dotted = ".".join(relation.withheld[name])
+            is_secret = relation.withheld[name] in self._secrets
+            raise denied_secret(dotted, dotted) if is_secret else denied(dotted)
         if name in self._rules.row_ids and len(relation.uses) == 1:
             table = relation.uses[0].table
             keys = table.primary_key
@@ -136,8 +165,12 @@ class Names:
             if any(origins is not None for origins in found):
                 return NOTHING.union(*filter(None, found))
         if rows := scope.named(name):
-            return self.whole(rows[:1]).origins
+            return self._row(node, rows)
         return self._unknown(node, [r for level in scope.outwards() for _, r in level.sources])
+
+    def _row(self, node: exp.Column, candidates: list[Relation]) -> Origins:
+        self.rows.add(id(node))
+        return self.whole(candidates[:1]).origins
 
     def _unknown(self, node: exp.Column, relations: list[Relation]) -> Origins:
         self.doubtful = True
@@ -145,7 +178,7 @@ class Names:
         # It may have been added since the catalog was read. In SQLite it may also be a string.
         quoted_text = self._rules.strings_as_names and node.this.args.get("quoted")
         if looks_secret(node.name) and not spills and not (quoted_text and not node.table):
-            raise denied(node.name)
+            raise denied_secret(node.name, "it")
         return NOTHING.union(*spills)
 
     def _spelling(self, node: exp.Expr | None) -> str:

@@ -1,8 +1,9 @@
 """sqlglot, held to the lexer's reading of the text and to a budget of steps."""
 
 import threading
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import cache
+from typing import Any
 
 from cachetools import LRUCache, cached
 from sqlglot import Dialect, Parser, exp
@@ -12,7 +13,7 @@ from sqlglot.tokenizer_core import TokenType
 
 from core.errors import QueryError, Unsupported
 from core.sources.sql.dialects import Rules
-from core.sources.sql.lexer import Token
+from core.sources.sql.lexer import Token, significant
 from core.text import shorten
 
 _QUOTED = {TokenType.IDENTIFIER, *(kind for kind in TokenType if kind.name.endswith("STRING"))}
@@ -20,6 +21,7 @@ _QUOTED = {TokenType.IDENTIFIER, *(kind for kind in TokenType if kind.name.endsw
 _STEPS_PER_TOKEN = 30
 _SPARE_STEPS = 20_000
 _CHARACTERS_KEPT = 20_000
+_SPANNED_RULES = ("primary", "function", "type", "unary", "factor", "term", "bitwise", "expression")
 
 
 def parse(text: str, tokens: list[Token], rules: Rules, bound: Collection[str] = ()) -> exp.Expr:
@@ -38,9 +40,7 @@ def parse(text: str, tokens: list[Token], rules: Rules, bound: Collection[str] =
 def _parsed(
     text: str, tokens: list[Token], rules: Rules, bound: frozenset[str]
 ) -> tuple[exp.Expr, int]:
-    for token in tokens:
-        if token.kind == "parameter" and token.text[1:] in bound:
-            text = text[: token.start] + "0".ljust(len(token.text)) + text[token.end :]
+    text = _without_parameters(text, tokens, bound)
     dialect = Dialect.get_or_raise(rules.name)
     try:
         theirs = dialect.tokenize(text)
@@ -56,6 +56,31 @@ def _parsed(
     if tree is None:
         raise QueryError("it has a syntax error. Correct it and try again.")
     return tree, len(text)
+
+
+def parse_with_spans(text: str, rules: Rules, bound: Collection[str]) -> exp.Expr:
+    """For text that the guard has passed. `span_of` then finds its expressions in the text."""
+    text = _without_parameters(text, significant(text, rules), bound)
+    dialect = Dialect.get_or_raise(rules.name)
+    [tree] = _span_parser_class(rules.name)(dialect=dialect).parse(dialect.tokenize(text), text)
+    assert tree is not None, "the guard has parsed it"
+    return tree
+
+
+def span_of(node: exp.Expr) -> tuple[int, int] | None:
+    """Where an expression starts and ends. None for some, such as `a + b` in `a + b + c`."""
+    parts = node.parts if isinstance(node, exp.Column) else [node]
+    if isinstance(node, exp.Column | exp.Literal) and all("start" in p.meta for p in parts):
+        return parts[0].meta["start"], parts[-1].meta["end"] + 1
+    return node.meta.get("span")
+
+
+def _without_parameters(text: str, tokens: list[Token], bound: Collection[str]) -> str:
+    """With a number of the same length in the place of each."""
+    for token in tokens:
+        if token.kind == "parameter" and token.text[1:] in bound:
+            text = text[: token.start] + "0" * len(token.text) + text[token.end :]
+    return text
 
 
 def start_of(node: exp.Expr) -> int:
@@ -103,3 +128,22 @@ def _parser_class(dialect: str) -> type[Parser]:
             super()._advance(times)
 
     return Verbatim
+
+
+@cache
+def _span_parser_class(dialect: str) -> type[Parser]:
+    """sqlglot notes positions only for names and literals."""
+    base = _parser_class(dialect)
+
+    def noting_span(rule: Callable[..., Any]) -> Callable[..., Any]:
+        def parse_rule(parser: Any, *arguments: Any, **options: Any) -> Any:
+            first = parser._curr
+            node = rule(parser, *arguments, **options)
+            if isinstance(node, exp.Expr):
+                node.meta.setdefault("span", (first.start, parser._prev.end + 1))
+            return node
+
+        return parse_rule
+
+    names = (f"_parse_{rule}" for rule in _SPANNED_RULES)
+    return type("Spanned", (base,), {name: noting_span(getattr(base, name)) for name in names})

@@ -1,9 +1,9 @@
-"""Names as the product writes them in SQL."""
+"""Names and strings as the product writes them in SQL."""
 
 import re
 from functools import lru_cache
 
-from core.sources.schema import Dialect
+from core.sources.schema import Dialect, Table
 from core.sources.sql.dialects import RULES
 
 _PLAIN = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
@@ -20,3 +20,13 @@ def quote(name: str, dialect: Dialect) -> str:
     ):
         return name
     return rules.quote + name.replace(rules.quote, rules.quote * 2) + rules.quote
+
+
+def quote_table(table: Table, dialect: Dialect) -> str:
+    return ".".join(quote(part, dialect) for part in (table.namespace, table.bare_name) if part)
+
+
+def string(text: str, dialect: Dialect) -> str:
+    """A literal, for the session modes that the runners pin."""
+    escaped = text.replace("\\", "\\\\") if dialect == "mysql" else text
+    return "'" + escaped.replace("'", "''") + "'"

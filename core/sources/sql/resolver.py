@@ -191,10 +191,12 @@ class Resolver:
                 found |= self._names.column(node, scope)
             elif isinstance(node, _QUERIES):
                 relation = self._query(node, scope)
+                self._names.references.append((node, relation.origins))
                 found |= relation.origins | relation.filters
             elif _is_unexplained(node):
                 raise _unchecked()
             else:
+                found |= self._names.constant(node)
                 pending += node.iter_expressions()
         return found
 

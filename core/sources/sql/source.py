@@ -9,25 +9,27 @@ from functools import partial
 from zoneinfo import ZoneInfo
 
 from core.cells import Cell
-from core.errors import QueryError, Refused
+from core.errors import QueryError, Refused, SourceUnavailable
 from core.limits import Limits
 from core.sources.account import Account
 from core.sources.result import Result
 from core.sources.schema import Dialect, Schema
-from core.sources.source import NO_POLICY, SourcePolicy, Vetted
+from core.sources.secrets.values import masked_row, masked_text
+from core.sources.source import NO_POLICY, SecretColumns, SourcePolicy, Vetted
 from core.sources.sql.accounts import read_account
 from core.sources.sql.address import parse_address
 from core.sources.sql.binding import bind
 from core.sources.sql.catalog.sizes import estimated_rows
 from core.sources.sql.guard.guard import Read
 from core.sources.sql.guard.passed import key_of
-from core.sources.sql.new_secrets import shows_new_secret
 from core.sources.sql.runners.pool import Pool
 from core.sources.sql.snapshot import Snapshot, take_snapshot
+from core.sources.sql.zones.localizer import Localizer
 from core.sources.visibility import Visibility
 from core.text import printable, shorten
 
 _MESSAGE_CHARACTERS = 500
+_ATTEMPTS = 3
 
 
 class SqlSource:
@@ -40,6 +42,7 @@ class SqlSource:
         self._limits = limits
         self._policy = policy
         self._pool = Pool(name, address, limits)
+        self._localizer = Localizer(name, self._rules, self._pool.fetch, limits.schema_seconds)
         self._snapshot: Snapshot | None = None
         self._reading: asyncio.Task[Snapshot] | None = None
         self._forgotten = False
@@ -59,7 +62,11 @@ class SqlSource:
     async def vet(
         self, text: str, visibility: Visibility, parameters: Mapping[str, Cell] | None = None
     ) -> Vetted:
-        return (await self._vet(text, visibility, parameters or {}))[0]
+        for _ in range(_ATTEMPTS):
+            vetted, snapshot = await self._vet(text, visibility, parameters or {})
+            if await self._still_holds(vetted, snapshot):
+                return vetted
+        raise self._keeps_changing()
 
     async def query(
         self,
@@ -70,12 +77,41 @@ class SqlSource:
         overflow: bool = False,
         timezone: ZoneInfo | None = None,
     ) -> Result:
-        run = partial(self._run, text, visibility, parameters or {}, overflow, timezone)
-        result, snapshot = await run()
-        if shows_new_secret(text, result.columns, snapshot.catalog):
-            self.forget_schema()
-            result, _ = await run()
-        return result
+        for _ in range(_ATTEMPTS):
+            vetted, snapshot = await self._vet(text, visibility, parameters or {})
+            if timezone:
+                statement = await self._localizer.statement(
+                    vetted.statement, parameters or {}, snapshot.catalog, timezone
+                )
+            else:
+                statement = bind(vetted.statement, parameters or {}, self._rules)
+            show = partial(masked_row, revealed=vetted.revealed)
+            try:
+                result = await self._pool.query(statement, overflow, show)
+            # A server's error can quote a value, so it is treated as a result is.
+            except QueryError as error:
+                if await self._still_holds(vetted, snapshot):
+                    raise type(error)(masked_text(str(error))) from None
+            else:
+                if await self._still_holds(vetted, snapshot):
+                    return result
+        raise self._keeps_changing()
+
+    async def secret_columns(self) -> SecretColumns:
+        snapshot = await self._current()
+        sight = await snapshot.sight(Visibility())
+        keyed = (
+            (table, column)
+            for table, column in snapshot.secrets.keyed
+            if column not in sight.hidden.get(table, ())
+        )
+        return SecretColumns(
+            hidden=tuple(sorted(map(".".join, sight.revealable))),
+            keyed=tuple(sorted(map(".".join, keyed))),
+        )
+
+    async def own_timezone(self) -> str:
+        return await self._localizer.own_zone()
 
     def forget_schema(self) -> None:
         self._snapshot, self._forgotten = None, True
@@ -111,18 +147,18 @@ class SqlSource:
         snapshot.passed.add(key, vetted)
         return vetted, snapshot
 
-    async def _run(
-        self,
-        text: str,
-        visibility: Visibility,
-        parameters: Mapping[str, Cell],
-        overflow: bool,
-        timezone: ZoneInfo | None,
-    ) -> tuple[Result, Snapshot]:
-        """With the snapshot that it was vetted against, which another may have replaced by now."""
-        vetted, snapshot = await self._vet(text, visibility, parameters)
-        statement = bind(vetted.statement, parameters, self._rules)
-        return await self._pool.query(statement, overflow, timezone), snapshot
+    async def _still_holds(self, vetted: Vetted, snapshot: Snapshot) -> bool:
+        """Whether the verdict fits the schema as it is now. If not, the schema is read anew."""
+        holds = await snapshot.still_holds(vetted.tables, self._pool.fetch)
+        if not holds and snapshot is self._snapshot:
+            self.forget_schema()
+        return holds
+
+    def _keeps_changing(self) -> SourceUnavailable:
+        return SourceUnavailable(
+            f"The tables of {self._name} keep changing, so I cannot tell what the query would "
+            "show. Try again in a moment."
+        )
 
     @property
     def _is_fresh(self) -> bool:

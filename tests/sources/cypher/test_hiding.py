@@ -20,7 +20,9 @@ CREATE (pat:Patient {name: 'Pat', note: 'unseen'}),
        (:Doctor {name: 'Dee', note: 'busy'})-[:TREATS {fee: 'unseen', since: 2020}]->(pat),
        (:Volunteer:Patient {name: 'Val', note: 'unseen'}),
        (:`Court Case` {name: 'Pat v. Clinic'})-[:CONCERNS]->(pat),
-       (:Login {name: 'first'})
+       (:Login {name: 'first'}),
+       (:Setting {key: 'smtp_password', value: 'unseen'}), (:Setting {key: 'theme', value: 'dark'}),
+       (:ApiToken {name: 'ci', hash: 'unseen'}), (:Hook {config: '{"a": 1, "secret": "unseen"}'})
 """
 
 
@@ -264,3 +266,24 @@ async def test_a_misspelt_hidden_name_closes_the_source(
     for attempt in (source.schema(ALL), source.query("MATCH (p:Patient) RETURN p.note", ALL)):
         with pytest.raises(SettingsError, match=f"hides {entry}.*nearest is {nearest}"):
             await attempt
+
+
+async def test_secrets_among_values_are_masked_or_refused(clinic, open_source, clinic_address):
+    for query in (
+        "MATCH (s:Setting) RETURN s",
+        "MATCH (t:ApiToken) RETURN t",
+        "MATCH (h:Hook) RETURN h, h.config",
+    ):
+        assert "unseen" not in str((await clinic.query(query, ALL)).rows), query
+    theme = "MATCH (s:Setting {key: 'theme'}) RETURN s.value"
+    assert (await clinic.query(theme, ALL)).rows == (("dark",),)
+    refused = [
+        "MATCH (s:Setting) RETURN s.value",
+        "MATCH (s:Setting) WHERE s.value STARTS WITH 'u' RETURN count(*)",
+        "MATCH (t:ApiToken) RETURN t.hash",
+        "MATCH (h:Hook) RETURN replace(h.config, 'secret', 'x')",
+    ]
+    assert await undenied(clinic, ALL, refused) == []
+    opened = open_source(clinic_address, SourcePolicy(revealed=("Setting.value", "Hook.config")))
+    for query in (refused[0], "MATCH (h:Hook) RETURN h.config"):
+        assert "unseen" in str((await opened.query(query, ALL)).rows), query

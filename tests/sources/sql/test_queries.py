@@ -77,7 +77,7 @@ async def test_decimals_stay_exact(source):
                 "INTERVAL '1 year 2 days'": "1 year 2 days",
                 "'infinity'::timestamptz": "infinity",
                 "DATE '0044-03-15 BC'": "0044-03-15 BC",
-                "ARRAY[1.50, NULL]": '["1.50", null]',
+                "ARRAY[1.50, NULL]": "[1.50, null]",
                 "'NaN'::numeric": "NaN",
                 "int4range(1, 3)": "[1, 3)",
                 "'127.0.0.1'::inet": "127.0.0.1",

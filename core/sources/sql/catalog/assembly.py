@@ -6,7 +6,8 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from core.sources.schema import Column, Link, Schema, Table
-from core.sources.sql.catalog.catalog import Catalog, Origin, Routines
+from core.sources.secrets.names import names_secret
+from core.sources.sql.catalog.catalog import SECRET_KEY, Catalog, Origin, Routines
 from core.sources.sql.dialects import Rules
 from core.sources.sql.lexer import significant
 
@@ -26,6 +27,7 @@ class ColumnRow(NamedTuple):
     expression: str | None = None
     """Of a generated column; "" if it cannot be read."""
     readable: bool = True
+    collation: str = ""
 
 
 class KeyRow(NamedTuple):
@@ -71,6 +73,7 @@ def assemble(listing: Listing, rules: Rules) -> Catalog:
         unreadable=frozenset((c.table, c.column.name) for c in listing.columns if not c.readable),
         definitions={row.name: row.definition for row in rows if row.kind == "view"},
         derived=_derived(listing, columns, rules),
+        collations={(c.table, c.column.name): c.collation for c in listing.columns if c.collation},
         routines=listing.routines,
     )
 
@@ -121,4 +124,6 @@ def _derived(
             for sibling in columns[row.table]
             if unclear or sibling.name.casefold() in named
         )
+        if any(token.kind == "string" and names_secret(token.unquoted) for token in tokens):
+            derived[row.table, row.column.name].add(SECRET_KEY)
     return {column: frozenset(origins) for column, origins in derived.items()}

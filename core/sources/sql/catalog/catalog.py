@@ -10,6 +10,8 @@ from core.sources.sql.dialects import RULES, Rules
 
 Origin = tuple[str, str]
 """A table's name and one of its columns."""
+SECRET_KEY: Origin = ("", "secret key")
+"""Stands for what a view or a generated column picks out of JSON by a secret's key."""
 Fetch = Callable[[str], Awaitable[list[Any]]]
 """Runs one of the fixed catalog queries and gives all its rows."""
 
@@ -37,6 +39,8 @@ class Catalog:
     """Each view's query, or "" where the account may not read it."""
     derived: Mapping[Origin, frozenset[Origin]] = field(default_factory=dict)
     """What the columns of tables, such as generated ones, are made from."""
+    collations: Mapping[Origin, str] = field(default_factory=dict)
+    """Those that an expression over the column would lose."""
     routines: Routines = Routines()
 
     @property

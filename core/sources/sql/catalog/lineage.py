@@ -3,45 +3,76 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from sqlglot import exp
+
 from core.errors import ThreadqueryError
 from core.sources.schema import Table
-from core.sources.sql.catalog.catalog import Catalog, Origin
+from core.sources.secrets.names import names_secret
+from core.sources.sql.catalog.catalog import SECRET_KEY, Catalog, Origin
 from core.sources.sql.functions import FunctionList, calls
+from core.sources.sql.json_paths import picked_keys
 from core.sources.sql.lexer import scan, significant, without_comments
 from core.sources.sql.names import Names
 from core.sources.sql.parser import parse
 from core.sources.sql.resolver import Resolver
+from core.sources.sql.scopes import NOTHING, Origins
 
 UNKNOWN: Origin = ("", "")
 """Stands for whatever a view reads that could not be followed."""
+SECRET_WORD: Origin = ("", "secret word")
+"""Stands for a comparison with a secret's name, as in `name = 'smtp_password'`."""
 
 
 @dataclass(frozen=True)
 class Lineage:
     origins: Mapping[Origin, frozenset[Origin]]
     """All that a column is computed from or filtered by, through any number of views."""
+    values: Mapping[Origin, frozenset[Origin]]
+    """The same, without what it is only filtered by."""
     untraced: tuple[str, ...]
 
 
+class _ViewNames(Names):
+    """Also notes where a definition spells out a secret's name."""
+
+    def constant(self, node: exp.Expr) -> Origins:
+        is_compared = isinstance(node, exp.Literal) and node.find_ancestor(exp.Predicate, exp.Case)
+        if any(map(names_secret, picked_keys(node) or ())):
+            found = frozenset({SECRET_KEY})
+        elif is_compared and names_secret(node.name):
+            found = frozenset({SECRET_WORD})
+        else:
+            return NOTHING
+        self.read |= found
+        return found
+
+
 def trace(catalog: Catalog, functions: FunctionList) -> Lineage:
-    direct = dict(catalog.derived)
+    direct, values = dict(catalog.derived), dict(catalog.derived)
     untraced = []
     for name, definition in catalog.definitions.items():
         view = catalog.schema.by_name[name]
         try:
-            origins = _view_origins(view, definition, catalog, functions)
+            traced = _view_origins(view, definition, catalog, functions)
         except (ThreadqueryError, RecursionError):
-            origins = None
-        if origins is None:
+            traced = None
+        if traced is None:
             untraced.append(name)
-            origins = [frozenset({UNKNOWN})] * len(view.columns)
-        direct.update(zip(((name, column.name) for column in view.columns), origins, strict=True))
-    return Lineage({column: _reachable(column, direct) for column in direct}, tuple(untraced))
+        outputs, filters = traced or ([frozenset({UNKNOWN})] * len(view.columns), NOTHING)
+        for column, origins in zip(view.columns, outputs, strict=True):
+            values[name, column.name] = origins
+            direct[name, column.name] = origins | filters
+    return Lineage(
+        origins={column: _reachable(column, direct) for column in direct},
+        values={column: _reachable(column, values) for column in values},
+        untraced=tuple(untraced),
+    )
 
 
 def _view_origins(
     view: Table, definition: str, catalog: Catalog, functions: FunctionList
-) -> list[frozenset[Origin]] | None:
+) -> tuple[list[Origins], Origins] | None:
+    """Those of each of its columns, and those that decide which rows it has."""
     rules = catalog.rules
     text = without_comments(scan(definition, rules))
     tokens = significant(text, rules)
@@ -50,7 +81,7 @@ def _view_origins(
     tree = parse(text, tokens, rules)
     if not all(functions.reads_nothing(call) for call in calls(tokens, tree, rules)):
         return None
-    names = Names(catalog, hidden={})
+    names = _ViewNames(catalog, hidden={})
     resolver = Resolver(names, rules)
     relation = resolver.statement(tree, tokens)
     if (
@@ -59,8 +90,8 @@ def _view_origins(
         or relation.spill is not None
         or len(relation.outputs) != len(view.columns)
     ):
-        return [frozenset(names.read)] * len(view.columns)
-    return [output.origins | relation.filters for output in relation.outputs]
+        return [frozenset(names.read)] * len(view.columns), NOTHING
+    return [output.origins for output in relation.outputs], relation.filters
 
 
 def _reachable(column: Origin, direct: Mapping[Origin, frozenset[Origin]]) -> frozenset[Origin]:

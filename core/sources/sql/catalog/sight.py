@@ -9,7 +9,8 @@ from core.errors import SettingsError
 from core.sources.schema import Schema
 from core.sources.sql.catalog.catalog import Catalog, Origin
 from core.sources.sql.catalog.lineage import UNKNOWN, Lineage
-from core.sources.visibility import Grant, Visibility, looks_secret
+from core.sources.sql.catalog.secrets import Secrets
+from core.sources.visibility import Grant, Visibility
 from core.text import printable
 
 
@@ -18,26 +19,27 @@ class Sight:
     schema: Schema
     hidden: Mapping[str, frozenset[str]]
     """The hidden columns of each table that has any. A hidden table is one with all hidden."""
+    revealable: frozenset[Origin]
+    """Those of them that no rule hides: secrets, and what is or may be made from one."""
+    secrets: Secrets
 
 
-def see(catalog: Catalog, lineage: Lineage, visibility: Visibility) -> Sight:
-    columns = [(table.name, c.name) for table in catalog.schema.tables for c in table.columns]
-    secrets = {
-        column
-        for column in columns
-        if looks_secret(column[1]) and _dotted(column) not in visibility.revealed
-    }
+def see(catalog: Catalog, lineage: Lineage, secrets: Secrets, visibility: Visibility) -> Sight:
     hidden: dict[str, set[str]] = {}
-    for column in columns:
-        origins = lineage.origins.get(column)
-        if (
-            column in catalog.unreadable
-            or not visibility.sees_column(*column)
-            or (origins and not _may_derive(column, origins, visibility, secrets))
-        ):
-            hidden.setdefault(column[0], set()).add(column[1])
+    revealable = set()
+    for column in ((table.name, c.name) for table in catalog.schema.tables for c in table.columns):
+        origins = lineage.origins.get(column, frozenset())
+        is_allowed = column not in catalog.unreadable and _is_granted(column, origins, visibility)
+        if is_allowed and not _shows_secret(column, origins, visibility, secrets.columns):
+            continue
+        hidden.setdefault(column[0], set()).add(column[1])
+        if is_allowed:
+            revealable.add(column)
     return Sight(
-        _without(catalog.schema, hidden), {name: frozenset(some) for name, some in hidden.items()}
+        schema=_without(catalog.schema, hidden),
+        hidden={name: frozenset(some) for name, some in hidden.items()},
+        revealable=frozenset(revealable),
+        secrets=secrets,
     )
 
 
@@ -58,21 +60,30 @@ def require_known(names: tuple[str, ...], catalog: Catalog, source: str) -> None
             )
 
 
-def _may_derive(
-    column: Origin, origins: frozenset[Origin], visibility: Visibility, secrets: set[Origin]
+def _is_vouched(column: Origin, visibility: Visibility) -> bool:
+    return bool({_dotted(column), column[0].casefold()} & visibility.revealed)
+
+
+def _shows_secret(
+    column: Origin, origins: frozenset[Origin], visibility: Visibility, secrets: frozenset[Origin]
 ) -> bool:
-    """Only what is hidden by name taints a view: a view is how to grant part of a table."""
-    vouched = bool({_dotted(column), column[0].casefold()} & visibility.revealed)
-    if origins & secrets and not vouched:
+    if column in secrets:
+        return True
+    if not origins or _is_vouched(column, visibility):
         return False
-    blind = UNKNOWN in origins and not vouched
     granted = any(
         grant.only is not None and grant.sees_column(*column)
         for party in visibility.parties
         for grant in party
     )
-    if blind and secrets and not granted:
-        return False
+    return bool(origins & secrets or (UNKNOWN in origins and secrets and not granted))
+
+
+def _is_granted(column: Origin, origins: frozenset[Origin], visibility: Visibility) -> bool:
+    """Only what is hidden by name taints a view: a view is how to grant part of a table."""
+    if not origins:
+        return visibility.grants_column(*column)
+    blind = UNKNOWN in origins and not _is_vouched(column, visibility)
     names = {name for origin in origins for name in (origin[0].casefold(), _dotted(origin))}
 
     def allows(grant: Grant) -> bool:

@@ -1,7 +1,7 @@
 """Reads the catalog of a SQLite file."""
 
 from contextlib import suppress
-from itertools import product
+from itertools import pairwise, product
 
 from core.errors import QueryError
 from core.sources.schema import Column
@@ -49,6 +49,7 @@ async def read(fetch: Fetch) -> Listing:
             Column(name, kind, nullable=bool(nullable)),
             _column_definition(sql[table], name) if generated else None,
             readable=table not in shadows,
+            collation=_collation(sql[table], name),
         )
         for table, name, kind, nullable, _, generated in rows
     ]
@@ -95,6 +96,13 @@ def _column_definition(sql: str, column: str) -> str:
             parts[-1].append(token)
     declared = (part for part in parts[1:] if part and part[0].unquoted == column)
     return next((sql[part[0].start : part[-1].end] for part in declared), "")
+
+
+def _collation(sql: str, column: str) -> str:
+    if "collate" not in sql.lower():
+        return ""
+    tokens = significant(_column_definition(sql, column), SQLITE)
+    return next((b.text for a, b in pairwise(tokens) if a.keyword == "collate"), "")
 
 
 def _searched(table: str, sql: str, columns: list[ColumnRow]) -> list[tuple[Origin, Origin]]:

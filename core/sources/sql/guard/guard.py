@@ -1,6 +1,7 @@
 """The guard's steps in order: tokens, the parsed statement, functions, names, hidden columns."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from rapidfuzz import fuzz, process
 from sqlglot import exp
@@ -13,12 +14,14 @@ from core.sources.sql.catalog.catalog import Catalog
 from core.sources.sql.catalog.sight import Sight
 from core.sources.sql.dialects import Rules
 from core.sources.sql.functions import Call, FunctionList, calls
+from core.sources.sql.guard.documents import opened_documents
 from core.sources.sql.guard.masking import mask
 from core.sources.sql.guard.screening import not_a_read, screen, too_deep
 from core.sources.sql.lexer import Token, with_neighbours
 from core.sources.sql.names import Names, UnknownTable
 from core.sources.sql.parser import parse
 from core.sources.sql.resolver import Resolver
+from core.sources.sql.scopes import Relation
 
 _EFFECTS: dict[type[exp.Expr], str] = {
     exp.DML: "it changes data",
@@ -50,9 +53,9 @@ class Read:
         """Check what it calls and what it reads, for one audience."""
         called = calls(self._tokens, self._tree, self._rules)
         self._refuse([call for call in called if not functions.allows(call)])
-        names = Names(catalog, sight.hidden)
+        names = Names(catalog, sight.hidden, sight.revealable)
         try:
-            Resolver(names, self._rules).statement(self._tree, self._tokens)
+            relation = Resolver(names, self._rules).statement(self._tree, self._tokens)
         except UnknownTable as error:
             raise _no_such_table(str(error), sight) from None
         except RecursionError:
@@ -60,7 +63,26 @@ class Read:
         fields = _fields(self._tokens, names)
         self._refuse([Call(name) for name in fields if not functions.allows_as_field(name)])
         self._refuse_row_types(catalog, sight)
-        return mask(self._text, self._tokens, names, sight.hidden, self._rules)
+        opened = opened_documents(self._tree, names, sight.secrets)
+        return replace(
+            mask(self._text, self._tokens, names, catalog, sight, opened),
+            tables=frozenset(use.table.name for use in names.uses),
+            revealed=self._revealed_places(relation, names, sight),
+        )
+
+    def _revealed_places(self, relation: Relation, names: Names, sight: Sight) -> frozenset[int]:
+        """The result's columns that are made from revealed ones alone, where that is certain."""
+        # A star puts the columns of USING first.
+        is_reordered = any(use.shown_whole for use in names.uses) and any(
+            join.args.get("using") or join.method for join in self._tree.find_all(exp.Join)
+        )
+        if is_reordered or relation.spill is not None:
+            return frozenset()
+        return frozenset(
+            place
+            for place, output in enumerate(relation.outputs)
+            if output.origins and output.origins <= sight.secrets.revealed
+        )
 
     def _refuse(self, unlisted: list[Call]) -> None:
         for call in unlisted:

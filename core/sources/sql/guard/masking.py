@@ -1,8 +1,9 @@
-"""Puts hidden columns out of the server's reach.
+"""Puts hidden columns and secret values out of the server's reach.
 
 Wherever a query could get at one without naming it, its table is replaced by a subquery of
 the visible columns. Stars, whole rows and joins then work as usual, and a slip in resolving a
-name ends in "no such column", never in a leak. All other text stays as it was written.
+name ends in "no such column", never in a leak. The same subquery masks the secrets among a
+column's values. All other text stays as it was written.
 """
 
 from collections.abc import Iterator, Mapping
@@ -12,7 +13,11 @@ from sqlglot import exp
 
 from core.errors import Unsupported
 from core.sources.source import Vetted
+from core.sources.sql.catalog.catalog import Catalog, Origin
+from core.sources.sql.catalog.secrets import kind_of
+from core.sources.sql.catalog.sight import Sight
 from core.sources.sql.dialects import Rules
+from core.sources.sql.guard.redaction import redacted
 from core.sources.sql.lexer import Token, with_neighbours
 from core.sources.sql.names import Names
 from core.sources.sql.parser import start_of
@@ -28,34 +33,61 @@ class _Edit(NamedTuple):
 
 
 def mask(
-    text: str, tokens: list[Token], names: Names, hidden: Mapping[str, frozenset[str]], rules: Rules
+    text: str,
+    tokens: list[Token],
+    names: Names,
+    catalog: Catalog,
+    sight: Sight,
+    opened: set[Origin],
 ) -> Vetted:
-    uses = [use for use in names.uses if use.table.name in hidden]
-    if not uses:
-        return Vetted(text)
+    """`opened` are the columns whose JSON the query could take apart."""
+    rules = catalog.rules
     mentioned = _mentioned(tokens, rules)
     rows = _possible_rows(tokens, names.uses, rules)
     at = {token.start: token for token in tokens}
     edits: list[_Edit] = []
     withheld: set[str] = set()
-    for use in uses:
-        secret = hidden[use.table.name]
+    for use in names.uses:
+        table = use.table.name
+        hidden = sight.hidden.get(table, frozenset())
         if use.shown_whole:
-            withheld.update(f"{use.table.name}.{column}" for column in secret)
-        if (
-            use.shown_whole
-            or use.implicit
-            or names.doubtful
-            or _loose(use.node.alias_or_name, rules) in rows
-            or any(_loose(column, rules) in mentioned for column in secret)
-        ):
-            columns = [quote(c.name, rules.name) for c in use.table.columns if c.name not in secret]
-            edits += _replacement(use, columns, text, at)
+            withheld.update(f"{table}.{column}" for column in hidden)
+        is_whole = use.shown_whole or use.implicit or _loose(use.node.alias_or_name, rules) in rows
+        in_reach = {
+            c.name for c in use.table.columns if is_whole or _loose(c.name, rules) in mentioned
+        }
+        redactions = _redactions(use, in_reach - hidden, catalog, sight, opened)
+        if redactions or (hidden and names.doubtful) or hidden & in_reach:
+            columns = [c.name for c in use.table.columns if c.name not in hidden]
+            quoted = [quote(name, rules.name) for name in columns]
+            items = [
+                redactions.get(name, plain) for name, plain in zip(columns, quoted, strict=True)
+            ]
+            if not (hidden or is_whole):
+                items += sorted(rules.row_ids & mentioned - {rules.key(name) for name in columns})
+            edits += _replacement(use, items, text, at)
             if rules.groups_by_key:
-                edits += _wider_grouping(use, columns, names, at)
+                # PostgreSQL cannot group by `json`, so only what the query can use is added.
+                used = [quote(name, rules.name) for name in columns if name in in_reach]
+                edits += _wider_grouping(use, used, names, at)
     for edit in sorted(edits, reverse=True):
         text = text[: edit.start] + edit.text + text[edit.end :]
     return Vetted(text, frozenset(withheld))
+
+
+def _redactions(
+    use: TableUse, in_reach: set[str], catalog: Catalog, sight: Sight, opened: set[Origin]
+) -> dict[str, str]:
+    """The items that take the place of those columns which may hold secrets."""
+    found = {}
+    for column in use.table.columns:
+        origin = (use.table.name, column.name)
+        keys = sight.secrets.keyed.get(origin, ())
+        is_opened = origin in opened and kind_of(column) in ("json", "text")
+        if column.name in in_reach and (keys or is_opened):
+            collation = catalog.collations.get(origin, "")
+            found[column.name] = redacted(column, keys, is_opened, collation, catalog.rules)
+    return found
 
 
 def _loose(name: str, rules: Rules) -> str:

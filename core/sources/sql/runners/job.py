@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Protocol
-from zoneinfo import ZoneInfo
 
 from core.sources.sql.binding import Statement
 
@@ -25,8 +24,8 @@ class Job:
     """The most that the server need send."""
     row_bytes: int
     """A larger row is not taken in at all, since a driver holds a whole row in memory."""
-    timezone: ZoneInfo | None = None
-    """The zone to cut days in, for this statement alone. None leaves the database's own."""
+    reads_catalog: bool = False
+    """It is one of the product's own queries, about the database and not of its data."""
     columns: list[str] = field(default_factory=list)
     """Set by the runner no later than the first row, so that rows outlive a deadline."""
     filtered_tables: tuple[str, ...] = ()

@@ -50,8 +50,9 @@ class MysqlRunner(ServerRunner[MysqlConnection]):
     def _connect(self, options: dict[str, Any]) -> MysqlConnection:
         connection = MysqlConnection(options)
         with connection.cursor() as cursor:
-            cursor.execute("SELECT @@sql_mode")
-            modes = [mode for mode in cursor.fetchone()[0].split(",") if mode not in _LEXING_MODES]
+            cursor.execute("SELECT @@sql_mode, @@time_zone")
+            sql_mode, connection.own_zone = cursor.fetchone()
+            modes = [mode for mode in sql_mode.split(",") if mode not in _LEXING_MODES]
             cursor.execute("SET SESSION sql_mode = %s", [",".join(modes)])
         return connection
 
@@ -64,6 +65,7 @@ class MysqlRunner(ServerRunner[MysqlConnection]):
             cursor.execute("SET SESSION TRANSACTION READ ONLY")
             cursor.execute(
                 f"SET SESSION sql_select_limit = {job.rows}, "
+                f"time_zone = {connection.escape(job.statement.zone or connection.own_zone)}, "
                 f"group_concat_max_len = {job.row_bytes}, "
                 + limits.format(seconds=job.seconds, milliseconds=math.ceil(job.seconds * 1000))
             )

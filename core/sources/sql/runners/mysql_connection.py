@@ -50,6 +50,8 @@ class MysqlConnection(_Base):  # type: ignore[misc]
     """PyMySQL's connection, with the few things that it offers no public way to do."""
 
     row_bytes: float = float("inf")
+    own_zone = ""
+    """The session's time zone when it was opened."""
 
     def __init__(self, options: dict[str, Any]) -> None:
         self.options = options

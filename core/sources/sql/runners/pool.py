@@ -9,7 +9,6 @@ from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from typing import Any, TypeVar
-from zoneinfo import ZoneInfo
 
 from core.errors import QueryTimeout
 from core.limits import Limits
@@ -27,6 +26,7 @@ _LEAST_ROW_BYTES = 32_000_000
 _CONFLICT_PAUSES = (0.1, 1.0)
 
 Outcome = TypeVar("Outcome")
+RowFilter = Callable[[Sequence[object]], Sequence[object]]
 
 
 class Pool:
@@ -43,9 +43,10 @@ class Pool:
         self._opening = threading.Lock()
 
     async def query(
-        self, statement: Statement, overflow: bool = False, timezone: ZoneInfo | None = None
+        self, statement: Statement, overflow: bool = False, show: RowFilter = tuple
     ) -> Result:
-        return await self._retrying(partial(self._query, statement, overflow, timezone))
+        """`show` is applied to each row before it is kept."""
+        return await self._retrying(partial(self._query, statement, overflow, show))
 
     async def fetch(self, text: str) -> list[Any]:
         """All rows of one of the fixed catalog queries, as the driver gives them."""
@@ -71,14 +72,13 @@ class Pool:
             await asyncio.sleep(pause)
         return await attempt()
 
-    async def _query(
-        self, statement: Statement, overflow: bool, timezone: ZoneInfo | None
-    ) -> Result:
+    async def _query(self, statement: Statement, overflow: bool, show: RowFilter) -> Result:
         await self._take_slot()
         rows = RowCollector(self._limits, overflow=overflow)
         # One row more than the cap tells a full result from a cut one.
         most = rows.most_rows + 1
-        job = Job(statement, rows.add, self._limits.query_seconds, most, self._row_bytes, timezone)
+        seconds = self._limits.query_seconds
+        job = Job(statement, lambda row: rows.add(show(row)), seconds, most, self._row_bytes)
         try:
             await self._run(job)
         except QueryTimeout:
@@ -100,7 +100,9 @@ class Pool:
 
         await self._take_slot()
         seconds = max(self._limits.query_seconds, _CATALOG_SECONDS)
-        await self._run(Job(Statement(text), keep, seconds, _CATALOG_ROWS, self._row_bytes))
+        await self._run(
+            Job(Statement(text), keep, seconds, _CATALOG_ROWS, self._row_bytes, reads_catalog=True)
+        )
         return rows
 
     async def _take_slot(self) -> None:

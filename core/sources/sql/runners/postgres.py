@@ -1,6 +1,7 @@
 """Runs statements on PostgreSQL."""
 
 import math
+import re
 from collections.abc import Callable
 from contextlib import closing
 from itertools import chain, islice
@@ -13,6 +14,7 @@ from psycopg.pq.abc import PGresult
 from sqlalchemy import URL
 
 from core.errors import ThreadqueryError
+from core.sources.sql import row_security
 from core.sources.sql.runners.job import CONNECT_SECONDS, Job
 from core.sources.sql.runners.postgres_connection import (
     PostgresConnection,
@@ -55,6 +57,8 @@ class PostgresRunner(ServerRunner[PostgresConnection]):
 
     def _begin(self, connection: PostgresConnection, job: Job) -> None:
         connection.execute(_BEGIN.format(milliseconds=math.ceil(job.seconds * 1000)))
+        if job.statement.zone:
+            connection.execute(sql.SQL("SET LOCAL TIME ZONE {}").format(job.statement.zone))
         if self._schemas:
             self._choose_schemas(connection)
         if not connection.knows_types:
@@ -76,6 +80,8 @@ class PostgresRunner(ServerRunner[PostgresConnection]):
         # A raw cursor leaves percent signs alone, and a stream takes only one statement.
         cursor = psycopg.RawCursor(connection)
         values = list(job.statement.values.values()) or None
+        if not job.reads_catalog:
+            job.filtered_tables = _filtered_tables(cursor, job.statement.text, values)
         rows: Any = cursor.stream(text, values)
         with closing(rows):
             first = list(islice(rows, 1))
@@ -106,6 +112,17 @@ class PostgresRunner(ServerRunner[PostgresConnection]):
 
     def _explain_connecting(self, error: BaseException) -> ThreadqueryError:
         return explain_connecting(error, self._failures)
+
+
+def _filtered_tables(
+    cursor: psycopg.RawCursor[Any], text: str, values: list[Any] | None
+) -> tuple[str, ...]:
+    if cursor.execute(row_security.IS_IN_USE).fetchone() != (True,):
+        return ()
+    # This reads no row, but locks each table that the query would read.
+    list(cursor.stream(f"SELECT FROM ({text}\n) AS given LIMIT 0", values))
+    found = cursor.execute(row_security.IN_TRANSACTION, [re.findall(r"\w+", text.lower())])
+    return tuple(dict.fromkeys(name for name, _ in found))
 
 
 def _describe_last(connection: PostgresConnection) -> PGresult:

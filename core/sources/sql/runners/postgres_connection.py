@@ -1,8 +1,10 @@
 """Opens a PostgreSQL connection as its URL asks, and says why one could not be opened."""
 
+import json
 import os
 import re
 import ssl
+from decimal import Decimal
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,6 +14,7 @@ from psycopg.abc import Buffer
 from psycopg.adapt import Loader
 from psycopg.types import TypeInfo, datetime
 from psycopg.types.hstore import register_hstore
+from psycopg.types.json import set_json_loads
 from psycopg.types.string import TextLoader
 from sqlalchemy import URL
 from sqlalchemy.dialects.postgresql.psycopg import PGDialect_psycopg
@@ -65,6 +68,14 @@ def _or_text(loader: type[Loader]) -> type[Loader]:
     return Lenient
 
 
+def _load_json(text: str | bytes) -> Any:
+    def number(digits: str) -> float | Decimal:
+        exact = Decimal(digits)
+        return float(digits) if Decimal(repr(float(digits))) == exact else exact
+
+    return json.loads(text, parse_float=number)
+
+
 class _GeometryLoader(Loader):
     def load(self, data: Buffer) -> str | bytes:
         return geometry(bytes.fromhex(bytes(data).decode()))
@@ -87,6 +98,7 @@ class PostgresConnection(psycopg.Connection[Any]):
     knows_types = False
 
     def learn_types(self) -> None:
+        set_json_loads(_load_json, self)
         for kind, loader in _LOADERS.items():
             self.adapters.register_loader(kind, loader)
         for name, oid, array_oid, delimiter in self.execute(_EXTENSION_TYPES).fetchall():

@@ -6,6 +6,7 @@ import sys
 from contextlib import suppress
 from datetime import date, time
 from decimal import Decimal
+from importlib.resources import files
 from pathlib import Path
 from queue import Empty, LifoQueue
 from typing import Any
@@ -73,7 +74,9 @@ class SqliteRunner:
     def _converse(self, worker: Worker, job: Job) -> Any:
         values = {name: _storable(value) for name, value in job.statement.values.items()}
         file = str(self._path), self._path.as_uri()
-        send(worker.stdin, (*file, job.statement.text, values, job.seconds, job.row_bytes))
+        # The worker's C library reads the zone's file, which the system itself may not have.
+        zone = job.statement.zone and f":{files('tzdata') / 'zoneinfo' / job.statement.zone}"
+        send(worker.stdin, (*file, job.statement.text, values, job.seconds, job.row_bytes, zone))
         while (reply := receive(worker.stdout))[0] == "rows":
             job.columns = reply[1]
             send(worker.stdin, job.take(reply[2]))

@@ -8,6 +8,7 @@ For each request it sends ("rows", columns, batch) and awaits a yes or a no, unt
 import faulthandler
 import marshal
 import os
+import re
 import sqlite3
 import sys
 import time
@@ -102,7 +103,23 @@ def _connect(uri: str, wait: float) -> sqlite3.Connection:
     connection.execute("PRAGMA query_only = ON")
     connection.execute(f"PRAGMA hard_heap_limit = {_HEAP_BYTES}")
     connection.setlimit(sqlite3.SQLITE_LIMIT_ATTACHED, 0)
+    # For the expressions with which the guard masks secrets. No query may call them itself.
+    connection.create_function("threadquery_matches", 2, _matches, deterministic=True)
+    connection.create_function("threadquery_replace", 3, _replace, deterministic=True)
     return connection
+
+
+def _as_text(value: object) -> str:
+    return value.decode(errors="replace") if isinstance(value, bytes) else str(value)
+
+
+def _matches(value: object, pattern: str) -> bool:
+    return bool(re.search(pattern, _as_text(value)))
+
+
+def _replace(value: object, pattern: str, replacement: str) -> Any:
+    text, count = re.subn(pattern, replacement, _as_text(value))
+    return text if count else value
 
 
 def send(pipe: Any, message: Any) -> None:
@@ -136,10 +153,18 @@ def _answer(
     return "done", columns, batch
 
 
+def _use_zone(zone: str) -> None:
+    """It is what the modifier 'localtime' means."""
+    if os.environ.get("TZ") != zone:
+        os.environ["TZ"] = zone
+        time.tzset()
+
+
 def _serve() -> None:
-    reader = _Reader()
+    reader, own_zone = _Reader(), os.environ.get("TZ", ":/etc/localtime")
     while True:
-        path, uri, text, values, seconds, row_bytes = receive(sys.stdin.buffer)
+        path, uri, text, values, seconds, row_bytes, zone = receive(sys.stdin.buffer)
+        _use_zone(zone or own_zone)
         # Should the parent die first, this still ends a function call that never returns.
         faulthandler.dump_traceback_later(seconds + 5, exit=True)
         try:

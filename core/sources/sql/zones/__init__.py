@@ -1,0 +1,1 @@
+"""Runs a query in a configured time zone, without changing what its columns mean."""
