@@ -9,7 +9,7 @@ FIRST_SERVERS := $(filter THREADQUERY_TEST_%_URL,$(.VARIABLES))
 SECOND_SERVERS := $(filter THREADQUERY_TEST_%_URL_2,$(.VARIABLES))
 TAKING_TURNS := $(if $(SECOND_SERVERS),,$(FIRST_SERVERS))
 
-.PHONY: install run test check lock bench
+.PHONY: install run test test-fast check lock bench
 
 install: $(VENV)/.installed
 
@@ -18,6 +18,9 @@ run: install
 
 test: install
 	$(BIN)/pytest $(if $(TAKING_TURNS),,--numprocesses=2 --dist=loadfile)
+
+test-fast: install
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile -m "not integration"
 
 check: install
 	$(BIN)/ruff check .

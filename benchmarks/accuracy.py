@@ -15,15 +15,13 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from bot.settings import load_settings
-from core.analysis.extraction import find_query
-from core.errors import ThreadqueryError
-from core.evaluation.cases import read_cases
-from core.evaluation.grading import reference_rows
-from core.evaluation.scoring import same_rows
-from core.limits import Limits
+from bot.app.settings import load_settings
+from core.evaluation.grading import read_cases, reference_rows, same_rows
+from core.models.extraction import find_query
 from core.sources.sql.source import SqlSource
-from core.sources.visibility import Visibility
+from core.types.errors import ThreadqueryError
+from core.types.options import Limits
+from core.types.visibility import Visibility
 from tests.support.servers import SHARED
 
 SAMPLE_SIZE = 60

@@ -17,18 +17,18 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from core.analysis.grounding.grounder import Grounder
 from core.checks.check import Finding, Inspection
 from core.checks.registry import check_after, check_before
 from core.demo.builtin import NORTHWIND_DATABASE, load_northwind
 from core.demo.northwind import read_northwind
-from core.errors import ThreadqueryError
-from core.graphs.address import BoltAddress
-from core.graphs.embedded import EmbeddedGraph
-from core.limits import Limits
+from core.grounding.grounder import Grounder
+from core.sources.bolt.address import BoltAddress
+from core.sources.bolt.embedded import EmbeddedGraph
 from core.sources.cypher.source import CypherSource
 from core.sources.result import Result
-from core.sources.visibility import Visibility
+from core.types.errors import ThreadqueryError
+from core.types.options import Limits
+from core.types.visibility import Visibility
 
 _FALSE_ALARMS = 0.03
 _ROUNDS = 6

@@ -10,17 +10,17 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from core.errors import ThreadqueryError
-from core.limits import Limits
-from core.sources.cypher.guard import Guard
+from core.sources.cypher.guard import CypherGuard
 from core.sources.source import SourcePolicy
+from core.types.errors import ThreadqueryError
+from core.types.options import Limits
 
 _PASS_RATE = 0.995
 _MEDIAN_MS = 5
 
 
 def main(path: Path) -> bool:
-    guard = Guard("benchmark", Limits(), SourcePolicy())
+    guard = CypherGuard("benchmark", Limits(), SourcePolicy())
     failures: Counter[str] = Counter()
     milliseconds = []
     for line in path.read_text(encoding="utf-8").splitlines():

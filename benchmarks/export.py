@@ -17,14 +17,14 @@ from multiprocessing import get_context
 from pathlib import Path
 
 from bot.render.csv_export import csv_file
-from core.graphs.address import BoltAddress
-from core.graphs.embedded import EmbeddedGraph
-from core.limits import Limits
-from core.reply import Table
+from core.sources.bolt.address import BoltAddress
+from core.sources.bolt.embedded import EmbeddedGraph
 from core.sources.cypher.source import CypherSource
 from core.sources.source import Source
 from core.sources.sql.source import SqlSource
-from core.sources.visibility import Visibility
+from core.types.options import Limits
+from core.types.reply import Table
+from core.types.visibility import Visibility
 
 _SIZES = (12_000, 50_000, 100_000)
 _GROWTH_MEGABYTES = 5

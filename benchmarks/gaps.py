@@ -16,10 +16,10 @@ from pathlib import Path
 
 import numpy as np
 
-from core.knowledge.gaps.numbered import NumberedGraph
-from core.knowledge.gaps.ranking import propose
-from core.knowledge.gaps.scoring import score_gaps
-from core.knowledge.snapshot import Edge, Node, Snapshot
+from core.documents.passages import GraphSnapshot, SnapshotEdge, SnapshotNode
+from core.quality.gaps.graph import NumberedGraph
+from core.quality.gaps.ranking import propose
+from core.quality.gaps.scoring import score_gaps
 
 _MRR = 0.90
 _SECONDS = 30
@@ -31,7 +31,7 @@ def rank(folder: Path, split: str) -> bool:
     """Filtered ranks of both ends, with ties at their mean, from the training split alone."""
     splits = {name: _read(folder / f"{name}.txt") for name in ("train", "valid", "test")}
     known = [edge for edges in splits.values() for edge in edges]
-    graph = NumberedGraph(Snapshot(_nodes(known), splits["train"]))
+    graph = NumberedGraph(GraphSnapshot(_nodes(known), splits["train"]))
     scores = score_gaps(graph)
     table = np.zeros(len(graph.relation_names) * graph.size**2)
     table[scores.keys] = scores.values
@@ -52,47 +52,51 @@ def rank(folder: Path, split: str) -> bool:
     return mrr >= _MRR
 
 
-def _read(path: Path) -> list[Edge]:
-    return [Edge(*line.split("\t")) for line in path.read_text(encoding="utf-8").splitlines()]
+def _read(path: Path) -> list[SnapshotEdge]:
+    return [
+        SnapshotEdge(*line.split("\t")) for line in path.read_text(encoding="utf-8").splitlines()
+    ]
 
 
-def _nodes(edges: list[Edge]) -> dict[str, Node]:
-    return {node: Node(node) for edge in edges for node in (edge.start, edge.end)}
+def _nodes(edges: list[SnapshotEdge]) -> dict[str, SnapshotNode]:
+    return {node: SnapshotNode(node) for edge in edges for node in (edge.start, edge.end)}
 
 
-def _communities(chance: random.Random, size: int) -> Iterator[Edge]:
+def _communities(chance: random.Random, size: int) -> Iterator[SnapshotEdge]:
     """Groups of 30 nodes that choose among the same 30 facts."""
     while True:
         group, fact = chance.randrange(size // 450), chance.randrange(30)
-        yield Edge(f"n{group}.{chance.randrange(30)}", f"R{fact % 8}", f"t{group}.{fact}")
+        yield SnapshotEdge(f"n{group}.{chance.randrange(30)}", f"R{fact % 8}", f"t{group}.{fact}")
 
 
-def _hubs(chance: random.Random, size: int) -> Iterator[Edge]:
+def _hubs(chance: random.Random, size: int) -> Iterator[SnapshotEdge]:
     """One end of each edge follows a power law, so that a few nodes touch most edges."""
     while True:
         ends = [f"n{int(chance.paretovariate(0.6))}", f"n{chance.randrange(size // 5)}"]
         chance.shuffle(ends)
-        yield Edge(ends[0], f"R{chance.randrange(3)}", ends[1])
+        yield SnapshotEdge(ends[0], f"R{chance.randrange(3)}", ends[1])
 
 
-def _hierarchy(chance: random.Random, size: int) -> Iterator[Edge]:
+def _hierarchy(chance: random.Random, size: int) -> Iterator[SnapshotEdge]:
     """A tree in which nine in ten ancestors are stated."""
     for node in range(1, size):
         ancestor = node
         while ancestor:
             ancestor = (ancestor - 1) // 6
             if chance.random() < 0.9:
-                yield Edge(f"n{node}", "PART_OF", f"n{ancestor}")
+                yield SnapshotEdge(f"n{node}", "PART_OF", f"n{ancestor}")
 
 
-def _many_relations(chance: random.Random, size: int) -> Iterator[Edge]:
+def _many_relations(chance: random.Random, size: int) -> Iterator[SnapshotEdge]:
     """As extraction from documents gives: a relation for every 20 edges."""
     while True:
         group, fact = chance.randrange(size // 60), chance.randrange(12)
-        yield Edge(f"n{group}.{chance.randrange(8)}", f"R{group}.{fact % 3}", f"t{group}.{fact}")
+        yield SnapshotEdge(
+            f"n{group}.{chance.randrange(8)}", f"R{group}.{fact % 3}", f"t{group}.{fact}"
+        )
 
 
-Shape = Callable[[random.Random, int], Iterator[Edge]]
+Shape = Callable[[random.Random, int], Iterator[SnapshotEdge]]
 _SHAPES: dict[str, Shape] = {
     "communities": _communities,
     "hubs": _hubs,
@@ -103,7 +107,7 @@ _SHAPES: dict[str, Shape] = {
 
 def _cost(shape: str, size: int) -> tuple[float, float, int]:
     edges = list(islice(_without_repeats(_SHAPES[shape](random.Random(size), size)), size))
-    graph = Snapshot(_nodes(edges), edges)
+    graph = GraphSnapshot(_nodes(edges), edges)
     started = time.perf_counter()
     found = len(propose(graph, 20))
     seconds = time.perf_counter() - started
@@ -111,7 +115,7 @@ def _cost(shape: str, size: int) -> tuple[float, float, int]:
     return seconds, peak / (1e6 if sys.platform == "darwin" else 1e6 / 1024), found
 
 
-def _without_repeats(edges: Iterator[Edge]) -> Iterator[Edge]:
+def _without_repeats(edges: Iterator[SnapshotEdge]) -> Iterator[SnapshotEdge]:
     seen = set()
     for edge in edges:
         if edge not in seen:

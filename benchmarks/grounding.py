@@ -24,15 +24,13 @@ from pathlib import Path
 from platformdirs import user_data_path
 
 from benchmarks.grounding_schemas import Names, databases, merge, pad
-from core.analysis.grounding.grounder import Grounder
-from core.analysis.schema_text import schema_text
-from core.limits import Limits
-from core.models.config import ModelOptions
-from core.models.embeddings import Embedder
-from core.models.embeddings_local import LocalEmbedder
-from core.sources.schema import Link
+from core.grounding.grounder import Grounder
+from core.grounding.schema_text import schema_text
+from core.models.embeddings import Embedder, LocalEmbedder
 from core.sources.sql.source import SqlSource
-from core.sources.visibility import Visibility
+from core.types.options import Limits, ModelOptions
+from core.types.schema import Link
+from core.types.visibility import Visibility
 
 _RECALL = 0.95
 _MILLISECONDS = 100

@@ -73,8 +73,6 @@ async def fill_memory(app, history: int, channels: int) -> None:
 
 
 async def measure(url: str, model: str, history: int, channels: int) -> dict[str, float]:
-    import core.agent.graph
-    import core.models.openai_chat  # noqa: F401
 
     # Only now, so that the libraries' own time and memory do not hide the growth.
     started, memory = cpu_seconds(), psutil.Process().memory_info().rss

@@ -7,9 +7,9 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from bot.app import open_app
-from bot.settings import load_settings
-from core.request import Attachment, Request
+from bot.app.settings import load_settings
+from bot.app.wiring import open_app
+from core.types.request import Attachment, Request
 
 ENGINES = {"embedded graph": {}}
 if url := os.environ.get("THREADQUERY_TEST_KNOWLEDGE_URL"):

@@ -17,9 +17,9 @@ from pathlib import Path
 from benchmarks.knowledge_app import ENGINES, knowledge_app
 from benchmarks.retrieval import read
 from benchmarks.validation import children_megabytes
-from core.knowledge.library import Draft
-from core.knowledge.passages import Passage
-from core.knowledge.spaces import space_of
+from core.context.documents import space_of
+from core.documents.library import NewDocument
+from core.documents.passages import Passage
 from core.models.embeddings import unit_rows
 
 _DOCUMENTS, _PASSAGES = 100, 200
@@ -46,15 +46,15 @@ async def search(variables, folder):
     sentences = sorted({s for text in paragraphs for s in re.split(r"(?<=\.) ", text)}, key=len)
     questions = [each["question"] for each in chance.sample(read(folder / "questions.jsonl"), 120)]
     async with knowledge_app(**variables) as ask:
-        vectoriser = ask.library.vectoriser
+        embedder = ask.library.embedder
         await ask.library.prepare()
-        await vectoriser.for_writing()
-        embed, vectors, made = vectoriser.embed, await vectoriser.embed(sentences), {}
+        await embedder.for_writing()
+        embed, vectors, made = embedder.embed, await embedder.embed(sentences), {}
 
         async def mixed(texts):
             return unit_rows([made[text] for text in texts])
 
-        vectoriser.embed = mixed
+        embedder.embed = mixed
         for number in range(_DOCUMENTS):
             picks = [chance.sample(range(len(sentences)), 6) for _ in range(_PASSAGES)]
             made = {
@@ -62,7 +62,7 @@ async def search(variables, folder):
                 for pick in picks
             }
             passages = [Passage(text, f"page {page}") for page, text in enumerate(made, start=1)]
-            draft = Draft(
+            draft = NewDocument(
                 space=space_of("terminal:bench"),
                 name=f"{number}.pdf",
                 digest=str(number),
@@ -70,7 +70,7 @@ async def search(variables, folder):
                 passages=passages,
             )
             await ask.library.add(draft, lambda _: asyncio.sleep(0))
-        vectoriser.embed = embed
+        embedder.embed = embed
         # So that the demo's records are not searched too.
         ask.app.services.sources.clear()
         seconds = [await timed(ask(f"/search {question}")) for question in questions]

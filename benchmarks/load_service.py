@@ -14,7 +14,7 @@ from pathlib import Path
 import psutil
 
 from benchmarks.peers_threadquery import link_models
-from bot.settings.environment import Environment
+from bot.app.environment import Environment
 
 REDIS = Path(__file__).resolve().parents[1] / ".ci/servers/redis"
 # Model-written. Each is asked for every customer and every amount.

@@ -23,7 +23,7 @@ from pathlib import Path
 from benchmarks.stand_in_model import read_questions
 from core.demo.graph_writer import write_graph
 from core.demo.northwind import read_northwind
-from core.graphs.address import BoltAddress
+from core.sources.bolt.address import BoltAddress
 
 WARM_UP = 8
 # At 1 s a call the questions overlap, to save time. The gap keeps their work from colliding.

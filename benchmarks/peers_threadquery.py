@@ -11,10 +11,10 @@ from uuid import uuid4
 from platformdirs import user_cache_path
 
 from benchmarks.peers_timing import serve
-from bot.app import open_app
-from bot.settings import load_settings
-from core.evaluation.scoring import same_rows
-from core.request import Request
+from bot.app.settings import load_settings
+from bot.app.wiring import open_app
+from core.evaluation.grading import same_rows
+from core.types.request import Request
 
 
 class Watcher:

@@ -12,8 +12,8 @@ from collections import defaultdict
 from pathlib import Path
 
 from benchmarks.knowledge_app import ENGINES, knowledge_app
-from core.knowledge.search.retrieval import Fit, retrieve
-from core.knowledge.spaces import space_of
+from core.context.documents import space_of
+from core.documents.search import Fit, retrieve
 
 
 def read(path):
@@ -54,7 +54,7 @@ async def measure(engine, variables, paragraphs, questions):
         ranked, shown, held_out, elsewhere = [], [], [], []
         for number, question in enumerate(questions):
             found = await retrieve(ask.library, documents, question["question"])
-            assert not found.cautions, found.cautions
+            assert not found.warnings, found.warnings
             right = places[question["paragraph_id"]]
             for ranks, hits in ((ranked, found.hits), (shown, found.relevant)):
                 ranks.append(next((n for n, hit in enumerate(hits) if cites(hit, *right)), 99))

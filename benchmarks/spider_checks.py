@@ -14,10 +14,10 @@ from collections import Counter, defaultdict
 from contextlib import closing
 from pathlib import Path
 
-from bot.app import open_app
-from bot.settings import load_settings
-from core.evaluation.scoring import same_rows
-from core.request import Request
+from bot.app.settings import load_settings
+from bot.app.wiring import open_app
+from core.evaluation.grading import same_rows
+from core.types.request import Request
 from tests.support.model_fake import ScriptedModel, sql
 
 _SETTINGS = "[limits]\nprobe_seconds = 20"

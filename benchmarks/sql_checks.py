@@ -14,14 +14,14 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from core.analysis.grounding.grounder import Grounder
 from core.checks.check import Finding, Inspection
 from core.checks.registry import check_after, check_before
-from core.errors import QueryError
-from core.limits import Limits
+from core.grounding.grounder import Grounder
 from core.sources.result import Result
 from core.sources.sql.source import SqlSource
-from core.sources.visibility import Visibility
+from core.types.errors import QueryError
+from core.types.options import Limits
+from core.types.visibility import Visibility
 
 _FALSE_ALARM_RATE = 0.03
 _VERDICTS = Path(__file__).with_name("sql_checks.model-labelled.json")

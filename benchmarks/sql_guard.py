@@ -12,10 +12,10 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
-from core.errors import ThreadqueryError
-from core.limits import Limits
 from core.sources.sql.source import SqlSource
-from core.sources.visibility import Visibility
+from core.types.errors import ThreadqueryError
+from core.types.options import Limits
+from core.types.visibility import Visibility
 from tests.support.sql_databases import new_database
 from tests.support.sql_references import postgres_references, sakila_references, sqlite_references
 

@@ -15,15 +15,14 @@ from contextlib import closing
 from functools import partial
 from pathlib import Path
 
-from core.graphs.driver import open_driver
-from core.graphs.embedded import EmbeddedGraph
-from core.knowledge.options import KnowledgeOptions
-from core.knowledge.quality.source import assess_source
-from core.limits import Limits
+from core.quality.source import assess_source
+from core.sources.bolt.driver import open_driver
+from core.sources.bolt.embedded import EmbeddedGraph
 from core.sources.cypher.source import CypherSource
 from core.sources.source import Source
 from core.sources.sql.source import SqlSource
-from core.sources.visibility import Visibility
+from core.types.options import KnowledgeOptions, Limits
+from core.types.visibility import Visibility
 
 _SIZES = (10_000, 100_000)
 _SECONDS = 30

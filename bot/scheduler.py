@@ -15,20 +15,18 @@ from contextlib import suppress
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from bot.adapter import Adapter
-from bot.adapters.http.callers import request_from, thread_of
-from bot.app import App
-from bot.outlet import ChannelGone, DeliveryError
-from core.errors import ModelError, SourceUnavailable
-from core.reply import Notice, Part, Reply
-from core.request import Request
+from bot.adapters.adapter import Adapter
+from bot.adapters.http.models import request_from, thread_of
+from bot.app.wiring import App
+from bot.queue.sender import ChannelGone, DeliveryError
 from core.schedules.dates import has_outdated_dates
-from core.schedules.request import RECORDED_ONLY
-from core.schedules.status import OUTDATED_DATES, title
-from core.schedules.timing import MOST_COUNTED, Timing, owed_since
-from core.text import counted
-from memory.records import PendingNotice, Progress, Schedule, Switch
-from memory.schedules import Entry
+from core.schedules.timing import MOST_COUNTED, OUTDATED_DATES, Timing, owed_since, title
+from core.types.errors import ModelError, SourceUnavailable
+from core.types.reply import Notice, Part, Reply
+from core.types.request import Request
+from core.types.text import counted
+from memory.records import PauseState, PendingNotice, Schedule, ScheduleProgress
+from memory.repositories import ScheduleEntry
 from memory.store import StoreUnavailable, key
 
 logger = logging.getLogger(__name__)
@@ -84,7 +82,7 @@ class Scheduler:
         """Start the turns that are due, each in its own task."""
         entries = await self._app.services.schedules.entries()
         failing = sum(bool(each.progress and each.progress.failures) for each in entries.values())
-        self._app.jobs.metrics.failing_schedules.set(failing)
+        self._app.queue.metrics.failing_schedules.set(failing)
         for schedule_id, entry in entries.items():
             if schedule_id not in self._turns and self._needs_turn(entry):
                 self._turns[schedule_id] = asyncio.create_task(self._turn(entry))
@@ -94,13 +92,13 @@ class Scheduler:
         while self._turns:
             await asyncio.wait(self._turns.values())
 
-    def _needs_turn(self, entry: Entry) -> bool:
+    def _needs_turn(self, entry: ScheduleEntry) -> bool:
         now, since, progress = self._now(), owed_since(entry), entry.progress
         if since is None:
             # Any process records the start of a new schedule, so that it can show as overdue.
             return True
-        platform = entry.schedule.channel.partition(":")[0]
-        if not (platform in self._adapters or platform in RECORDED_ONLY):
+        platform = self._app.services.platform_of(entry.schedule.channel)
+        if platform.is_chat and platform.name not in self._adapters:
             return False
         may_retry = not (progress and progress.retry_at and now < progress.retry_at)
         if progress and progress.tries and not may_retry:
@@ -112,7 +110,7 @@ class Scheduler:
         slot = next(Timing.of(entry.schedule).after(since), None)
         return (slot is not None and slot <= now) or has_outdated_dates(entry.schedule)
 
-    async def _turn(self, entry: Entry) -> None:
+    async def _turn(self, entry: ScheduleEntry) -> None:
         try:
             async with self._capacity:
                 await self._run_with_lease(entry)
@@ -121,7 +119,7 @@ class Scheduler:
         finally:
             del self._turns[entry.schedule.id]
 
-    async def _run_with_lease(self, seen: Entry) -> None:
+    async def _run_with_lease(self, seen: ScheduleEntry) -> None:
         services, schedule, progress = self._app.services, seen.schedule, seen.progress
         turn = str(progress.turn if progress else 0)
         lease = key("schedule-turn", schedule.id, str(schedule.created), turn)
@@ -158,13 +156,13 @@ class Messenger:
             owner = f"{self._platform}:{_NOBODY}"
         if thread_id := thread_of(channel):
             return replace(request_from(thread_id), unprompted=True)
-        if self._platform in RECORDED_ONLY:
+        if not self._app.services.platform_of(channel).is_chat:
             return Request(text="", channel=channel, user=owner, unprompted=True)
         return await self._adapters[self._platform].request_in(channel, owner)
 
     async def deliver(self, request: Request, reply: Reply) -> None:
         if adapter := self._adapters.get(request.platform):
-            await self._app.jobs.deliver(adapter.outlet(request), reply)
+            await self._app.queue.deliver(adapter.sender(request), reply)
 
     async def notify(self, notice: PendingNotice) -> bool:
         """False if it was not delivered, and a later try may succeed."""
@@ -219,7 +217,7 @@ class _Turn:
     """
 
     def __init__(
-        self, app: App, adapters: Mapping[str, Adapter], entry: Entry, now: datetime
+        self, app: App, adapters: Mapping[str, Adapter], entry: ScheduleEntry, now: datetime
     ) -> None:
         self._app, self._entry, self._now = app, entry, now
         self._schedule = schedule = entry.schedule
@@ -227,7 +225,7 @@ class _Turn:
         self._timing = Timing.of(schedule)
         since = owed_since(entry) or now
         self._slots = [] if entry.is_paused else self._timing.due(since, now)
-        earlier = entry.progress or Progress(timing="", done_until=since)
+        earlier = entry.progress or ScheduleProgress(timing="", done_until=since)
         self._progress = earlier.model_copy(
             update={"timing": self._timing.key, "done_until": since}
         )
@@ -274,7 +272,7 @@ class _Turn:
         request = await self._messenger.request()
         request = replace(request, text=f"/schedule run {schedule.id}", id=self._id)
         answer = await self._app.assistant.answer(request)
-        self._app.jobs.metrics.ran(answer.run)
+        self._app.queue.metrics.ran(answer.run)
         if (await self._app.services.schedules.entries()).get(schedule.id) != self._entry:
             raise _Superseded
         if error := answer.run.error:
@@ -362,7 +360,7 @@ class _Turn:
         )
         # The notices are saved first, so that a crash cannot leave a pause that nobody hears of.
         await self._save()
-        switch = Switch(at=self._now, paused=True, reason=reason)
+        switch = PauseState(at=self._now, paused=True, reason=reason)
         await self._app.services.schedules.switch(self._schedule.id, switch)
 
     def _add_notices(self, to_owner: str, *, command: str = "", to_channel: str = "") -> None:

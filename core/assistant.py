@@ -5,17 +5,16 @@ import logging
 from contextlib import suppress
 from dataclasses import dataclass, replace
 
-from core.call import Call
 from core.commands.completion import completions
-from core.commands.offers import buttons_for, choices_in, chosen_text
-from core.commands.parsing import parse
-from core.errors import BadInput, ModelError, Refused, ThreadqueryError
-from core.reply import Listener, Notice, Part, Query, Reply
-from core.request import Download, Request
-from core.services import Services
+from core.commands.parsing import buttons_for, choices_in, chosen_text, parse
+from core.context.run import RunContext
+from core.context.services import Services
+from core.context.trace import Trace, current_run
 from core.sources.result import Result
-from core.text import counted, printable
-from core.trace import Trace, current_run
+from core.types.errors import BadInput, ModelError, Refused, ThreadqueryError
+from core.types.reply import Listener, Notice, Part, Query, Reply
+from core.types.request import Download, Request
+from core.types.text import counted, printable
 from memory.records import Run
 from memory.store import StoreUnavailable, key
 
@@ -28,6 +27,8 @@ _QUESTIONS = ("query", "own query", "search", "report")
 
 @dataclass(frozen=True)
 class Answer:
+    """A reply, with the run's record and its full results for callers that are programs."""
+
     reply: Reply
     run: Run
     results: tuple[tuple[Query, Result], ...]
@@ -36,6 +37,8 @@ class Answer:
 
 
 class Assistant:
+    """Answers requests. Adapters use nothing else of the core."""
+
     def __init__(self, services: Services) -> None:
         self._services = services
 
@@ -47,32 +50,33 @@ class Assistant:
         request = replace(request, text=request.text.encode(errors="replace").decode())
         trace = Trace(at=self._services.clock())
         current_run.set(trace.id)
-        call = Call(request, self._services, listener, files, trace)
+        ctx = RunContext(request, self._services, listener, files, trace)
         try:
-            parts = await self._run(call)
+            parts = await self._run(ctx)
         except (ThreadqueryError, StoreUnavailable) as error:
-            parts = self._failure(call, error)
+            parts = self._failure(ctx, error)
         except Exception:
             logger.exception("Run %s failed", trace.id)
             fault = f"Something went wrong on my side. An admin can find run {trace.id} in the log."
-            parts = self._failure(call, ThreadqueryError(fault))
+            parts = self._failure(ctx, ThreadqueryError(fault))
 
         trace.choices = choices_in(parts)
-        question = call.request.text.removeprefix("/ask ")[
+        question = ctx.request.text.removeprefix("/ask ")[
             : self._services.limits.message_characters
         ]
         if trace.intent == "ingest":
             # A document that is removed must not live on here.
             question = "/ingest"
         kept = replace(request, text=question)
-        is_recorded = await self._record(trace, kept)
-        run = trace.run(kept)
+        is_recorded = await self._record(ctx, kept)
+        is_private = ctx.audience.is_private
+        run = trace.record(kept, private=is_private)
         logger.info("Run %s", run.outcome, extra={"facts": run.model_dump(include=_LOGGED)})
         buttons = await asyncio.to_thread(buttons_for, trace, parts) if is_recorded else ()
         reply = Reply(
             _with_notices(parts, trace.notices),
-            private=trace.private and not trace.is_aside,
-            aside=trace.is_aside,
+            private=is_private and not trace.is_ephemeral,
+            aside=trace.is_ephemeral,
             run_id=trace.id if is_recorded else "",
             buttons=buttons,
             retracts=trace.retracts,
@@ -86,12 +90,15 @@ class Assistant:
 
     def turn_away(self, request: Request, error: ThreadqueryError) -> Answer:
         """The reply to a request that is not run at all. It leaves no record."""
-        call = Call(request, self._services)
-        reply = Reply(self._failure(call, error), aside=request.is_aside)
-        return Answer(reply=reply, run=call.trace.run(request), results=(), failure=error)
+        ctx = RunContext(request, self._services)
+        reply = Reply(self._failure(ctx, error), aside=request.is_ephemeral)
+        return Answer(
+            reply=reply, run=ctx.trace.record(request, private=False), results=(), failure=error
+        )
 
-    async def _record(self, trace: Trace, request: Request) -> bool:
-        if trace.is_aside or not trace.is_recorded:
+    async def _record(self, ctx: RunContext, request: Request) -> bool:
+        trace, is_private = ctx.trace, ctx.audience.is_private
+        if trace.is_ephemeral or not trace.is_recorded:
             return False
         is_question = trace.intent in _QUESTIONS and not request.unprompted
         use = {
@@ -100,8 +107,8 @@ class Assistant:
             "tokens": trace.input_tokens + trace.output_tokens,
         }
         try:
-            listed_in = request.user if trace.private else request.channel
-            await self._services.runs.record(trace.run(request), listed_in)
+            listed_in = request.user if is_private else request.channel
+            await self._services.runs.record(trace.record(request, private=is_private), listed_in)
             await self._services.usage.add(use)
         except StoreUnavailable as error:
             logger.warning("Run %s was not recorded: %s", trace.id, error)
@@ -115,25 +122,25 @@ class Assistant:
         with suppress(ThreadqueryError, StoreUnavailable, TimeoutError):
             self._services.access.admit(request)
             async with asyncio.timeout(_COMPLETION_SECONDS):
-                return await completions(Call(request, self._services), command, field, typed)
+                return await completions(RunContext(request, self._services), command, field, typed)
         return []
 
-    async def _run(self, call: Call) -> tuple[Part, ...]:
-        request, limits = call.request, self._services.limits
-        call.trace.is_aside = request.is_aside
+    async def _run(self, ctx: RunContext) -> tuple[Part, ...]:
+        request, limits = ctx.request, self._services.limits
+        ctx.trace.is_ephemeral = request.is_ephemeral
         await self._pace(request)
         self._services.access.admit(request)
-        if request.press and request.is_aside:
-            call.request = replace(
+        if request.press and request.is_ephemeral:
+            ctx.request = replace(
                 request, text=f"({request.press.action} of {request.press.run_id})"
             )
             # Here, like every command's handler, since it loads the graph.
             from core.commands.buttons import pressed
 
-            return await pressed(call, request.press)
+            return await pressed(ctx, request.press)
         lead: tuple[Part, ...] = ()
         if request.press:
-            request = call.request = replace(request, text=await chosen_text(call, request.press))
+            request = ctx.request = replace(request, text=await chosen_text(ctx, request.press))
             # Nobody else saw the press.
             lead = (Notice(f"Asked: {request.text}"),)
         if len(request.text) > limits.message_characters:
@@ -141,19 +148,19 @@ class Assistant:
                 f"That message is too long: it has {len(request.text):,} characters, and the "
                 f"limit is {limits.message_characters:,}. Send a shorter one."
             )
-        command, argument, options = parse(call)
+        command, argument, options = parse(ctx)
         source = options.pop("source", request.source)
-        call.request = replace(request, source=source, options={**request.options, **options})
-        call.trace.intent = command.name
+        ctx.request = replace(request, source=source, options={**request.options, **options})
+        ctx.trace.intent = command.name
         if request.attachments and command.name not in ("ask", "ingest", "search"):
             raise BadInput(
-                f"{call.command(command.name)} takes no file, so I did nothing. Send it without "
-                f"the file, or keep the file first with {call.command('ingest')}."
+                f"{ctx.command(command.name)} takes no file, so I did nothing. Send it without "
+                f"the file, or keep the file first with {ctx.command('ingest')}."
             )
-        return (*lead, *await command.handler(call, argument))
+        return (*lead, *await command.handler(ctx, argument))
 
     async def _pace(self, request: Request) -> None:
-        if request.operator or request.unprompted or request.held_up:
+        if request.operator or request.unprompted or request.delayed:
             return
         allowed = self._services.limits.requests_per_minute
         # A store that is down is reported where the run needs it.
@@ -164,14 +171,14 @@ class Assistant:
                     "Try again in a minute."
                 )
 
-    def _failure(self, call: Call, error: Exception) -> tuple[Part, ...]:
-        trace = call.trace
+    def _failure(self, ctx: RunContext, error: Exception) -> tuple[Part, ...]:
+        trace = ctx.trace
         trace.failure = error
         trace.outcome = "refused" if isinstance(error, Refused | BadInput) else "failed"
         trace.error = printable(self._services.redact(str(error)))
-        if isinstance(error, ModelError) and not (trace.attempts or trace.warnings):
-            # Nothing of any source is in this reply.
-            trace.private = False
+        # A model's failure says nothing of any source.
+        if trace.attempts or not isinstance(error, ModelError):
+            ctx.audience.use_unvetted_text()
         return (Notice(trace.error, "error"), *(attempt.query for attempt in trace.attempts[-1:]))
 
 

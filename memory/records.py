@@ -12,10 +12,14 @@ Outcome = Literal["answered", "asked back", "declined", "refused", "failed"]
 
 
 class Record(BaseModel):
+    """The base of everything that is stored."""
+
     model_config = ConfigDict(frozen=True)
 
 
 class QueryRecord(Record):
+    """A query that a run tried, with its first rows."""
+
     source: str
     text: str
     parameters: dict[str, JsonValue] = {}
@@ -35,6 +39,8 @@ class QueryRecord(Record):
 
 
 class Turn(Record):
+    """One question of a conversation, with the query or the question back that it got."""
+
     version: Literal[1] = 1
     at: datetime
     question: str
@@ -47,7 +53,7 @@ class Turn(Record):
     choices: tuple[str, ...] = ()
 
 
-class KeptQuestion(Record):
+class SavedQuestion(Record):
     """A question whose query an admin has verified."""
 
     version: Literal[1] = 1
@@ -59,18 +65,24 @@ class KeptQuestion(Record):
 
 
 class PlanStep(Record):
+    """One thing that a run did."""
+
     agent: str
     action: str
     status: Literal["done", "failed"] = "done"
 
 
 class RelevantTable(Record):
+    """A table that a run showed the model, and why."""
+
     source: str
     table: str
     reason: str
 
 
-class Caution(Record):
+class RunWarning(Record):
+    """A warning that a reply carried."""
+
     kind: str
     message: str
 
@@ -87,6 +99,8 @@ class Origin(Record):
 
 
 class Run(Record):
+    """The record of one request and what became of it."""
+
     version: Literal[1] = 1
     id: str
     at: datetime
@@ -101,7 +115,7 @@ class Run(Record):
     plan: tuple[PlanStep, ...]
     relevant: tuple[RelevantTable, ...]
     queries: tuple[QueryRecord, ...]
-    warnings: tuple[Caution, ...]
+    warnings: tuple[RunWarning, ...]
     quality: dict[str, JsonValue] = {}
     origin: Origin | None = None
     choices: tuple[str, ...] = ()
@@ -140,11 +154,15 @@ class DateRule(Record):
 
 
 class Threshold(Record):
+    """When a watch trips."""
+
     comparison: Literal[">", ">=", "<", "<=", "=", "!="]
     value: Decimal
 
 
 class Schedule(Record):
+    """A post or a watch that repeats."""
+
     version: Literal[1] = 1
     id: str
     channel: str
@@ -169,7 +187,7 @@ class Schedule(Record):
     """None for one that stands in the settings."""
 
 
-class Switch(Record):
+class PauseState(Record):
     """A schedule's last pause or resumption."""
 
     version: Literal[1] = 1
@@ -188,7 +206,7 @@ class PendingNotice(Record):
     """Otherwise it is for the schedule's owner."""
 
 
-class Progress(Record):
+class ScheduleProgress(Record):
     """How far a schedule has come. Only the process that holds its turn writes this."""
 
     version: Literal[1] = 1
@@ -208,7 +226,7 @@ class Progress(Record):
     """When its owner last heard of the failures."""
 
 
-class Waiting(Record):
+class QueuedRequest(Record):
     """A request in the queue."""
 
     version: Literal[1] = 1
@@ -217,7 +235,7 @@ class Waiting(Record):
     """The fields of a `Request`."""
 
 
-class Handling(Record):
+class RequestProgress(Record):
     """How far a request has come."""
 
     version: Literal[1] = 1
@@ -236,6 +254,8 @@ class Receipts(Record):
 
 
 class TableState(Record):
+    """A table as a health report saw it."""
+
     columns: dict[str, str]
     """With their types."""
     rows: int | None = None
@@ -246,6 +266,8 @@ class TableState(Record):
 
 
 class SourceState(Record):
+    """A source as a health report saw it."""
+
     is_up: bool = True
     tables: dict[str, TableState] | None = None
     """As last seen, if ever."""

@@ -1,6 +1,8 @@
 import os
 
-from bot.cli import collect_garbage_sparingly
+import pytest
+
+from bot.cli.main import collect_garbage_sparingly
 
 collect_garbage_sparingly()
 
@@ -16,3 +18,17 @@ pytest_plugins = [
     "tests.support.processes",
     "tests.support.slack_fake",
 ]
+
+# `make_environment` is behind every fixture that opens the whole application.
+INTEGRATION_FIXTURES = {"make_environment", "embedded_graph", "knowledge_folder", "own_redis"}
+SERVERS = {"mariadb", "mysql", "postgres", "neo4j", "embedded", "redis"}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Marks the tests that need the whole application or a server. Others mark themselves."""
+    for item in items:
+        parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
+        names_server = any(isinstance(value, str) and value in SERVERS for value in parameters)
+        if names_server or INTEGRATION_FIXTURES.intersection(item.fixturenames):
+            item.add_marker("integration")

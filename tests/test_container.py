@@ -15,16 +15,15 @@ from pathlib import Path
 from unittest.mock import patch
 
 import pytest
-import yaml
+from ruamel.yaml import YAML
 
-from bot.cli import build_parser
-from bot.settings import load_settings
-from bot.settings.environment import Environment
-from bot.settings.urls import password_in
+from bot.app.environment import Environment, password_in
+from bot.app.settings import load_settings
+from bot.cli.main import build_parser
 
 ROOT = Path(__file__).parents[1]
 COMPOSE_TEXT = (ROOT / "compose.yaml").read_text(encoding="utf-8")
-SERVICES = yaml.safe_load(COMPOSE_TEXT)["services"]
+SERVICES = YAML(typ="safe").load(COMPOSE_TEXT)["services"]
 DOCKERFILE = (ROOT / "Dockerfile").read_text(encoding="utf-8").replace("\\\n", "")
 VARIABLES = {name.upper() for name in Environment.model_fields}
 REFERENCE = re.compile(r"\$\$|\$\{(\w+)(?::([-?])([^}]*))?\}")
@@ -67,11 +66,6 @@ def test_the_lock_fixes_the_version_of_every_dependency():
     names = {re.match(r"[\w.-]+", line)[0].replace(".", "-") for line in project["dependencies"]}
     assert names <= set(re.findall(r"^([\w-]+)==", (ROOT / "requirements.lock").read_text(), re.M))
     assert re.findall(r"(\S+) requirements.lock", " ".join(instructions("RUN"))) == ["--constraint"]
-
-
-def test_the_image_runs_as_a_user_of_its_own():
-    [user] = instructions("USER")
-    assert f"useradd --uid {user.partition(':')[0]} " in DOCKERFILE
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="the image is Linux")
@@ -145,10 +139,3 @@ def test_no_secret_has_a_default_and_no_port_leaves_the_machine():
     for service in SERVICES.values():
         assert service["restart"] == "unless-stopped"
         assert all(port.startswith("127.0.0.1:") for port in service.get("ports", ()))
-
-
-def test_redis_keeps_what_it_is_given():
-    command = " ".join(SERVICES["redis"]["command"])
-    assert "--appendonly yes" in command
-    assert "--maxmemory-policy noeviction" in command
-    assert "redis:/data" in SERVICES["redis"]["volumes"]

@@ -5,16 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from bot.cli import build_parser
-from bot.metrics import Metrics
-from bot.settings.config_file import ConfigFile, HttpOptions, SourceSettings
-from bot.settings.environment import Environment
-from core.access import ChannelRule
-from core.knowledge.options import KnowledgeOptions
-from core.limits import Limits
-from core.models.config import ModelOptions
-from core.reports.health.options import HealthOptions
-from core.schedules.standing import StandingSchedule
+from bot.app.config_file import ConfigFile, HttpOptions, SourceSettings, StandingSchedule
+from bot.app.environment import Environment
+from bot.cli.main import build_parser
+from bot.queue.metrics import Metrics
+from core.types.access import ChannelRule
+from core.types.options import HealthOptions, KnowledgeOptions, Limits, ModelOptions
 
 ROOT = Path(__file__).parents[1]
 VARIABLES = {name.upper() for name in Environment.model_fields}

@@ -1,15 +1,27 @@
 """Wording that every surface shares."""
 
 import re
+from dataclasses import dataclass
 
-from core.cells import to_text
-from core.formatting import column_for_people, value_for_people
-from core.reply import Chart, File, Network, Part, Query, Table, Text
-from core.text import counted, duration
+from core.types.cells import to_text
+from core.types.formatting import column_for_people, value_for_people
+from core.types.reply import Chart, File, Network, Part, Query, Table, Text
+from core.types.request import Action
+from core.types.text import counted, duration
 
 SENT_PRIVATELY = "I sent you the answer privately, because it holds more than this channel may see."
 NOTHING_TO_SHOW = "I have nothing to show."
 NOTICE_MARKS = {"info": "", "warning": "⚠️ ", "error": "❌ "}
+
+LABELS: dict[Action, str] = {
+    "steps": "Steps",
+    "chart": "Chart",
+    "csv": "CSV",
+    "good": "👍",
+    "bad": "👎",
+    "schedule": "Schedule",
+    "delete": "Delete",
+}
 
 
 def picture_caption(picture: Chart | Network) -> str:
@@ -63,3 +75,26 @@ def is_said(part: Part, before: Part) -> bool:
         for form in (value_for_people(column, cell), to_text(cell))
         if form.strip() and form in before.text
     )
+
+
+@dataclass(frozen=True)
+class Dialog:
+    """The form that a button opens."""
+
+    title: str
+    label: str
+    example: str
+    required: bool
+
+
+DIALOGS: dict[Action, Dialog] = {
+    "bad": Dialog(
+        "What was wrong?",
+        "The right query, or a note for an admin",
+        "Revenue should leave out refunds",
+        required=False,
+    ),
+    "schedule": Dialog(
+        "Schedule this answer", "When should I post it here?", "weekdays at 9:00", required=True
+    ),
+}

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from itertools import chain
 from typing import IO
 
-from core.cells import Cell, is_number, to_text
-from core.reply import Table
+from core.types.cells import Cell, is_number, to_text
+from core.types.reply import Table
 
 _FORMULA_STARTS = ("=", "+", "-", "@", "＝", "＋", "－", "＠")
 # Excel keeps 15 digits of a number, and shows 12 or more as 1.23E+11.
@@ -36,6 +36,8 @@ _NEEDS_QUOTES = re.compile(r'[",\r\n\t;]')
 
 @dataclass(frozen=True)
 class CsvFile:
+    """A table that has been written out, with the size and the number of rows that fitted."""
+
     file: IO[bytes]
     """Temporary, and at its start. The caller closes it."""
     size: int

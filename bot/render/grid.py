@@ -7,10 +7,10 @@ from itertools import zip_longest
 
 import wcwidth
 
-from core.cells import Cell, is_number
-from core.formatting import for_people
-from core.reply import Table
-from core.text import printable
+from core.types.cells import Cell, is_number
+from core.types.formatting import for_people
+from core.types.reply import Table
+from core.types.text import printable
 
 _GAP = "  "
 _LINES_PER_CELL = 4
@@ -22,6 +22,8 @@ _FENCE = re.compile("`{3,}")
 
 @dataclass(frozen=True)
 class Grid:
+    """A table as monospace text, and how much of it that shows."""
+
     text: str
     shown_rows: int
     complete: bool

@@ -1,11 +1,15 @@
 """A reply as Markdown, in which no text of a row, a query or a model becomes markup."""
 
 import re
+from collections.abc import Sequence
+from pathlib import Path
 from typing import assert_never
 
 from bot.render.captions import file_caption, picture_caption, query_caption, rows_caption
-from core.formatting import for_people
-from core.reply import (
+from core.assistant import Answer
+from core.types.cells import to_json
+from core.types.formatting import for_people
+from core.types.reply import (
     Chart,
     Choices,
     File,
@@ -19,7 +23,8 @@ from core.reply import (
     Table,
     Text,
 )
-from core.text import printable
+from core.types.text import printable
+from memory.records import Run
 
 _SHOWN_ROWS = 100
 REPORT_ROWS = 1_000
@@ -89,3 +94,52 @@ def _inline(text: str) -> str:
 def _escaped(text: str) -> str:
     escaped = _MARKUP.sub(lambda found: f"{found[0][:-1]}\\{found[0][-1]}", printable(text))
     return _CODE_INDENT.sub(lambda found: f"{found[1]}&#{ord(found[2])};", escaped)
+
+
+def summary(answer: Answer, files: Sequence[Path] = ()) -> dict[str, object]:
+    results: list[dict[str, object]] = [
+        {
+            "source": query.source,
+            "query": query.text,
+            "columns": list(result.columns),
+            "rows": [[to_json(cell) for cell in row] for row in result.rows],
+            "truncated": result.truncated,
+        }
+        for query, result in answer.results
+    ]
+    return _shaped(answer.run, to_markdown(answer.reply), results, files)
+
+
+def kept_summary(run: Run, output: str) -> dict[str, object]:
+    """From the record, which keeps only the first rows."""
+    results: list[dict[str, object]] = [
+        {
+            "source": record.source,
+            "query": record.text,
+            "columns": list(record.columns),
+            "rows": [list(row) for row in record.rows],
+            "truncated": record.truncated or len(record.rows) < record.row_count,
+        }
+        for record in run.queries
+        if record.used and record.row_count is not None
+    ]
+    return _shaped(run, output, results, ())
+
+
+def _shaped(
+    run: Run, output: str, results: list[dict[str, object]], files: Sequence[Path]
+) -> dict[str, object]:
+    return {
+        "run_id": run.id,
+        "intent": run.intent,
+        "output": output,
+        "plan": [step.model_dump() for step in run.plan],
+        "quality": run.quality,
+        "duration_ms": run.milliseconds,
+        "error": run.error,
+        "results": results,
+        "warnings": [warning.model_dump() for warning in run.warnings],
+        "model_calls": run.model_calls,
+        "verified": run.verified,
+        "files": [str(path) for path in files],
+    }

@@ -11,9 +11,9 @@ from bot.render.captions import picture_caption, query_caption, rows_caption
 from bot.render.charts import to_png
 from bot.render.csv_export import to_csv
 from bot.render.markdown import REPORT_ROWS, report_markdown
-from core.cells import is_number
-from core.formatting import for_people
-from core.reply import (
+from core.types.cells import is_number
+from core.types.formatting import for_people
+from core.types.reply import (
     Chart,
     Choices,
     File,
@@ -26,7 +26,7 @@ from core.reply import (
     Table,
     Text,
 )
-from core.text import printable
+from core.types.text import printable
 
 
 def report_files(report: File) -> dict[str, bytes]:

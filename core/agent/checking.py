@@ -7,44 +7,44 @@ If the model keeps its query, or a person wrote it, the finding becomes a warnin
 from dataclasses import replace
 
 from core.agent.state import State, Update
-from core.call import Call
 from core.checks.check import Finding, Inspection, inspection_of
 from core.checks.registry import check_after, check_before
+from core.context.run import RunContext
 
 _MOST_FIXES = 6
 
 
-async def check_names(state: State, call: Call) -> Update:
+async def check_names(state: State, ctx: RunContext) -> Update:
     draft = state.drafted
     if draft.author == "verified":
         return {}
-    inspection = await _inspection(call, state)
+    inspection = await _inspection(ctx, state)
     findings = await check_before(draft.query.text, inspection, _question(state))
-    _record(call, "check its names", findings)
-    return {"findings": tuple(findings), **_respond(call, state, findings)}
+    _record(ctx, "check its names", findings)
+    return {"findings": tuple(findings), **_respond(ctx, state, findings)}
 
 
-async def check_meaning(state: State, call: Call) -> Update:
+async def check_meaning(state: State, ctx: RunContext) -> Update:
     candidate = state.candidate
     assert candidate is not None, "only a query that ran has a meaning to check"
     if candidate.draft.author == "verified":
         return {}
-    inspection = await _inspection(call, state)
+    inspection = await _inspection(ctx, state)
     found = await check_after(
         candidate.draft.query.text, candidate.result, inspection, _question(state)
     )
-    _record(call, "check its meaning", found)
+    _record(ctx, "check its meaning", found)
     if inspection.unfinished:
-        call.trace.warn("unchecked", "Some checks on this answer ran out of time and were skipped.")
+        ctx.trace.warn("unchecked", "Some checks on this answer ran out of time and were skipped.")
     candidate = replace(candidate, findings=(*candidate.findings, *found))
-    return {"candidate": candidate, **_respond(call, state, found)}
+    return {"candidate": candidate, **_respond(ctx, state, found)}
 
 
-def _respond(call: Call, state: State, findings: list[Finding]) -> Update:
+def _respond(ctx: RunContext, state: State, findings: list[Finding]) -> Update:
     draft = state.drafted
     fix = next((finding.fix for finding in findings if finding.fix), None)
     if fix and draft.author == "model" and len(draft.changes) < _MOST_FIXES:
-        call.trace.did("analyst", f"fix the query: {fix.change}")
+        ctx.trace.did("analyst", f"fix the query: {fix.change}")
         query = replace(draft.query, text=fix.query)
         fixed = replace(draft, query=query, changes=(*draft.changes, fix.change))
         return {"verdict": "fixed", "draft": fixed}
@@ -52,19 +52,19 @@ def _respond(call: Call, state: State, findings: list[Finding]) -> Update:
     new = [f for f in findings if f.check.sent_back and f not in state.sent_back]
     if not (new and state.may_send_back):
         return {}
-    share_rows = call.services.model_options.share_rows
+    share_rows = ctx.services.model_options.share_rows
     told = (finding.for_model(share_rows=share_rows) for finding in new)
     return {"verdict": "sent back", "hint": " ".join(told), "sent_back": (*state.sent_back, *new)}
 
 
-async def _inspection(call: Call, state: State) -> Inspection:
+async def _inspection(ctx: RunContext, state: State) -> Inspection:
     """A finding may quote what it saw, so it sees no more than the reply's readers may."""
-    clearance = state.step.clearance
-    visibility = clearance.asker if call.trace.private else clearance.room or clearance.asker
-    grounder, seconds = clearance.configured.grounder, call.services.limits.probe_seconds
-    inspection = await inspection_of(clearance.source, grounder, visibility, seconds)
+    access = state.step.access
+    visibility = access.asker if ctx.audience.is_private else access.channel or access.asker
+    grounder, seconds = access.configured.grounder, ctx.services.limits.probe_seconds
+    inspection = await inspection_of(access.source, grounder, visibility, seconds)
     inspection.by_model = state.drafted.author == "model"
-    inspection.timezone = call.query_timezone
+    inspection.timezone = ctx.query_timezone
     return inspection
 
 
@@ -72,10 +72,10 @@ def _question(state: State) -> str:
     return state.step.task if state.drafted.author == "model" else ""
 
 
-def _record(call: Call, action: str, findings: list[Finding]) -> None:
+def _record(ctx: RunContext, action: str, findings: list[Finding]) -> None:
     if findings:
-        attempt = call.trace.attempts[-1]
+        attempt = ctx.trace.attempts[-1]
         attempt.error = attempt.error or " ".join(finding.message for finding in findings)
-        call.trace.failed("analyst", f"{action}: {', '.join(f.kind for f in findings)}")
+        ctx.trace.failed("analyst", f"{action}: {', '.join(f.kind for f in findings)}")
     else:
-        call.trace.did("analyst", action)
+        ctx.trace.did("analyst", action)

@@ -3,14 +3,13 @@
 import re
 from typing import assert_never
 
-from core.agent.state import Context, Remark, State, Update
-from core.analysis.clarifying import Clarification
-from core.analysis.extraction import first_word
-from core.analysis.history import remember_asking
-from core.analysis.suggestions import introduction, suggestions
-from core.call import Call
+from core.agent.history import Clarification, remember_asking
+from core.agent.state import Remark, State, Update
+from core.agent.suggestions import introduction, suggestions
+from core.context.run import RunContext
 from core.models.chat import NO_MODEL
-from core.reply import Choices, Notice, Text
+from core.models.extraction import first_word
+from core.types.reply import Choices, Notice, Text
 
 # The whole message: a greeting in front of a question leaves it a question.
 _GREETING = re.compile(
@@ -29,23 +28,21 @@ def remark_in(reply: str) -> Remark | None:
     return _REMARKS.get(first_word(reply).upper())
 
 
-async def converse(state: State, runtime: Context) -> Update:
-    call, trace = runtime.context, runtime.context.trace
+async def converse(state: State, ctx: RunContext) -> Update:
+    trace = ctx.trace
     if isinstance(state.remark, Clarification):
-        return await _ask_back(call, state, state.remark)
-    # Whatever the model was shown, these words hold nothing of it.
-    trace.private &= bool(trace.warnings)
+        return await _ask_back(ctx, state, state.remark)
     match state.remark:
         case "small_talk":
             trace.intent = "chat"
             trace.did("orchestrator", "small talk: say what I can do")
-            return {"parts": await introduction(call)}
+            return {"parts": await introduction(ctx)}
         case "no_model":
             trace.outcome, trace.error = "declined", NO_MODEL
             trace.did(
                 "orchestrator", "decline: no verified question matches, and there is no model"
             )
-            offers = await suggestions(call, state.question)
+            offers = await suggestions(ctx, state.question)
             return {"parts": (Notice(NO_MODEL, "warning"), *offers)}
         case "off_topic":
             trace.did("orchestrator", "decline: the data does not hold the answer")
@@ -58,16 +55,17 @@ async def converse(state: State, runtime: Context) -> Update:
     trace.outcome = "declined"
     return {
         "parts": (
-            Text(f"{said} {call.command('schema')} shows what it holds."),
-            *await suggestions(call),
+            Text(f"{said} {ctx.command('schema')} shows what it holds."),
+            *await suggestions(ctx),
         )
     }
 
 
-async def _ask_back(call: Call, state: State, asked: Clarification) -> Update:
-    call.trace.outcome = "asked back"
-    call.trace.did("analyst", "ask what was meant")
-    await remember_asking(call, state.question, state.step.clearance.name, asked)
+async def _ask_back(ctx: RunContext, state: State, asked: Clarification) -> Update:
+    ctx.trace.outcome = "asked back"
+    ctx.audience.use_unvetted_text()
+    ctx.trace.did("analyst", "ask what was meant")
+    await remember_asking(ctx, state.question, state.step.access.name, asked)
     return {
         "parts": (
             Choices(asked.question, asked.choices) if asked.choices else Text(asked.question),

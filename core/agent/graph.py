@@ -1,74 +1,115 @@
-"""The graph: its nodes, and the rules of its edges."""
+"""The agent as a LangGraph graph: its nodes, and which one follows which."""
 
 from collections.abc import Awaitable, Callable
-from dataclasses import replace
-from functools import cache
-from typing import TypedDict
+from functools import cache, partial
 
 from langgraph.errors import GraphRecursionError
 from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
-from langgraph.types import Command
+from langgraph.runtime import Runtime
 
-from core.agent.analyst import analyst, out_of_steps
+from core.agent.answer import answer
+from core.agent.checking import check_meaning, check_names
 from core.agent.conversation import converse
 from core.agent.orchestrator import orchestrator
-from core.agent.specialists.gap_finder import gap_finder
+from core.agent.running import guard, run
+from core.agent.settling import settle
 from core.agent.specialists.ingestion import ingestion
-from core.agent.specialists.monitor import monitor
+from core.agent.specialists.reporting import gap_finder, monitor, synthesis
 from core.agent.specialists.searcher import searcher
-from core.agent.specialists.synthesis import synthesis
 from core.agent.specialists.validator import validator
-from core.agent.state import Context, State, Update
+from core.agent.state import State, Update
 from core.agent.tasks import INTENTS
-from core.call import Call
-from core.reply import Part
+from core.agent.writing import choose_schema, repair, write
+from core.context.run import RunContext
+from core.types.errors import QueryError, Refused, Unsupported
+from core.types.reply import Part
 
-Node = Callable[[State, Context], Awaitable[Update]]
+Node = Callable[[State, RunContext], Awaitable[Update]]
+
+_AFTER_SETBACK = {"fixed": "guard", "sent back": "repair", "failed": "settle"}
+_ELSEWHERE = ("converse", *INTENTS)
 
 
-class _Carried(TypedDict):
-    """The whole state in one channel, since each step takes time for every channel."""
-
-    state: State
-
-
-async def run_graph(call: Call, state: State) -> tuple[Part, ...]:
-    steps = call.services.limits.run_steps
+async def run_graph(ctx: RunContext, state: State) -> tuple[Part, ...]:
+    steps = ctx.services.limits.run_steps
     try:
-        final = await compiled_graph().ainvoke(
-            _Carried(state=state), {"recursion_limit": steps}, context=call
-        )
+        final = await compiled_graph().ainvoke(state, {"recursion_limit": steps}, context=ctx)
     except GraphRecursionError as error:
-        raise out_of_steps(call) from error
-    return tuple(final["state"].parts)
+        raise Refused(
+            f"This question went over its budget of {steps} steps. "
+            "Ask something narrower, or have an admin raise limits.run_steps."
+        ) from error
+    return tuple(final["parts"])
+
+
+async def _ask(ctx: RunContext, question: str) -> tuple[Part, ...]:
+    return await run_graph(ctx, State(question=question))
 
 
 @cache
-def compiled_graph() -> CompiledStateGraph[_Carried, Call, _Carried, _Carried]:
-    graph = StateGraph(_Carried, context_schema=Call)
+def compiled_graph() -> CompiledStateGraph[State, RunContext, State, State]:
+    graph = StateGraph(State, context_schema=RunContext)
 
-    def add(node: Node, *destinations: str, choose: Callable[[State], str] | None = None) -> None:
-        async def step(state: _Carried, runtime: Context) -> Command[str]:
-            after = replace(state["state"], **await node(state["state"], runtime))
-            following = choose(after) if choose else destinations[0]
-            return Command(update=_Carried(state=after), goto=following)
+    def add(name: str, node: Node, *to: str, by: Callable[[State], str] | None = None) -> None:
+        async def step(state: State, runtime: Runtime[RunContext]) -> Update:
+            return await node(state, runtime.context)
 
-        graph.add_node(node.__name__, step, destinations=destinations)
+        async def choose(state: State) -> str:
+            return by(state) if by else to[0]
+
+        graph.add_node(name, step)
+        graph.add_conditional_edges(name, choose, list(to))
+
+    def add_check(name: str, node: Node, passed: str) -> None:
+        add(name, node, passed, *_AFTER_SETBACK.values(), by=partial(_by_verdict, passed))
 
     graph.add_edge(START, "orchestrator")
-    add(orchestrator, "analyst", "converse", *INTENTS, choose=lambda s: _handed_to(s) or "analyst")
-    add(analyst, "converse", *INTENTS, END, choose=lambda s: _handed_to(s) or END)
-    add(ingestion, "validator", "searcher", END, choose=_next_task)
-    add(validator, "searcher", END, choose=_next_task)
-    add(gap_finder, "synthesis")
-    for last in (converse, searcher, synthesis, monitor):
-        add(last, END)
+    add("orchestrator", orchestrator, "choose_schema", "guard", *_ELSEWHERE, by=_after_routing)
+    add("choose_schema", choose_schema, "write")
+    add("write", write, "guard", "settle", *_ELSEWHERE, by=_after_write)
+    add("guard", guard, "check_names", "repair", "settle", by=_after_guard)
+    add_check("check_names", check_names, "run")
+    add_check("run", run, "check_meaning")
+    add_check("check_meaning", check_meaning, "settle")
+    add("repair", repair, "write")
+    add("settle", settle, "choose_schema", "answer", END, by=_after_settle)
+    add("answer", answer, "guard", END, by=lambda state: "guard" if state.steps else END)
+
+    add("ingestion", ingestion, "validator", "searcher", END, by=_next_task)
+    add("validator", validator, "searcher", END, by=_next_task)
+    add("gap_finder", gap_finder, "synthesis")
+    add("synthesis", partial(synthesis, ask=_ask), END)
+    add("searcher", searcher, END)
+    add("monitor", monitor, END)
+    add("converse", converse, END)
     return graph.compile()
 
 
 def _handed_to(state: State) -> str | None:
     return state.assigned.specialist if state.tasks else "converse" if state.remark else None
+
+
+def _by_verdict(passed: str, state: State) -> str:
+    return _AFTER_SETBACK.get(state.verdict, passed)
+
+
+def _after_routing(state: State) -> str:
+    return _handed_to(state) or ("guard" if state.draft else "choose_schema")
+
+
+def _after_write(state: State) -> str:
+    return _handed_to(state) or _by_verdict("guard", state)
+
+
+def _after_guard(state: State) -> str:
+    # A name or function that the guard does not know may be one that the checks can fix or explain.
+    is_unknown = isinstance(state.problem, QueryError | Unsupported)
+    return "check_names" if is_unknown else _by_verdict("check_names", state)
+
+
+def _after_settle(state: State) -> str:
+    return END if state.parts else "choose_schema" if state.steps else "answer"
 
 
 def _next_task(state: State) -> str:

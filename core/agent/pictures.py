@@ -3,9 +3,10 @@
 import re
 from dataclasses import dataclass
 
-from core.reply import Chart, Network, Table
-from core.reports.charts import chart_for, network_for
-from core.sources.source import Language
+from core.reports.charts.choice import chart_for
+from core.reports.charts.networks import network_for
+from core.types.reply import Chart, Network, Table
+from core.types.schema import Language
 from memory.records import Picture
 
 _NOUN = r"(?:(?P<kind>bar|column|line|pie|network)[ -]?)?(?P<noun>chart|graph|plot|diagram|network)"
@@ -21,13 +22,15 @@ _AT_START = re.compile(rf"{_POLITE}(?:(?:show|make|draw)(?: me)? )?an? {_NOUN} o
 
 
 @dataclass(frozen=True)
-class PictureWish:
+class ChartRequest:
+    """A person's request for a picture, as in "… as a line chart"."""
+
     kind: Picture = "any"
     alone: bool = False
     """The rows have been shown before."""
 
 
-def split_wish(message: str) -> tuple[PictureWish | None, str]:
+def split_chart_request(message: str) -> tuple[ChartRequest | None, str]:
     """The wish, and the question without it. That is empty if the last answer is meant."""
     found = (
         _OF_LAST_ANSWER.fullmatch(message) or _AT_END.search(message) or _AT_START.match(message)
@@ -41,15 +44,17 @@ def split_wish(message: str) -> tuple[PictureWish | None, str]:
         **dict.fromkeys(("bar", "column", "pie"), "bar"),
         **dict.fromkeys(("network", "diagram"), "network"),
     }
-    return PictureWish(kinds.get(said, "any"), alone=not rest), rest
+    return ChartRequest(kinds.get(said, "any"), alone=not rest), rest
 
 
 def picture_of(
-    table: Table, title: str, language: Language, wish: PictureWish | None
+    table: Table, title: str, language: Language, chart_request: ChartRequest | None
 ) -> Chart | Network | None:
-    if wish is None:
+    if chart_request is None:
         return chart_for(table, title)
-    if wish.kind == "network":
+    if chart_request.kind == "network":
         return network_for(table, title) or chart_for(table, title, asked=True)
-    chart = chart_for(table, title, asked=True, kind=None if wish.kind == "any" else wish.kind)
+    chart = chart_for(
+        table, title, asked=True, kind=None if chart_request.kind == "any" else chart_request.kind
+    )
     return chart or (network_for(table, title) if language == "cypher" else None)

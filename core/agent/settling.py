@@ -2,16 +2,16 @@
 
 import re
 
+from core.agent.prompting import check_passable
 from core.agent.state import Candidate, State, Update
-from core.analysis.planning import check_passable
-from core.call import Call
-from core.errors import QueryError, ThreadqueryError, Unsupported
-from core.limits import Limits
+from core.context.run import RunContext
 from core.sources.result import Result
-from core.text import counted
+from core.types.errors import QueryError, ThreadqueryError, Unsupported
+from core.types.options import Limits
+from core.types.text import counted
 
 
-async def settle(state: State, call: Call) -> Update:
+async def settle(state: State, ctx: RunContext) -> Update:
     candidate = state.candidate
     fresh: Update = {
         "messages": [],
@@ -24,16 +24,13 @@ async def settle(state: State, call: Call) -> Update:
     }
     if candidate is None:
         if not state.parts:
-            raise _failure(call, state)
+            raise _failure(ctx, state)
         # The answer was complete, and the model then offered one more query.
         return {**fresh, "steps": []}
 
     # What the checks found is now a warning on the answer, and no longer why it was set aside.
     candidate.attempt.used, candidate.attempt.error = True, None
-    if state.verdict == "failed":
-        # The failed rewrite is not shown, so it does not make the reply private.
-        call.trace.private = state.beyond_room
-    _warn(call, state, candidate)
+    _warn(ctx, state, candidate)
     # With no rows there is nothing for a later step to go on.
     later = state.steps[1:] if candidate.result.rows else []
     if later:
@@ -41,18 +38,18 @@ async def settle(state: State, call: Call) -> Update:
     return {**fresh, "steps": later, "done": [*state.done, candidate], "parts": ()}
 
 
-def _failure(call: Call, state: State) -> ThreadqueryError:
+def _failure(ctx: RunContext, state: State) -> ThreadqueryError:
     problem = state.problem or QueryError("The query names things that do not exist.")
     for finding in state.findings:
-        call.trace.warn(finding.kind, finding.message)
+        ctx.trace.warn(finding.kind, finding.message)
     if not (state.repairs and isinstance(problem, QueryError | Unsupported)):
         return problem
     tries = f"The model's query still failed after {counted(state.repairs, 'repair')}."
     return type(problem)(f"{tries} {problem}")
 
 
-def _warn(call: Call, state: State, candidate: Candidate) -> None:
-    trace, limits, result = call.trace, call.services.limits, candidate.result
+def _warn(ctx: RunContext, state: State, candidate: Candidate) -> None:
+    trace, limits, result = ctx.trace, ctx.services.limits, candidate.result
     for finding in candidate.findings:
         trace.warn(finding.kind, finding.message)
     standing = {finding.kind for finding in candidate.findings}
@@ -64,6 +61,12 @@ def _warn(call: Call, state: State, candidate: Candidate) -> None:
         trace.warn("unused-step", "This query does not use the rows of the step before it.")
     if result.filtered_tables:
         trace.warn("row-security", _filtered(result, candidate.attempt.query.text))
+    if result.in_own_zone:
+        trace.warn(
+            "timezone",
+            f"Days are cut in the database's own time zone here, and not in {ctx.timezone.key}, "
+            "because a view that the query reads relies on it.",
+        )
     if result.cut_off:
         trace.warn("truncated", _cut_off(result, limits))
     if result.shortened:

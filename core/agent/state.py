@@ -3,24 +3,20 @@
 from dataclasses import dataclass, field
 from typing import Literal, TypedDict
 
-from langgraph.runtime import Runtime
-
-from core.agent.pictures import PictureWish
+from core.agent.history import Clarification
+from core.agent.pictures import ChartRequest
+from core.agent.prompting import Step
 from core.agent.tasks import Task
-from core.analysis.clarifying import Clarification
-from core.analysis.planning import Step
-from core.call import Call
-from core.catalog import Clearance
 from core.checks.check import Finding
-from core.errors import ThreadqueryError
-from core.knowledge.proposing import Gaps
+from core.context.sources import SourceAccess
+from core.context.trace import Attempt
 from core.models.chat import Message
-from core.reply import Part, Query, Quote
+from core.reports.missing_relations import Gaps
 from core.sources.result import Result
-from core.trace import Attempt
+from core.types.errors import ThreadqueryError
+from core.types.reply import Part, Query, Quote
 from memory.records import Turn
 
-Context = Runtime[Call]
 Remark = Literal["small_talk", "off_topic", "no_query", "no_model"]
 Verdict = Literal["passed", "fixed", "sent back", "failed"]
 
@@ -29,6 +25,8 @@ MOST_REPAIRS = 2
 
 @dataclass(frozen=True)
 class Draft:
+    """A query that is about to be checked and run."""
+
     query: Query
     author: Literal["model", "person", "verified"]
     written: str
@@ -40,7 +38,7 @@ class Draft:
 class Candidate:
     """A query that ran, with what the checks still hold against it."""
 
-    clearance: Clearance
+    access: SourceAccess
     draft: Draft
     attempt: Attempt
     result: Result
@@ -49,6 +47,8 @@ class Candidate:
 
 @dataclass
 class State:
+    """What the graph's nodes know of the question in hand."""
+
     question: str
     own_query: str | None = None
     tasks: list[Task] = field(default_factory=list)
@@ -56,18 +56,14 @@ class State:
     gaps: list[Gaps] = field(default_factory=list)
     background: tuple[Quote, ...] | None = None
     """What the documents say about the question. None until they have been searched."""
-    picture: PictureWish | None = None
+    picture: ChartRequest | None = None
     turns: list[Turn] = field(default_factory=list)
     remark: Remark | Clarification | None = None
     """Set when the reply is a few words, with no query."""
     steps: list[Step] = field(default_factory=list)
     """The one in hand first."""
     done: list[Candidate] = field(default_factory=list)
-    beyond_room: bool = False
-    """The run has used something that the channel may not see, so it stays private."""
 
-    private_words: frozenset[str] = frozenset()
-    """What the model was shown, and the channel may not see."""
     messages: list[Message] = field(default_factory=list)
     draft: Draft | None = None
     verdict: Verdict = "passed"
@@ -100,17 +96,17 @@ class State:
 
 
 class Update(TypedDict, total=False):
+    """The fields of `State` that a node changes."""
+
     question: str
     tasks: list[Task]
     gaps: list[Gaps]
     background: tuple[Quote, ...]
-    picture: PictureWish | None
+    picture: ChartRequest | None
     turns: list[Turn]
     remark: Remark | Clarification
     steps: list[Step]
     done: list[Candidate]
-    beyond_room: bool
-    private_words: frozenset[str]
     messages: list[Message]
     draft: Draft | None
     verdict: Verdict
@@ -123,5 +119,5 @@ class Update(TypedDict, total=False):
     parts: tuple[Part, ...]
 
 
-def draft_for(clearance: Clearance, text: str, author: Literal["model", "person"]) -> Draft:
-    return Draft(Query(text, clearance.language, clearance.name), author, written=text)
+def draft_for(access: SourceAccess, text: str, author: Literal["model", "person"]) -> Draft:
+    return Draft(Query(text, access.language, access.name), author, written=text)

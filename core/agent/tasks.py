@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from core.analysis.extraction import first_word
+from core.models.extraction import first_word
 
 Specialist = Literal["ingestion", "searcher", "validator", "gap_finder", "synthesis", "monitor"]
 
@@ -26,6 +26,8 @@ _KEEPING = re.compile(
 
 @dataclass(frozen=True)
 class Task:
+    """Work for one specialist."""
+
     specialist: Specialist
     text: str
     in_plain_words: bool = False

@@ -4,17 +4,19 @@ import asyncio
 from collections import Counter
 from collections.abc import AsyncIterator, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
+from datetime import date
 from typing import Any, Generic, TypeVar
 from zoneinfo import ZoneInfo
 
-from core.analysis.grounding.grounder import Grounder
-from core.analysis.grounding.values import Values
-from core.cells import Cell, to_text
-from core.errors import ThreadqueryError
+from core.grounding.grounder import Grounder
+from core.grounding.values import Values
 from core.sources.result import Result
-from core.sources.schema import Schema
 from core.sources.source import Source
-from core.sources.visibility import Visibility
+from core.types.cells import Cell, to_text
+from core.types.errors import ThreadqueryError
+from core.types.schema import Schema
+from core.types.visibility import Visibility
+from core.types.words import words
 
 Row = tuple[Cell, ...]
 Query = TypeVar("Query")
@@ -25,6 +27,21 @@ BROKEN_JOINS = ("wrong-join", "missing-join")
 """For `QueryCheck.skipped_after`: totals and ranks of wrongly joined rows tell nothing more."""
 
 _FLOAT_DIGITS = 10
+
+_NAME = r"(?:sur)?(?:name|title)s?"
+
+ABOUT_NAMES = (
+    r"\b(?:(?:same|common|popular|frequent|distinct|different|unique|duplicated?|shar\w+)(?: \w+)?"
+    rf"|each|per|by|which|many|number of)(?: \w+)? {_NAME}\b|\bnamesakes?\b"
+)
+"""As in "the most common surname" or "revenue per product name"."""
+MENTIONS_NAMES = rf"\b{_NAME}\b"
+WITHOUT_REPEATS = r"\b(?:unique|distinct|different)\b"
+ABOUT_PAIRS = r"\b(?:combinations?|pairs?|pairings?|cross)\b"
+ABOUT_NULLS = r"\b(?:nulls?|missing|empty|blank)\b"
+ABOUT_OCCURRENCES = r"\b(?:times|often|frequen\w+|lines|paths|occurrences)\b"
+SETTLES_TIES = r"\b(?:ties?|tied|tiebreak\w*|alphabetical\w*|then by|sort\w*|ordered by)\b"
+INCLUDES_THE_START = r"\b(?:or after|or later|since|from|starting|onwards?)\b"
 
 
 @dataclass(frozen=True)
@@ -167,3 +184,20 @@ def _comparable(cell: Cell) -> str:
     if isinstance(cell, list):
         return repr(sorted(comparable(cell)))
     return f"{cell:.{_FLOAT_DIGITS}g}" if isinstance(cell, float) else to_text(cell)
+
+
+def any_of(*patterns: str) -> str:
+    return "|".join(filter(None, patterns))
+
+
+def before_day(day: date) -> str:
+    """As in "before 31 March", but not "on or before 31 March"."""
+    before = r"(?<!or )(?<!no )(?<!not )\b(?:before|prior to|earlier than)"
+    return rf"{before}(?: \w+){{0,2}} 0?{day.day}\b"
+
+
+def counting(name: str) -> str:
+    """As in "how many orders", for the table or label Order."""
+    noun = " ".join(words(name)).removesuffix("y")
+    how_many = r"how many|number of|count(?: of)?|most|fewest|least|than \w+"
+    return rf"\b(?:{how_many}) (?:\w+ )?{noun}(?:y|i?e?s)?\b" if noun else ""

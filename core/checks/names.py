@@ -5,8 +5,8 @@ from functools import lru_cache
 
 from rapidfuzz import fuzz, process
 
-from core.analysis.words import words
-from core.sources.schema import Table
+from core.types.schema import TableSchema
+from core.types.words import words
 
 _NEAR_ENOUGH = 60
 _SUGGESTIONS = 3
@@ -75,7 +75,7 @@ def is_part_of_name(column: str) -> bool:
     return is_name(column) and not (_FIRST | _LAST).isdisjoint(words(column))
 
 
-def name_columns(table: Table) -> set[str]:
+def name_columns(table: TableSchema) -> set[str]:
     """The columns that name a table's own rows."""
     found = {c.name for c in table.columns if is_own_name(c.name, table.bare_name)}
     # Beside a name, a title is a rank or a job.

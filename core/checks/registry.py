@@ -7,12 +7,12 @@ from typing import Any
 
 from sqlglot.errors import SqlglotError
 
-from core.analysis.words import words
 from core.checks.check import Finding, Inspection, Problem, QueryCheck
 from core.checks.cypher.query import CypherQuery
 from core.checks.sql.query import SqlQuery
-from core.errors import ThreadqueryError
 from core.sources.result import Result
+from core.types.errors import ThreadqueryError
+from core.types.words import words
 
 # Modules of this package, in the order in which they run: a cause before what it can cause.
 MODULES = [

@@ -1,90 +1,151 @@
 """What each button does for whoever presses it."""
 
+import hashlib
+import re
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 
 from core.agent.graph import run_graph
-from core.agent.pictures import PictureWish
+from core.agent.pictures import ChartRequest
 from core.agent.state import State
-from core.call import Call
-from core.commands.feedback import thumb_down, thumb_up
-from core.commands.runs import visible_run
-from core.commands.steps import steps_of
-from core.errors import BadInput
-from core.reply import Chart, Network, Notice, Part, Query, Table, Text
-from core.reports.files import report_file
-from core.request import Action, Press
+from core.commands.runs import steps_of, visible_run
+from core.commands.schedule.creation import ScheduleRequest, schedule_run
+from core.context.run import RunContext
+from core.models.extraction import find_query, unfenced
 from core.schedules.phrases import read_timing
-from core.schedules.request import ScheduleRequest, schedule_run
-from memory.records import Run
+from core.types.errors import BadInput, QueryError, Refused
+from core.types.reply import Chart, Network, Notice, Part, Query, Table, Text, report_file
+from core.types.request import Action, Press
+from memory.records import Correction, Run
+from memory.store import key
+
+_MOST_WAITING = 500
 
 
-async def pressed(call: Call, press: Press) -> tuple[Part, ...]:
-    trace = call.trace
+async def thumb_up(ctx: RunContext, run: Run, _: str) -> tuple[Part, ...]:
+    await _count_once(ctx, run, "good")
+    can_verify = run.intent == "query" and not run.verified
+    if can_verify and ctx.services.access.is_admin(ctx.request):
+        return (Text(f"Thanks. To keep it as verified: {ctx.command('verify')} {run.id}"),)
+    return (Text("Thanks."),)
+
+
+async def thumb_down(ctx: RunContext, run: Run, text: str) -> tuple[Part, ...]:
+    request, corrections = ctx.request, ctx.services.corrections
+    if len(text) > ctx.services.limits.message_characters:
+        raise BadInput("That correction is too long (limits.message_characters).")
+    await _count_once(ctx, run, "bad")
+    source = run.queries[-1].source if run.queries else None
+    typed = find_query(text) or ""
+    query = unfenced(typed)
+    if len(await corrections.waiting()) >= _MOST_WAITING:
+        raise Refused(
+            f"{_MOST_WAITING} corrections are waiting, so I cannot take this one. "
+            f"Ask an admin to work through {ctx.command('verify queue')}."
+        )
+    await corrections.add(
+        Correction(
+            id=hashlib.sha256(f"{run.id} {request.user}".encode()).hexdigest()[:6],
+            run_id=run.id,
+            question=run.question,
+            source=source,
+            query=query,
+            note=_without(typed, text),
+            by=request.user,
+            channel=request.user if ctx.audience.is_private else request.channel,
+            at=ctx.trace.at,
+        )
+    )
+    thanks = Text(
+        f"Thanks. It waits for an admin, who finds it with {ctx.command('verify queue')}."
+    )
+    if query and source:
+        access = ctx.access_to(source)
+        try:
+            await access.source.vet(query, access.asker)
+        except (Refused, QueryError) as error:
+            return thanks, Notice(f"Your query cannot run as it stands. {error}", "warning")
+    return (thanks,)
+
+
+def _without(query: str, text: str) -> str:
+    """What the person said around their query, such as why it is the right one."""
+    if not query:
+        return text
+    around = re.split(rf"(?:```\w*\s*|`)?{re.escape(query)}(?:\s*```|`)?", text, maxsplit=1)
+    return " ".join(part.strip() for part in around).strip()
+
+
+async def _count_once(ctx: RunContext, run: Run, verdict: str) -> None:
+    seconds = ctx.services.limits.run_days * 24 * 3600
+    if await ctx.services.store.count(key(verdict, run.id, ctx.request.user), seconds) == 1:
+        await ctx.services.usage.add({verdict: 1})
+
+
+async def pressed(ctx: RunContext, press: Press) -> tuple[Part, ...]:
+    trace = ctx.trace
     trace.intent = f"press {press.action}"
     # Until a button has something for the channel, even its refusal is for the presser alone.
-    trace.is_aside = True
+    trace.is_ephemeral = True
     if press.action == "delete":
-        return await _delete(call, press.run_id)
-    run = await visible_run(call, press.run_id)
-    return await _HANDLERS[press.action](call, run, press.text.strip())
+        return await _delete(ctx, press.run_id)
+    run = await visible_run(ctx, press.run_id)
+    return await _HANDLERS[press.action](ctx, run, press.text.strip())
 
 
-async def _delete(call: Call, run_id: str) -> tuple[Part, ...]:
+async def _delete(ctx: RunContext, run_id: str) -> tuple[Part, ...]:
     """It needs no right to the data: a reply may have to go because the rules have changed."""
-    run = await call.services.runs.get(run_id)
-    if run is None or run.user != call.request.user:
-        call.require_admin("delete a reply to someone else")
-    call.trace.retracts = run_id
+    run = await ctx.services.runs.get(run_id)
+    if run is None or run.user != ctx.request.user:
+        ctx.require_admin("delete a reply to someone else")
+    ctx.trace.retracts = run_id
     return (Text("Deleted."),)
 
 
-async def _steps(call: Call, run: Run, _: str) -> tuple[Part, ...]:
-    return steps_of(call, run, with_rows=False)
+async def _steps(ctx: RunContext, run: Run, _: str) -> tuple[Part, ...]:
+    return steps_of(ctx, run, with_rows=False)
 
 
 def _title(run: Run) -> str:
     return run.origin.subject if run.origin and run.origin.questions else ""
 
 
-async def _again(call: Call, run: Run, picture: PictureWish | None) -> tuple[Part, ...]:
+async def _again(ctx: RunContext, run: Run, picture: ChartRequest | None) -> tuple[Part, ...]:
     """The rows are read anew, as the presser: the record keeps only the first few."""
     record = next((record for record in reversed(run.queries) if record.used), None)
     if record is None:
         raise BadInput("That reply has no rows.")
-    query = call.clearance_for(record.source).standing_alone(record)
-    call.request, call.converses = replace(call.request, source=record.source), False
-    intent, is_private = call.trace.intent, call.trace.private
-    state = State(
-        question=_title(run) or query, own_query=query, picture=picture, beyond_room=is_private
-    )
-    parts = await run_graph(call, state)
-    call.trace.intent = intent
+    query = ctx.access_to(record.source).standing_alone(record)
+    ctx.request, ctx.converses = replace(ctx.request, source=record.source), False
+    intent = ctx.trace.intent
+    state = State(question=_title(run) or query, own_query=query, picture=picture)
+    parts = await run_graph(ctx, state)
+    ctx.trace.intent = intent
     return parts
 
 
-async def _chart(call: Call, run: Run, _: str) -> tuple[Part, ...]:
-    parts = await _again(call, run, PictureWish(alone=True))
-    call.trace.is_aside = not any(isinstance(part, Chart | Network) for part in parts)
+async def _chart(ctx: RunContext, run: Run, _: str) -> tuple[Part, ...]:
+    parts = await _again(ctx, run, ChartRequest(alone=True))
+    ctx.trace.is_ephemeral = not any(isinstance(part, Chart | Network) for part in parts)
     return tuple(part for part in parts if not isinstance(part, Query))
 
 
-async def _csv(call: Call, run: Run, _: str) -> tuple[Part, ...]:
-    tables = [part for part in await _again(call, run, None) if isinstance(part, Table)]
+async def _csv(ctx: RunContext, run: Run, _: str) -> tuple[Part, ...]:
+    tables = [part for part in await _again(ctx, run, None) if isinstance(part, Table)]
     if not tables:
         return (Notice("The query returns no rows now."),)
-    call.trace.is_aside = False
+    ctx.trace.is_ephemeral = False
     file = replace(report_file(_title(run) or "rows", tables), is_csv=True)
     return (Text("The rows, read again just now."), file)
 
 
-async def _schedule(call: Call, run: Run, when: str) -> tuple[Part, ...]:
-    parts = await schedule_run(call, ScheduleRequest(read_timing(when, call.timezone)), run)
-    call.trace.is_aside = False
+async def _schedule(ctx: RunContext, run: Run, when: str) -> tuple[Part, ...]:
+    parts = await schedule_run(ctx, ScheduleRequest(read_timing(when, ctx.timezone)), run)
+    ctx.trace.is_ephemeral = False
     return parts
 
 
-_HANDLERS: dict[Action, Callable[[Call, Run, str], Awaitable[tuple[Part, ...]]]] = {
+_HANDLERS: dict[Action, Callable[[RunContext, Run, str], Awaitable[tuple[Part, ...]]]] = {
     "steps": _steps,
     "chart": _chart,
     "csv": _csv,

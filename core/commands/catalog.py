@@ -9,14 +9,16 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, cast
 
 if TYPE_CHECKING:
-    from core.call import Call
-    from core.reply import Part
+    from core.context.run import RunContext
+    from core.types.reply import Part
 
-Handler = Callable[["Call", str], Awaitable[tuple["Part", ...]]]
+Handler = Callable[["RunContext", str], Awaitable[tuple["Part", ...]]]
 
 
 @dataclass(frozen=True)
 class Argument:
+    """The free text that follows a command's name."""
+
     name: str
     help: str
     required: bool = False
@@ -26,6 +28,8 @@ class Argument:
 
 @dataclass(frozen=True)
 class Option:
+    """A command's `--name` switch or value."""
+
     name: str
     help: str
     takes_value: bool = False
@@ -34,6 +38,8 @@ class Option:
 
 @dataclass(frozen=True)
 class Command:
+    """One command. `handled_by` names its function, as `module:function`."""
+
     name: str
     summary: str
     handled_by: str
@@ -71,7 +77,7 @@ COMMANDS = (
         Argument("query", "One SQL or Cypher statement", required=True),
         takes_source=True,
     ),
-    Command("sources", "List the databases that can be asked here", "sources:sources"),
+    Command("sources", "List the databases that can be asked here", "overview:sources"),
     Command(
         "schema",
         "Show the tables, one table, or those that a question needs",
@@ -79,7 +85,7 @@ COMMANDS = (
         Argument("topic", "A source, a table or a question", completes=True),
         takes_source=True,
     ),
-    Command("forget", "Forget this channel's conversation", "forget:forget"),
+    Command("forget", "Forget this channel's conversation", "overview:forget"),
     Command(
         "runs",
         "List this channel's recent runs, or show one",
@@ -99,7 +105,7 @@ COMMANDS = (
     Command(
         "ingest",
         "Keep an attached file or pasted text, to be searched",
-        "specialists:ingest",
+        "ask:ingest",
         Argument("text", "The text to keep or, in a shell, a file or folder"),
         options=(_SHARED, Option("name", "What to call it", takes_value=True)),
         takes_files=True,
@@ -107,14 +113,14 @@ COMMANDS = (
     Command(
         "docs",
         "List this channel's documents, or remove one",
-        "docs:docs",
+        "documents:docs",
         Argument("what", "remove NAME, or reindex", completes=True),
         options=(_SHARED,),
     ),
     Command(
         "search",
         "Search the documents, and records by description",
-        "specialists:search",
+        "ask:search",
         Argument("question", "What to look for", required=True),
         takes_source=True,
         options=(Option("strategy", "How to search", True, choices=("hybrid", "vector", "graph")),),
@@ -122,7 +128,7 @@ COMMANDS = (
     Command(
         "validate",
         "Check the quality of the knowledge graph, or of a source",
-        "specialists:validate",
+        "ask:validate",
         Argument("what", "documents, or a source and perhaps its tables", completes=True),
         takes_source=True,
         options=(_SHARED,),
@@ -130,7 +136,7 @@ COMMANDS = (
     Command(
         "gaps",
         "Propose missing relations; admins accept, reject and undo them",
-        "gaps:gaps",
+        "documents:gaps",
         Argument("what", "A graph source or a name; or accept ID, reject ID, undo ID, decisions"),
         takes_source=True,
         options=(_SHARED,),
@@ -138,7 +144,7 @@ COMMANDS = (
     Command(
         "report",
         "Write a report from the data and the documents",
-        "specialists:report",
+        "ask:report",
         Argument("topic", "What it is about", required=True),
         takes_source=True,
         options=(Option("keep", "Also ingest it, marked as generated"),),
@@ -146,13 +152,13 @@ COMMANDS = (
     Command(
         "health",
         "Report on the sources and on me, and on what has changed",
-        "specialists:health",
+        "ask:health",
         takes_source=True,
     ),
     Command(
         "schedule",
         "Post health, a report or an answer here regularly; or list and manage",
-        "schedule:schedule",
+        "schedule.command:schedule",
         Argument(
             "what",
             "Such as: health weekdays at 9:00. Or pause, resume, run or delete ID",
@@ -163,7 +169,7 @@ COMMANDS = (
     Command(
         "watch",
         "Alert here when a value crosses a threshold, or a query returns rows",
-        "schedule:watch",
+        "schedule.command:watch",
         Argument(
             "what",
             "Such as: QUERY above 100 every hour. Or pause, resume, run or delete ID",
@@ -175,5 +181,5 @@ COMMANDS = (
             Option("below", "Alert when the value is below this", takes_value=True),
         ),
     ),
-    Command("help", "Show what I can do", "help:help_"),
+    Command("help", "Show what I can do", "overview:help_"),
 )

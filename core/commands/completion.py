@@ -3,12 +3,12 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 
-from core.call import Call
-from core.catalog import Clearance
-from core.errors import ThreadqueryError
-from core.knowledge.spaces import chosen_space
-from core.schedules.status import title
-from core.text import fold
+from core.context.documents import chosen_space
+from core.context.run import RunContext
+from core.context.sources import SourceAccess
+from core.schedules.timing import title
+from core.types.errors import ThreadqueryError
+from core.types.text import fold
 
 Offers = list[tuple[str, str]]
 """Labels, each with the value that it stands for."""
@@ -19,27 +19,27 @@ _SCHEMA_SECONDS = 1.5
 _reading: set[asyncio.Task[list[str]]] = set()
 
 
-async def completions(call: Call, command: str, field: str, typed: str) -> Offers:
+async def completions(ctx: RunContext, command: str, field: str, typed: str) -> Offers:
     find = _sources if field == "source" else _BY_COMMAND.get(command)
     words = fold(typed).split()
     offers = [
         (label, value)
-        for label, value in (await find(call) if find else [])
+        for label, value in (await find(ctx) if find else [])
         if all(word in fold(f"{label} {value}") for word in words)
     ]
     return sorted(offers, key=lambda offer: not fold(offer[1]).startswith(fold(typed)))[:_OFFERED]
 
 
-async def _sources(call: Call) -> Offers:
-    return [(name, name) for name in call.clearances]
+async def _sources(ctx: RunContext) -> Offers:
+    return [(name, name) for name in ctx.usable_sources]
 
 
-async def _tables(call: Call) -> dict[str, list[str]]:
-    named = call.request.source
+async def _tables(ctx: RunContext) -> dict[str, list[str]]:
+    named = ctx.request.source
     tasks = {
-        clearance.name: asyncio.create_task(_table_names(clearance))
-        for clearance in call.candidates()
-        if named or not clearance.configured.standby
+        access.name: asyncio.create_task(_table_names(access))
+        for access in ctx.candidates()
+        if named or not access.configured.standby
     }
     for task in tasks.values():
         _reading.add(task)
@@ -49,40 +49,40 @@ async def _tables(call: Call) -> dict[str, list[str]]:
     return {name: task.result() for name, task in tasks.items() if task.done()}
 
 
-async def _table_names(clearance: Clearance) -> list[str]:
+async def _table_names(access: SourceAccess) -> list[str]:
     try:
-        return [table.name for table in (await clearance.schema()).tables]
+        return [table.name for table in (await access.schema()).tables]
     except ThreadqueryError:
         return []
 
 
-async def _schema_topics(call: Call) -> Offers:
-    tables = await _tables(call)
+async def _schema_topics(ctx: RunContext) -> Offers:
+    tables = await _tables(ctx)
     named = [(f"{name} ({source})", name) for source, names in tables.items() for name in names]
-    return [*await _sources(call), *named]
+    return [*await _sources(ctx), *named]
 
 
-async def _validated(call: Call) -> Offers:
-    tables = await _tables(call)
+async def _validated(ctx: RunContext) -> Offers:
+    tables = await _tables(ctx)
     named = [f"{source} {name}" for source, names in tables.items() for name in names]
-    return [(each, each) for each in ("documents", *call.clearances, *named)]
+    return [(each, each) for each in ("documents", *ctx.usable_sources, *named)]
 
 
-async def _documents(call: Call) -> Offers:
-    documents = await call.services.knowledge.documents.documents(chosen_space(call))
+async def _documents(ctx: RunContext) -> Offers:
+    documents = await ctx.services.knowledge.documents.documents(chosen_space(ctx))
     return [(f"remove {each.name}", f"remove {each.short_id}") for each in reversed(documents)]
 
 
-async def _schedules(call: Call) -> Offers:
+async def _schedules(ctx: RunContext) -> Offers:
     return [
         (f"{action} {entry.schedule.id}: {title(entry.schedule)}", f"{action} {entry.schedule.id}")
-        for entry in (await call.services.schedules.entries()).values()
-        if entry.schedule.channel == call.request.channel
+        for entry in (await ctx.services.schedules.entries()).values()
+        if entry.schedule.channel == ctx.request.channel
         for action in ("run", "resume" if entry.is_paused else "pause", "delete")
     ]
 
 
-_BY_COMMAND: dict[str, Callable[[Call], Awaitable[Offers]]] = {
+_BY_COMMAND: dict[str, Callable[[RunContext], Awaitable[Offers]]] = {
     "schema": _schema_topics,
     "validate": _validated,
     "docs": _documents,

@@ -1,12 +1,18 @@
-"""From a message to a command, its argument, and its options."""
+"""From a message or a pressed choice to a command, and from a reply to the buttons under it."""
 
 import re
+from collections.abc import Sequence
 from difflib import get_close_matches
 
-from core.call import Call
+from core.agent.pictures import ChartRequest, picture_of
 from core.commands.catalog import COMMANDS, Command, Option
-from core.errors import BadInput
-from core.text import shorten
+from core.commands.runs import visible_run
+from core.context.run import RunContext
+from core.context.trace import Trace
+from core.types.errors import BadInput
+from core.types.reply import Chart, Choices, Network, Part, Table
+from core.types.request import Action, Press
+from core.types.text import shorten
 
 _BY_NAME = {command.name: command for command in COMMANDS}
 _LONE_WORDS = ("help", "sources", "health")
@@ -17,33 +23,38 @@ _VALUE = re.compile(r"""[=\s]+(?:["“]([^"“”]+)["”]|'([^']+)'|(\S+))""")
 _ENDING_CHARACTERS = 250
 _SOURCE_LABEL = re.compile(r"([\w-]+):\s+")
 
+_ANSWERS = ("query", "own query")
+_ROWS_TRIED_AS_CHART = 1_000
+# A longer result comes with its CSV.
+_ROWS_WITHOUT_CSV = 30
 
-def parse(call: Call) -> tuple[Command, str, dict[str, str]]:
-    text = call.request.text.strip()
-    if not text and not call.request.attachments:
+
+def parse(ctx: RunContext) -> tuple[Command, str, dict[str, str]]:
+    text = ctx.request.text.strip()
+    if not text and not ctx.request.attachments:
         raise BadInput("That message is empty. Ask me a question about your data, or say help.")
     if (word := text.casefold().rstrip(" ?!.")) in _LONE_WORDS:
         return _BY_NAME[word], "", {}
     command, argument = _BY_NAME["ask" if text else "ingest"], text
     if text.startswith("/"):
         name, *rest = text.split(maxsplit=1)
-        command, argument = _command(call, name[1:].casefold()), "".join(rest)
+        command, argument = _command(ctx, name[1:].casefold()), "".join(rest)
 
     argument, options = _options(command, argument)
     label = _SOURCE_LABEL.match(argument)
-    if label and command.takes_source and "source" not in options and call.source_called(label[1]):
+    if label and command.takes_source and "source" not in options and ctx.source_called(label[1]):
         options["source"], argument = label[1], argument[label.end() :]
     if command.argument and command.argument.required and not argument:
         raise BadInput(
-            f"The {command.argument.name} is empty. Write it as {call.command(command.usage)}."
+            f"The {command.argument.name} is empty. Write it as {ctx.command(command.usage)}."
         )
     return command, argument, options
 
 
-def _command(call: Call, name: str) -> Command:
+def _command(ctx: RunContext, name: str) -> Command:
     if name not in _BY_NAME:
         nearest = get_close_matches(name[:40], _BY_NAME, n=1)
-        advice = f"Did you mean {call.command(nearest[0])}?" if nearest else "Say help for a list."
+        advice = f"Did you mean {ctx.command(nearest[0])}?" if nearest else "Say help for a list."
         raise BadInput(f"There is no command /{shorten(name, 40)}. {advice}")
     return _BY_NAME[name]
 
@@ -81,3 +92,44 @@ def _value(option: Option, text: str) -> tuple[str, str]:
     if not found or (option.choices and value.casefold() not in option.choices):
         raise BadInput(f"--{option.name} needs {' or '.join(option.choices) or 'a value'}.")
     return value.casefold() if option.choices else value, text[found.end() :].lstrip()
+
+
+def buttons_for(trace: Trace, parts: Sequence[Part]) -> tuple[Action, ...]:
+    if trace.is_ephemeral or not trace.plan or trace.intent == "chat":
+        return ()
+    buttons: list[Action] = ["steps"]
+    used = [attempt for attempt in trace.attempts if attempt.used]
+    table = next((part for part in reversed(parts) if isinstance(part, Table)), None)
+    if trace.intent in _ANSWERS and table and used and len(table.rows) <= _ROWS_TRIED_AS_CHART:
+        is_drawn = any(isinstance(part, Chart | Network) for part in parts)
+        if not is_drawn and picture_of(table, "", used[-1].query.language, ChartRequest()):
+            buttons.append("chart")
+        if table.row_count <= _ROWS_WITHOUT_CSV and len(table.rows) * len(table.columns) > 1:
+            buttons.append("csv")
+    if trace.intent in (*_ANSWERS, "search", "report") and trace.outcome != "asked back":
+        buttons += ["good", "bad"] if trace.outcome == "answered" else ["bad"]
+    is_one_query = trace.intent in (*_ANSWERS, "verify") and len(used) == 1
+    recurs = trace.intent in ("health", "report") or is_one_query
+    if recurs and trace.origin and trace.outcome == "answered":
+        buttons.append("schedule")
+    return (*buttons, "delete")
+
+
+def choices_in(parts: Sequence[Part]) -> tuple[str, ...]:
+    return tuple(option for part in parts if isinstance(part, Choices) for option in part.options)
+
+
+async def chosen_text(ctx: RunContext, press: Press) -> str:
+    """The message that a choice stands for."""
+    run = await visible_run(ctx, press.run_id)
+    if ctx.audience.is_private:
+        raise BadInput("That choice was private. Ask it in a direct message.")
+    numbered = {str(number): choice for number, choice in enumerate(run.choices, start=1)}
+    if (choice := numbered.get(press.text)) is None:
+        raise BadInput("That choice is no longer on record. Type it instead.")
+    if run.intent == "verify" and run.outcome == "asked back":
+        return f"/verify {choice} {run.id}"
+    if run.outcome == "asked back":
+        return f"{run.question} ({choice})"
+    prefix = ctx.request.command_prefix
+    return f"/{choice.removeprefix(prefix)}" if choice.startswith(prefix) else choice

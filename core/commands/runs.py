@@ -2,36 +2,107 @@
 
 from collections.abc import Collection
 
-from core.call import Call
-from core.commands.naming import person, place
-from core.commands.steps import steps_of
-from core.errors import BadInput
-from core.reply import Part, Table, Text
-from core.text import shorten
-from memory.records import Run
+from core.context.run import RunContext
+from core.context.sources import parameters_of
+from core.types.cells import to_cell
+from core.types.errors import BadInput
+from core.types.reply import Notice, Part, Query, Table, Text
+from core.types.text import counted, shorten
+from memory.records import QueryRecord, Run
 
 _LISTED = 10
 _LISTED_FOR_ADMINS = 50
 
 
-async def runs(call: Call, argument: str) -> tuple[Part, ...]:
+def person(ctx: RunContext, user: str) -> str:
+    return "you" if user == ctx.request.user else user
+
+
+def place(ctx: RunContext, channel: str, user: str | None) -> str:
+    """Where `user` asked. A direct message's channel is the person's own id."""
+    if channel == ctx.request.channel:
+        return "this conversation" if ctx.request.direct else "this channel"
+    is_chat = ctx.services.platform_of(channel).is_chat
+    return "a direct message" if is_chat and channel == user else channel
+
+
+def steps_of(ctx: RunContext, run: Run, *, with_rows: bool = True) -> tuple[Part, ...]:
+    if not all(_same_scope(ctx, source, scope) for source, scope in run.scopes.items()):
+        # Its reasons and discarded tries were worded under other rules, and may name anything.
+        used = tuple(record for record in run.queries if record.used)
+        stripped = {"plan": (), "relevant": (), "warnings": (), "error": None, "queries": used}
+        run = run.model_copy(update=stripped)
+        ctx.trace.warn("other-rules", "It ran under other rules, so its steps are left out.")
+    parts: list[Part] = [Text(_summary(ctx, run))]
+    if run.error:
+        parts.append(Text(f"Error: {run.error}"))
+    if run.plan:
+        steps = tuple((step.agent, step.action, step.status) for step in run.plan)
+        parts.append(Table(("agent", "action", "status"), steps))
+    if run.relevant:
+        reasons = tuple((entry.table, entry.reason) for entry in run.relevant)
+        parts.append(Table(("relevant", "why"), reasons))
+    parts += [Notice(warning.message, "warning") for warning in run.warnings]
+    for record in run.queries:
+        shown = _query_parts(ctx, record, run.verified)
+        parts += shown if with_rows or record.error else shown[:1]
+    return tuple(parts)
+
+
+def _summary(ctx: RunContext, run: Run) -> str:
+    return (
+        f"Run {run.id}: {run.outcome} in {run.milliseconds:,} ms\n"
+        f"Asked by {person(ctx, run.user)} in {place(ctx, run.channel, run.user)}, "
+        f"{run.at.astimezone(ctx.timezone):%Y-%m-%d %H:%M:%S %Z}\n"
+        f"Question: {run.question}\n"
+        f"Model: {counted(run.model_calls, 'call')}, "
+        f"{run.input_tokens:,} tokens in and {run.output_tokens:,} out"
+    )
+
+
+def _query_parts(ctx: RunContext, record: QueryRecord, verified: bool) -> list[Part]:
+    query = Query(
+        record.text,
+        ctx.usable_sources[record.source].language,
+        record.source,
+        row_count=record.row_count,
+        seconds=None if record.milliseconds is None else record.milliseconds / 1000,
+        verified=verified,
+        parameters=tuple(parameters_of(record).items()),
+    )
+    if record.error:
+        return [query, Notice(record.error, "warning")]
+    rows = tuple(tuple(map(to_cell, row)) for row in record.rows)
+    parts: list[Part] = [query, Table(record.columns, rows)] if rows else [query]
+    if len(record.rows) < (record.row_count or 0):
+        parts.append(Notice(f"The record keeps the first {counted(len(record.rows), 'row')}."))
+    return parts
+
+
+def _same_scope(ctx: RunContext, source: str, scope: str) -> bool:
+    access = ctx.usable_sources[source]
+    visibility = access.asker if ctx.audience.is_private else access.channel
+    return visibility is not None and visibility.fingerprint == scope
+
+
+async def runs(ctx: RunContext, argument: str) -> tuple[Part, ...]:
     if not argument:
-        return await _listing(call, call.request.channel, _LISTED)
+        return await _listing(ctx, ctx.request.channel, _LISTED)
     if argument.casefold() != "all":
-        return steps_of(call, await visible_run(call, argument))
-    call.require_admin("list the runs of all channels")
-    call.trace.private = not call.request.direct
-    return await _listing(call, None, _LISTED_FOR_ADMINS)
+        return steps_of(ctx, await visible_run(ctx, argument))
+    ctx.require_admin("list the runs of all channels")
+    ctx.audience.read("all channels' runs", channel_may_see=False)
+    return await _listing(ctx, None, _LISTED_FOR_ADMINS)
 
 
-async def _listing(call: Call, channel: str | None, count: int) -> tuple[Part, ...]:
+async def _listing(ctx: RunContext, channel: str | None, count: int) -> tuple[Part, ...]:
     headers = ("run", "when", "who", "question", "outcome", "where")
     width = len(headers) if channel is None else -1
     rows = []
-    async for run in call.services.runs.newest(channel):
-        if run.intent != "runs" and await _may_see(call, run):
-            when = f"{run.at.astimezone(call.timezone):%Y-%m-%d %H:%M}"
-            who, where = person(call, run.user), place(call, run.channel, run.user)
+    async for run in ctx.services.runs.newest(channel):
+        if run.intent != "runs" and await _may_see(ctx, run):
+            when = f"{run.at.astimezone(ctx.timezone):%Y-%m-%d %H:%M}"
+            who, where = person(ctx, run.user), place(ctx, run.channel, run.user)
             row = (run.id, when, who, shorten(run.question, 80), run.outcome, where)
             rows.append(row[:width])
         if len(rows) == count:
@@ -40,54 +111,53 @@ async def _listing(call: Call, channel: str | None, count: int) -> tuple[Part, .
         return (Text("There are no runs to show here yet."),)
     return (
         Table(headers[:width], tuple(rows)),
-        Text(f"{call.command('runs')} with a run's id shows all of it."),
+        Text(f"{ctx.command('runs')} with a run's id shows all of it."),
     )
 
 
-async def visible_run(call: Call, run_id: str) -> Run:
+async def visible_run(ctx: RunContext, run_id: str) -> Run:
     """A run from elsewhere is for its asker or an admin, and makes the reply private."""
-    request = call.request
+    request = ctx.request
     missing = BadInput(
-        f"There is no run {shorten(run_id, 40)} to show here. {call.command('runs')} lists them."
+        f"There is no run {shorten(run_id, 40)} to show here. {ctx.command('runs')} lists them."
     )
-    run = await call.services.runs.get(run_id.casefold())
+    run = await ctx.services.runs.get(run_id.casefold())
     if run is None:
         raise missing
-    if request.channel != (run.user if run.private else run.channel):
-        if run.user != request.user and not call.services.access.is_admin(request):
-            raise missing
-        call.trace.private = not request.direct
-    if not await _may_see(call, run):
-        call.trace.private = False
+    is_here = request.channel == (run.user if run.private else run.channel)
+    if not (is_here or run.user == request.user or ctx.services.access.is_admin(request)):
         raise missing
+    if not await _may_see(ctx, run, as_asker=not is_here):
+        raise missing
+    ctx.audience.read("a run from elsewhere", channel_may_see=is_here)
     return run
 
 
-async def last_answer(call: Call, intents: Collection[str]) -> Run | None:
+async def last_answer(ctx: RunContext, intents: Collection[str]) -> Run | None:
     """The latest run of such a kind in this thread or, outside a conversation, this channel."""
-    request, elsewhere = call.request, None
-    async for run in call.services.runs.newest(request.channel):
+    request, elsewhere = ctx.request, None
+    async for run in ctx.services.runs.newest(request.channel):
         if run.origin and run.intent in intents and run.outcome == "answered":
             if request.thread in (None, run.thread):
-                return await visible_run(call, run.id)
+                return await visible_run(ctx, run.id)
             elsewhere = elsewhere or (run if run.user == request.user else None)
-    return await visible_run(call, elsewhere.id) if elsewhere else None
+    return await visible_run(ctx, elsewhere.id) if elsewhere else None
 
 
-async def _may_see(call: Call, run: Run) -> bool:
-    if not call.request.reaches(run.channel):
+async def _may_see(ctx: RunContext, run: Run, *, as_asker: bool = False) -> bool:
+    if not ctx.reaches(run.channel):
         return False
     for source, scope in run.scopes.items():
-        clearance = call.clearances.get(source)
-        if clearance is None:
+        access = ctx.usable_sources.get(source)
+        if access is None:
             return False
-        visibility = clearance.asker if call.trace.private else clearance.room
+        visibility = access.asker if as_asker or ctx.audience.is_private else access.channel
         if visibility is None:
             return False
         if scope == visibility.fingerprint:
             continue
         # Other rules held then, so only what can be checked against today's is shown.
         queries = [record for record in run.queries if record.source == source]
-        if not queries or not all([await clearance.may_recall(q, visibility) for q in queries]):
+        if not queries or not all([await access.may_recall(q, visibility) for q in queries]):
             return False
     return True

@@ -7,9 +7,9 @@ from neo4j import AsyncManagedTransaction, AsyncSession
 from neo4j.exceptions import Neo4jError
 
 from core.demo.shop_graph import KEYS, Row, ShopGraph
-from core.errors import SourceUnavailable
-from core.graphs.address import BoltAddress
-from core.graphs.driver import DRIVER_ERRORS, open_driver, unavailable
+from core.sources.bolt.address import BoltAddress
+from core.sources.bolt.driver import DRIVER_ERRORS, open_driver, unavailable
+from core.types.errors import SourceUnavailable
 
 # Small, because the embedded graph holds a write to the same deadline as a question.
 _BATCH_ROWS = 200

@@ -4,24 +4,23 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from core.demo.csv_table import CsvTable
-from core.demo.csv_values import amount, day, flag, fraction, identifier, whole_number
+from core.demo.csv_table import CsvTable, amount, day, flag, fraction, identifier, whole_number
 from core.demo.shop_graph import Row, ShopGraph, Value
-from core.errors import BadInput
+from core.types.errors import BadInput
 
 _MISSING = ("", "NULL")
 _PROBLEMS_SHOWN = 10
 
 
 @dataclass(frozen=True)
-class _File:
+class _CsvFile:
     name: str
     key: tuple[str, ...]
     texts: tuple[str, ...] = ()
     typed: Mapping[str, Callable[[str], Value]] = field(default_factory=dict)
     optional: tuple[str, ...] = ()
     unquoted: tuple[str, ...] = ()
-    references: tuple["_File", ...] = ()
+    references: tuple["_CsvFile", ...] = ()
     """The files whose key is a column of this one."""
 
     @property
@@ -37,14 +36,14 @@ _COMPANY = (
     *("companyName", "contactName", "contactTitle", "phone", "fax"),
     *("address", "city", "region", "postalCode", "country"),
 )
-_CATEGORIES = _File(
+_CATEGORIES = _CsvFile(
     "categories.csv", ("categoryID",), ("categoryName", "description"), optional=("picture",)
 )
-_SUPPLIERS = _File(
+_SUPPLIERS = _CsvFile(
     "suppliers.csv", ("supplierID",), (*_COMPANY, "homePage"), unquoted=("companyName", "address")
 )
-_CUSTOMERS = _File("customers.csv", ("customerID",), _COMPANY)
-_PRODUCTS = _File(
+_CUSTOMERS = _CsvFile("customers.csv", ("customerID",), _COMPANY)
+_PRODUCTS = _CsvFile(
     "products.csv",
     key=("productID",),
     texts=("productName", "quantityPerUnit"),
@@ -58,7 +57,7 @@ _PRODUCTS = _File(
     optional=("description",),
     references=(_SUPPLIERS, _CATEGORIES),
 )
-_ORDERS = _File(
+_ORDERS = _CsvFile(
     "orders.csv",
     key=("orderID",),
     texts=("shipName", "shipAddress", "shipCity", "shipRegion", "shipPostalCode", "shipCountry"),
@@ -73,7 +72,7 @@ _ORDERS = _File(
     unquoted=("shipAddress",),
     references=(_CUSTOMERS,),
 )
-_ORDER_LINES = _File(
+_ORDER_LINES = _CsvFile(
     "order-details.csv",
     key=("orderID", "productID"),
     typed={"unitPrice": amount, "quantity": whole_number, "discount": fraction},
@@ -83,7 +82,7 @@ _ORDER_LINES = _File(
 
 def read_northwind(folder: Path) -> ShopGraph:
     """The whole graph, or BadInput that names file, line and value of what is wrong."""
-    reader = _Reader(folder)
+    reader = _NorthwindReader(folder)
     return ShopGraph(
         categories=reader.read(_CATEGORIES),
         suppliers=reader.read(_SUPPLIERS),
@@ -95,7 +94,7 @@ def read_northwind(folder: Path) -> ShopGraph:
     )
 
 
-class _Reader:
+class _NorthwindReader:
     """A file is read after those that it refers to."""
 
     def __init__(self, folder: Path) -> None:
@@ -103,7 +102,7 @@ class _Reader:
         self._lines_by_key: dict[str, dict[tuple[Value, ...], int]] = {}
         self.rejoined = 0
 
-    def read(self, file: _File) -> list[Row]:
+    def read(self, file: _CsvFile) -> list[Row]:
         table = CsvTable(self._folder / file.name, file.required, file.optional)
         if not table.lines:
             raise BadInput(f"{file.name} has a header but no rows. Use the complete file.")
@@ -126,13 +125,13 @@ class _Reader:
         self.rejoined += table.rejoined
         return rows
 
-    def _claim_key(self, file: _File, row: Row, line: int) -> None:
+    def _claim_key(self, file: _CsvFile, row: Row, line: int) -> None:
         key = tuple(row[name] for name in file.key)
         if (first := self._lines_by_key[file.name].setdefault(key, line)) != line:
             shown = " with ".join(f"{name} {row[name]!r}" for name in file.key)
             raise ValueError(f"{shown} is on line {first} too. Remove one of the two")
 
-    def _check_references(self, file: _File, row: Row) -> None:
+    def _check_references(self, file: _CsvFile, row: Row) -> None:
         for other in file.references:
             value = row[other.key[0]]
             if (value,) not in self._lines_by_key[other.name]:
@@ -141,7 +140,7 @@ class _Reader:
                 )
 
 
-def _value(file: _File, column: str, text: str) -> Value:
+def _value(file: _CsvFile, column: str, text: str) -> Value:
     if text in _MISSING:
         if column in file.ids:
             raise ValueError(f"{column} is missing ({text!r}). Fill it in, or remove the row")

@@ -29,6 +29,8 @@ class Relationships:
 
 @dataclass(frozen=True, kw_only=True)
 class ShopGraph:
+    """The rows of a shop, by kind."""
+
     categories: Sequence[Row]
     suppliers: Sequence[Row]
     products: Sequence[Row]

@@ -1,5 +1,6 @@
-"""What the core needs of a language model: text in, text out."""
+"""What the core needs of a language model, and how its answer is told from its reasoning."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date
@@ -13,6 +14,25 @@ NO_MODEL = (
     "No model is set up, so I answer only verified questions and your own queries. To ask "
     "anything, set OPENAI_API_KEY, or OLLAMA_BASE_URL and OLLAMA_LLM_MODEL for Ollama."
 )
+
+# A token inside a string literal is data, as in LIKE '%</think>%'.
+_STRING = r"""(?<!\w)(?:'(?:[^'\n]|'')*'|"[^"\n]*")(?!\w)"""
+_TOKEN = re.compile(
+    rf"(?P<string>{_STRING})"
+    # The channels of gpt-oss and Gemma.
+    r"|<\|channel\|?>(?P<channel>\w+)(?:[^\n]*?<\|message\|>)?|<\|start\|>assistant"
+    r"|(?P<tag></?[|｜]?/?[A-Za-z][\w:.▁-]*(?: +\w+=\S+?)*[|｜]?>|◁/?\w+▷|\[/?[A-Z_]{4,}\])"
+)
+_REASONING = re.compile(r"think|thought|reason|analysis|scratch|reflect|monologue|^plan", re.I)
+_CLOSING = re.compile(r"/|\bend|_end\b", re.I)
+_END_OF_TURN = re.compile(
+    r"</s>|<eos>|<turn\|>|<[|｜]?(?:im_end|eo[tm](?:_id)?|end|return"
+    r"|end[_▁]?of[_▁]?(?:turn|text|sentence)(?:_token)?)[|｜]?>",
+    re.I,
+)
+_ANSWER = re.compile(r"sql|cypher|query|answer|response|output|final|result|solution|code", re.I)
+# Whatever its tags are called, a block that comes before the answer is not the answer.
+_OPENING_BLOCK = re.compile(r"\s*<([\w:.-]{4,})>.*?</\1>(?=\s*[\n<`]\s*\S)", re.DOTALL)
 
 
 @dataclass(frozen=True)
@@ -43,6 +63,8 @@ class Shutdown:
 
 
 class ChatModel(Protocol):
+    """A language model. `OpenAIChat` is the one implementation."""
+
     async def complete(self, messages: Sequence[Message]) -> Completion:
         """Fails only with `ModelError`."""
 
@@ -52,3 +74,46 @@ class ChatModel(Protocol):
 
 def estimated_tokens(characters: int) -> int:
     return characters // 4 + 1
+
+
+def answer_in(reply: str) -> str:
+    """The reply without its reasoning, and without anything after the end of its turn."""
+    while (block := _OPENING_BLOCK.match(reply)) and not _ANSWER.search(block[1]):
+        reply = reply[block.end() :]
+    answer, position, is_reasoning = "", 0, False
+    for token in _TOKEN.finditer(reply):
+        role = _role(token)
+        if role == "text":
+            continue
+        if not is_reasoning:
+            answer += reply[position : token.start()]
+        position = token.end()
+        if role == "open":
+            is_reasoning = True
+        elif role == "close":
+            # Some templates open the reasoning in the prompt, so only its end is in the reply.
+            answer, is_reasoning = answer if is_reasoning else "", False
+        elif role == "end" and not is_reasoning:
+            return answer.strip()
+    return (answer if is_reasoning else answer + reply[position:]).strip()
+
+
+def _role(token: re.Match[str]) -> str:
+    """One of text, open and close (of reasoning), end (of the turn) and control."""
+    if token["channel"]:
+        return "close" if token["channel"] == "final" else "open"
+    text = token[0]
+    if token["string"]:
+        return "text"
+    if text == "<channel|>":
+        return "close"
+    if _END_OF_TURN.fullmatch(text):
+        return "end"
+    name = text.strip("<>[]◁▷|｜/").split()[0]
+    if text[0] == "[" and name not in ("THINK", "THINKING", "THOUGHT"):
+        # SQLite quotes names this way.
+        return "text"
+    if _REASONING.search(name):
+        return "close" if _CLOSING.search(text) else "open"
+    is_control = "|" in text or "｜" in text or name.casefold() in ("answer", "response")
+    return "control" if is_control else "text"

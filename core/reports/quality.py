@@ -5,10 +5,9 @@ from collections.abc import Mapping, Sequence
 
 from pydantic import JsonValue
 
-from core.knowledge.quality.assessment import Assessment, Defect
-from core.reply import File, Heading, Notice, Part, Query, Table, Text
-from core.reports.files import report_file
-from core.text import counted, shorten
+from core.quality.assessment import Assessment, Defect
+from core.types.reply import File, Heading, Notice, Part, Query, Table, Text, report_file
+from core.types.text import counted, shorten
 
 KNOWLEDGE_GRAPH = "the knowledge graph"
 _LISTED = 15

@@ -4,98 +4,192 @@ import re
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass, replace
 
-from core.call import Call
-from core.errors import BadInput, ThreadqueryError
-from core.formatting import for_people
-from core.knowledge.access import readable_documents
-from core.knowledge.search.background import ALSO_GIVEN
-from core.knowledge.search.citing import quotes
-from core.knowledge.search.retrieval import Fit, retrieve
-from core.reply import Choices, File, Heading, Notice, Part, Query, Quote, Table, Text
-from core.reports.files import report_file
-from core.reports.planning import Question, plan
-from core.text import counted, shorten
-from core.trace import Trace
+from core.context.documents import ALSO_GIVEN, readable_documents, widest_public_view
+from core.context.routing import reachable
+from core.context.run import RunContext
+from core.context.sources import SourceAccess
+from core.context.verified import example_values, verified_questions
+from core.documents.search import Fit, quotes, retrieve
+from core.grounding.context_file import VerifiedQuestion
+from core.grounding.schema_text import schema_text
+from core.models.extraction import find_query
+from core.models.prompts import prompt
+from core.sources.source import Vetted
+from core.types.errors import BadInput, ModelError, SourceUnavailable, ThreadqueryError
+from core.types.formatting import for_people
+from core.types.reply import (
+    Choices,
+    File,
+    Heading,
+    Notice,
+    Part,
+    Query,
+    Quote,
+    Table,
+    Text,
+    report_file,
+)
+from core.types.text import counted, shorten, without_list_mark
+from core.types.words import is_ordinary, terms
 
-Ask = Callable[[Call, str], Awaitable[tuple[Part, ...]]]
+MOST_QUESTIONS = 4
+_SCHEMA_CHARACTERS = 4_000
+_FIGURE = re.compile(r"[$€£]\d+|\d+ ?(?:%|percent)|\d[.,]\d+|\b(?!(?:19|20)\d\d\b)\d{3,}")
+
+Ask = Callable[[RunContext, str], Awaitable[tuple[Part, ...]]]
 
 _QUOTED = 4
 _ROWS_POSTED = 10
 
 
 @dataclass(frozen=True)
+class ReportQuestion:
+    """A question that a report will ask."""
+
+    text: str
+    source: str | None = None
+
+
+async def plan(ctx: RunContext, topic: str) -> list[ReportQuestion]:
+    """The model's questions or, failing those, the verified ones that share the topic's words."""
+    if not ctx.usable_sources:
+        return []
+    candidates = ctx.candidates()
+    try:
+        usable_sources = list(
+            await reachable(ctx, [c for c in candidates if c.channel] or candidates)
+        )
+    except SourceUnavailable as error:
+        ctx.trace.warn("source-down", ctx.services.redact(str(error)))
+        return []
+    planned = await _from_model(ctx, topic, usable_sources) if ctx.services.model else []
+    return planned or await _verified(ctx, topic, usable_sources)
+
+
+async def _from_model(
+    ctx: RunContext, topic: str, usable_sources: list[SourceAccess]
+) -> list[ReportQuestion]:
+    described, room = [], _SCHEMA_CHARACTERS // len(usable_sources)
+    for access in usable_sources:
+        visibility = widest_public_view(ctx, access)
+        grounding = await access.configured.grounder.ground(topic, visibility)
+        described.append(f"{access.name}:\n{schema_text(grounding, room, values=False)}")
+    system = prompt("plan_report", count=MOST_QUESTIONS, sources="\n\n".join(described))
+    try:
+        reply = await ctx.complete([("system", system), ("user", f"Topic: {topic}")], partial=True)
+    except ModelError as error:
+        ctx.trace.warn("no-plan", f"The model could not plan the report. {error}")
+        return []
+    lines = reply.text.split("```")[0].splitlines()
+    texts = (without_list_mark(line).strip(' *"') for line in lines[: -reply.cut_off or None])
+    asked = [t for t in texts if " " in t and not t.endswith(":") and find_query(t) != t]
+    # A question becomes a heading, where a figure of the model's would pass for a finding.
+    asked = [t for t in asked if all(figure in topic for figure in _FIGURE.findall(t))]
+    only = usable_sources[0].name if len(usable_sources) == 1 else None
+    return [ReportQuestion(shorten(text, 200), only) for text in dict.fromkeys(asked)][
+        :MOST_QUESTIONS
+    ]
+
+
+async def _is_public(ctx: RunContext, access: SourceAccess, entry: VerifiedQuestion) -> bool:
+    """Its wording becomes a heading, whether or not it can be answered."""
+    slots = await example_values(access, entry)
+    view = widest_public_view(ctx, access)
+    return isinstance(await access.verdict(entry.query, view, slots), Vetted)
+
+
+async def _verified(
+    ctx: RunContext, topic: str, usable_sources: list[SourceAccess]
+) -> list[ReportQuestion]:
+    wanted = {term for term in terms(topic) if not is_ordinary(term)}
+    scored = []
+    for access in usable_sources:
+        for entry in await verified_questions(ctx, access):
+            shared = wanted & terms(" ".join(entry.questions)).keys()
+            is_askable = entry.slots.keys() <= entry.example.keys()
+            if shared and is_askable and await _is_public(ctx, access, entry):
+                # One that is not about a single example, such as one customer, comes first.
+                is_general = all(kind == "integer" for kind in entry.slots.values())
+                scored.append(
+                    ((len(shared), is_general), ReportQuestion(entry.suggestion, access.name))
+                )
+    scored.sort(key=lambda pair: pair[0], reverse=True)
+    return [question for _, question in scored[:MOST_QUESTIONS]]
+
+
+@dataclass(frozen=True)
 class Section:
+    """One part of a report: a question with its answer, or the quoted documents."""
+
     title: str
     parts: tuple[Part, ...]
     is_answered: bool = True
 
 
-async def write_report(call: Call, topic: str, ask: Ask) -> tuple[list[Part], File]:
+async def write_report(ctx: RunContext, topic: str, ask: Ask) -> tuple[list[Part], File]:
     """What to post, and the whole."""
-    await call.progress("Planning the report")
-    questions = await plan(call, topic)
-    call.trace.did("synthesis", f"plan {counted(len(questions), 'question')} and a search")
+    await ctx.progress("Planning the report")
+    questions = await plan(ctx, topic)
+    ctx.trace.did("synthesis", f"plan {counted(len(questions), 'question')} and a search")
     sections = []
     for number, question in enumerate(questions, start=1):
-        await call.progress(f"Answering question {number} of {len(questions)}")
-        sections.append(await _answer(call, question, ask))
-    if cited := await _cited(call, topic):
+        await ctx.progress(f"Answering question {number} of {len(questions)}")
+        sections.append(await _answer(ctx, question, ask))
+    if cited := await _cited(ctx, topic):
         sections.append(Section("From the documents", tuple(cited)))
     answered = [section for section in sections if section.is_answered]
     if not answered:
-        raise BadInput(_nothing(call, topic, sections))
+        raise BadInput(_nothing(ctx, topic, sections))
     if missed := [section.title for section in sections if not section.is_answered]:
-        call.trace.warn("unanswered", f"I could not answer: {' '.join(missed)}")
-    call.trace.did("synthesis", f"write the report: {counted(len(sections), 'section')}")
-    call.trace.quality = {
+        ctx.trace.warn("unanswered", f"I could not answer: {' '.join(missed)}")
+    ctx.trace.did("synthesis", f"write the report: {counted(len(sections), 'section')}")
+    ctx.trace.quality = {
         "questions": len(questions),
         "unanswered": len(missed),
         "citations": len(cited),
     }
 
     title = f"Report: {shorten(topic, 150)}"
-    written = call.trace.at.astimezone(call.timezone)
+    written = ctx.trace.at.astimezone(ctx.timezone)
     whole: list[Part] = [Notice(f"Generated by threadquery on {written:%Y-%m-%d at %H:%M %Z}.")]
-    whole += [*call.trace.notices, Heading("Summary"), Text("\n".join(map(_gist, answered)))]
+    whole += [*ctx.trace.notices, Heading("Summary"), Text("\n".join(map(_gist, answered)))]
     whole += [part for section in sections for part in (Heading(section.title), *section.parts)]
     posted = [p for each in answered for p in (Heading(each.title), *_abridged(each))]
     return [Heading(title), *posted], report_file(title, whole)
 
 
-async def _answer(call: Call, question: Question, ask: Ask) -> Section:
-    request = replace(
-        call.request, text=question.text, source=question.source or call.request.source
-    )
-    own = Call(request, call.services, trace=Trace(at=call.trace.at), converses=False)
-    own.own_timezone = call.own_timezone
+async def _answer(ctx: RunContext, question: ReportQuestion, ask: Ask) -> Section:
+    request = replace(ctx.request, text=question.text, source=question.source or ctx.request.source)
+    own = ctx.child(request)
     try:
         parts = await ask(own, question.text)
     except ThreadqueryError as error:
-        parts = (Notice(call.services.redact(str(error)), "error"),)
+        parts = (Notice(ctx.services.redact(str(error)), "error"),)
+        own.audience.use_unvetted_text()
     is_answered = any(attempt.used for attempt in own.trace.attempts)
-    if own.trace.private and not call.trace.private:
+    if own.audience.is_private and not ctx.audience.is_private:
         # The report stays in the channel, so this part does not go in it.
-        call.trace.absorb_costs(own.trace)
+        ctx.trace.absorb_costs(own.trace)
         withheld = Notice("Its answer holds more than this channel may see. Ask it by itself.")
         return Section(_capitalised(question.text), (withheld,), is_answered=False)
-    call.trace.absorb(own.trace)
+    ctx.trace.absorb(own.trace)
     shown = [part for part in parts if not isinstance(part, Query | Choices)]
     queries = [part for part in parts if isinstance(part, Query)]
     return Section(_capitalised(question.text), (*shown, *own.trace.notices, *queries), is_answered)
 
 
-async def _cited(call: Call, topic: str) -> list[Quote]:
-    library = call.services.knowledge.documents
+async def _cited(ctx: RunContext, topic: str) -> list[Quote]:
+    library = ctx.services.knowledge.documents
     try:
         # An earlier report is no evidence for the next.
-        found = await retrieve(library, await readable_documents(call), topic)
+        found = await retrieve(library, await readable_documents(ctx), topic)
     except ThreadqueryError as error:
-        call.trace.warn("search", f"I left out the documents. {error}")
+        ctx.trace.warn("search", f"I left out the documents. {error}")
         return []
-    for caution in found.cautions:
-        call.trace.warn("search", caution)
+    for warning in found.warnings:
+        ctx.trace.warn("search", warning)
     hits = [hit for hit in found.hits if hit.fit == Fit.CLOSE][:_QUOTED]
-    call.trace.did("searcher", f"search the documents: {counted(len(hits), 'passage')}")
+    ctx.trace.did("searcher", f"search the documents: {counted(len(hits), 'passage')}")
     return quotes(hits, topic)
 
 
@@ -137,11 +231,11 @@ def _capitalised(text: str) -> str:
     return text[:1].upper() + text[1:]
 
 
-def _nothing(call: Call, topic: str, failed: Sequence[Section]) -> str:
+def _nothing(ctx: RunContext, topic: str, failed: Sequence[Section]) -> str:
     causes = (p.text for each in failed for p in each.parts[:1] if isinstance(p, Text | Notice))
     cause = next(causes, None) or (
         "No question or document fits it."
-        if call.services.model
+        if ctx.services.model
         else "With no model I use verified questions and documents, and none fits it."
     )
     return f"I have nothing to report on {shorten(topic, 80)}. {cause}"

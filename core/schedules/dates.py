@@ -10,7 +10,7 @@ from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, date, datetime, timedelta
 
-from core.analysis.words import MONTHS
+from core.types.words import MONTHS
 from memory.records import Schedule
 
 _DAY = timedelta(days=1)
@@ -25,18 +25,23 @@ _YEAR = re.compile(r"(?<!\d)(?:19|20)\d\d(?!\d)")
 _PLACEHOLDERS = (date(1900, 1, 1), date(1970, 1, 1))
 _PART = r"(?:month|week|quarter)"
 _COLUMN = r"""[\w."`:]+"""
-# Such as MONTH(paid_at) = 11, which holds no year.
+# Such as MONTH(paid_at) = 11 or quarter IN ('Q4'), which hold no year.
 _PART_OF_DATE = re.compile(
     rf"(?:(?:\b{_PART}\s*\(|\bextract\s*\(\s*{_PART}\s+from\s|\b\w+\s*\(\s*'(?:{_PART}|%[mW])'\s*,)"
-    rf"\s*{_COLUMN}\s*\)|(?<=\.){_PART})(?:\s+as\s+\w+\s*\)|::\w+)?\s*=\s*'?\d\d?\b'?",
+    rf"\s*{_COLUMN}\s*\)|\b(?:\w+_)?{_PART}(?:_n\w*)?[\"`]?)(?:\s+as\s+\w+\s*\)|::\w+)?"
+    r"\s*(?:=|in\s*\()\s*'?[qw]?\d\d?\b'?",
     re.IGNORECASE,
+)
+_CLOCK = r"(?:\bcurrent_(?:date|timestamp)|\b(?:now|curdate)\(\)|'now')"
+_COUNTS_BACK = re.compile(
+    rf"{_CLOCK}\s*(?:-|,\s*(?:'-|'start|interval))|trunc\(.{{,12}}{_CLOCK}", re.I
 )
 
 _MONTH_NAME = "|".join(f"{name}|{name[:3]}" for name in MONTHS)
 _NAMED_PERIOD = re.compile(rf"\b(?:{_MONTH_NAME}|q[1-4])\b|{_YEAR.pattern}")
 _UNIT = (
-    r"(?:\w+ ){0,2}(?:minute|hour|morning|afternoon|evening|night|\w*day|week(?:end)?|fortnight"
-    r"|month|quarter|year|spring|summer|autumn|fall|winter)s?"
+    r"(?:\w+ ){0,2}(?:\d+[hdwm]|minute|hour|morning|afternoon|evening|night|\w*day"
+    r"|week(?:end)?|fortnight|month|quarter|year|spring|summer|autumn|fall|winter)s?"
 )
 _RELATIVE = re.compile(
     r"\b(?:today|tonight|yesterday|tomorrow|ago|[wymq]td|ttm|ltm|to[ -]date|so far|at the moment"
@@ -81,7 +86,8 @@ def check_dates(
     questions = [" ".join(question.casefold().split()) for question in questions]
     # A follow-up such as "and by store?" takes its period from the latest question that has one.
     period = next((q for q in questions if _is_relative(q) or _NAMED_PERIOD.search(q)), "")
-    is_relative = any(map(_is_relative, questions))
+    # A query that counts back from today moves. Its other dates are bounds, such as a launch.
+    is_relative = any(map(_is_relative, questions)) and not _COUNTS_BACK.search(query)
     unnamed = []
     for found in fixed_dates(query, asked_on):
         # Time zones differ by up to a day.
@@ -117,7 +123,7 @@ def fixed_dates(query: str, today: date) -> Iterator[FixedDate]:
     nearby = range(today.year - 10, today.year + 6)
     for token in _TOKEN.finditer(query):
         if text := token["single"] or token["double"]:
-            if (day := _day_in(text)) and day not in _PLACEHOLDERS:
+            if (day := _day_in(text)) and day not in _PLACEHOLDERS and day.year < nearby.stop:
                 yield FixedDate(text, day.year, day)
             elif not day and (year := _YEAR.search(text)) and int(year[0]) in nearby:
                 yield FixedDate(text, int(year[0]))

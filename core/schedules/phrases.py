@@ -8,9 +8,9 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from cronsim import CronSim, CronSimError
 
-from core.errors import BadInput
 from core.schedules.timing import Timing
-from core.text import shorten
+from core.types.errors import BadInput
+from core.types.text import shorten
 
 EXAMPLES = '"weekdays at 9:00", "mondays at 8am Europe/Berlin", "every 15 minutes" or "0 9 1 * *"'
 _MOST_WORDS = 16

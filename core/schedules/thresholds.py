@@ -5,11 +5,11 @@ import re
 from contextlib import suppress
 from decimal import Decimal, InvalidOperation
 
-from core.analysis.extraction import find_query
-from core.cells import is_number, to_text
-from core.errors import BadInput
+from core.models.extraction import find_query
 from core.sources.result import Result
-from core.text import counted, shorten
+from core.types.cells import is_number, to_text
+from core.types.errors import BadInput
+from core.types.text import counted, shorten
 from memory.records import Threshold
 
 _WORDS = {

@@ -5,9 +5,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal
 
-from core.cells import to_cell, to_text
-from core.limits import Limits
-from core.sources.overflow import Overflow, Row
+from core.types.cells import to_cell, to_text
+from core.types.options import Limits
+from core.types.reply import Overflow, Row
 
 Cap = Literal["rows", "result_bytes", "export_rows", "export_bytes", "query_seconds", "disk"]
 
@@ -17,6 +17,8 @@ _BATCH_BYTES = 256_000
 
 @dataclass(frozen=True)
 class Result:
+    """The rows that a query returned, and whether any are missing."""
+
     columns: tuple[str, ...]
     rows: tuple[Row, ...]
     seconds: float = 0.0
@@ -30,6 +32,8 @@ class Result:
     """What ended the reading before the source's last row."""
     filtered_tables: tuple[str, ...] = ()
     """The tables of which the database's own row-level security may have hidden rows."""
+    in_own_zone: bool = False
+    """A view kept the query from running in the time zone that was asked for."""
 
     @property
     def row_count(self) -> int:

@@ -1,21 +1,38 @@
 """The one interface to a database. It has no method that writes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal, Protocol
+from typing import Protocol
 from zoneinfo import ZoneInfo
 
-from core.cells import Cell
-from core.sources.account import Account
 from core.sources.result import Result
-from core.sources.schema import Dialect, Schema
-from core.sources.visibility import Visibility
+from core.types.cells import Cell
+from core.types.schema import Dialect, Schema
+from core.types.text import listed
+from core.types.visibility import Visibility
 
-Language = Literal["sql", "cypher"]
+READER = "threadquery_reader"
+_MOST_NAMED = 4
 
 
-def language_of(dialect: Dialect) -> Language:
-    return "cypher" if dialect == "cypher" else "sql"
+@dataclass(frozen=True, kw_only=True)
+class Account:
+    """What a source's account may do, as the server lists it. No write is ever tried."""
+
+    powers: tuple[str, ...] = ()
+    """Each way in which it can write, as a clause such as "it is a superuser"."""
+    doubt: str = ""
+    """Why it may be able to write in other ways, as a clause."""
+    reader: tuple[str, ...] = ()
+    """Statements that make an account that only reads. Empty where the server has none."""
+    filtered_tables: tuple[str, ...] = ()
+    """Those of which row-level security may hide rows from it, directly or behind a view."""
+    policies: tuple[str, ...] = ()
+    """Statements that would let it see all their rows."""
+
+
+def some_of(names: Iterable[str], separator: str = ", ") -> str:
+    return listed(list(dict.fromkeys(names)), _MOST_NAMED, separator)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,7 +79,7 @@ class SecretColumns:
 class Source(Protocol):
     """Each method applies the source's own policy on top of the visibility it is given.
 
-    They fail only with the errors of `core.errors`, whose text holds no credential.
+    They fail only with the errors of `core.types.errors`, whose text holds no credential.
     """
 
     @property

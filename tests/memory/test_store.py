@@ -6,10 +6,10 @@ from uuid import uuid4
 
 import pytest
 
-from memory.conversations import Conversations
 from memory.file_store import FileStore
 from memory.records import QueryRecord, Turn
 from memory.redis_store import RedisStore
+from memory.repositories import Conversations
 from memory.store import StoreUnavailable, key
 from tests.support.servers import server_url
 

@@ -89,12 +89,12 @@ async def test_queued_questions_are_answered_in_order(stored, start, shop_url):
 
         download = None
 
-    app.jobs.register("slack", Outlet)
+    app.queue.register("slack", Outlet)
     try:
         async with asyncio.timeout(30):
             assert [await delivered.get() for _ in "12"] == ["SELECT 1 AS n", "SELECT 2 AS n"]
     finally:
-        await app.jobs.stop()
+        await app.queue.stop()
 
 
 async def test_documents_and_their_facts_are_found(start, shop_url, tmp_path):

@@ -10,13 +10,13 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 from bot.adapters.discord.adapter import DiscordAdapter
-from core.reply import Reply, Text
+from core.types.reply import Reply, Text
 from tests.support.discord_limits import assert_within_limits
 
 SERVER_ID = 900_000_000_000_000_001
 
 
-class ScriptedJobs:
+class ScriptedQueue:
     """Stands in for the queue: keeps each request as it is run, and answers it with `reply`.
 
     If `held`, it stops after the status, and the test calls `finish`.
@@ -24,27 +24,27 @@ class ScriptedJobs:
 
     def __init__(self, reply=None, *, held=False):
         self.held = held
-        self.outlet = None
+        self.sender = None
         self.reply = reply or Reply((Text("The answer."),))
         self.requests = []
-        self.outlet_for = None
+        self.sender_for = None
         self.receipts = ()
 
-    def register(self, platform, outlet_for):
-        self.outlet_for = outlet_for
+    def register(self, platform, sender_for):
+        self.sender_for = sender_for
 
     async def submit(self, request):
         self.requests.append(request)
-        self.outlet = self.outlet_for(request)
+        self.sender = self.sender_for(request)
         if request.press is None or request.press.action == "choice":
-            thread = await self.outlet.open() or request.thread
-            self.requests[-1] = replace(request, thread=thread, reply_to=self.outlet.reply_to)
-            await self.outlet.progress("Working on it")
+            thread = await self.sender.open() or request.thread
+            self.requests[-1] = replace(request, thread=thread, reply_to=self.sender.reply_to)
+            await self.sender.progress("Working on it")
         if not self.held:
             await self.finish()
 
     async def finish(self):
-        self.receipts = await self.outlet.deliver(self.reply)
+        self.receipts = await self.sender.deliver(self.reply)
 
 
 def named(thing):
@@ -72,10 +72,10 @@ class Server:
         [thread] = self.channel.threads
         return thread
 
-    async def restart(self, jobs):
-        self.adapter = _adapter(jobs)
+    async def restart(self, queue):
+        self.adapter = _adapter(queue)
         await self.env.restart_bot(self.adapter.client)
-        jobs.register(self.adapter.platform, self.adapter.outlet)
+        queue.register(self.adapter.platform, self.adapter.sender)
 
     @asynccontextmanager
     async def cdn(self):
@@ -95,7 +95,7 @@ class Server:
             base = str(local.make_url(""))
             with (
                 patch("simcord.backend.cdn.CDN_BASE", base),
-                patch("bot.adapters.discord.downloads.CDN_PREFIXES", (f"{base}/attachments/",)),
+                patch("bot.adapters.discord.api.CDN_PREFIXES", (f"{base}/attachments/",)),
             ):
                 yield headers
 
@@ -115,8 +115,8 @@ class Server:
         return [post.content for post in self.posts(channel, viewer)]
 
 
-def _adapter(jobs, flags=None):
-    adapter = DiscordAdapter("simulated", jobs)
+def _adapter(queue, flags=None):
+    adapter = DiscordAdapter("simulated", queue)
     if flags:
         # simcord's application has no flags, and discord.py keeps those that are set already.
         adapter.client._connection.application_flags = flags
@@ -124,13 +124,13 @@ def _adapter(jobs, flags=None):
 
 
 @asynccontextmanager
-async def discord_server(jobs, *, message_content=False):
+async def discord_server(queue, *, message_content=False):
     """On leaving, every call that the bot made is held to Discord's limits."""
     flags = discord.ApplicationFlags(gateway_message_content_limited=message_content)
-    adapter = _adapter(jobs, flags)
+    adapter = _adapter(queue, flags)
     async with simcord.run(adapter.client, settle_timeout=30) as env:
         # Only tasks that are started in here reach the simulated webhooks.
-        jobs.register(adapter.platform, adapter.outlet)
+        queue.register(adapter.platform, adapter.sender)
         guild = env.create_guild(id=SERVER_ID)
         channel = guild.create_text_channel("general")
         alice = guild.add_member(env.create_user("alice"))

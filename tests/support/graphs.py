@@ -7,9 +7,9 @@ import pytest
 from core.demo.builtin import NORTHWIND_DATABASE, load_northwind
 from core.demo.graph_writer import write_graph
 from core.demo.northwind import read_northwind
-from core.graphs.address import BoltAddress
-from core.graphs.driver import open_driver
-from core.graphs.embedded import EmbeddedGraph
+from core.sources.bolt.address import BoltAddress
+from core.sources.bolt.driver import open_driver
+from core.sources.bolt.embedded import EmbeddedGraph
 from tests.support.servers import server_url, shared_path
 
 EMBEDDED_QUERY_SECONDS = 3

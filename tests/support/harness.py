@@ -12,12 +12,12 @@ from unittest.mock import patch
 
 import pytest
 
-from bot.app import open_app
-from bot.cli import main
+from bot.app.settings import load_settings
+from bot.app.wiring import open_app
+from bot.cli.main import main
 from bot.render.markdown import to_markdown
-from bot.settings import load_settings
-from core.reply import Table
-from core.request import Request
+from core.types.reply import Table
+from core.types.request import Request
 
 SHOP = """
 CREATE TABLE customer (
@@ -147,7 +147,7 @@ def shell(tmp_path, make_environment, capfd):
         with (
             patch.dict(os.environ, environment, clear=True),
             patch("sys.stdin", io.TextIOWrapper(io.BytesIO(stdin.encode()))),
-            patch("bot.shell.start_logging"),
+            patch("bot.cli.shell.start_logging"),
             chdir(tmp_path),
             pytest.raises(SystemExit) as ended,
         ):

@@ -6,10 +6,9 @@ from dataclasses import dataclass
 import httpx2
 
 from bot.adapters.http.adapter import HttpAdapter
-from bot.adapters.http.api import build_api
-from bot.adapters.http.server import listening_socket, serving
-from bot.app import App, open_app
-from core.request import Request
+from bot.adapters.http.api import build_api, listening_socket, serving
+from bot.app.wiring import App, open_app
+from core.types.request import Request
 
 TOKEN = "a-token-for-tests"
 
@@ -37,7 +36,7 @@ async def served(settings, routers=(), *, apart=False):
     """`apart` has an adapter answer that knows of no waiting caller, as a worker's would."""
     async with open_app(settings) as app:
         adapter = HttpAdapter(app, settings)
-        app.jobs.register("http", (HttpAdapter(app, settings) if apart else adapter).outlet)
+        app.queue.register("http", (HttpAdapter(app, settings) if apart else adapter).sender)
         listener = listening_socket("127.0.0.1", 0, settings)
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         async with (

@@ -6,12 +6,12 @@ import zlib
 import numpy as np
 import pytest
 
-from core.errors import ModelError
-from core.graphs.embedded import EmbeddedGraph
-from core.knowledge.spelling import search_terms
+from core.documents.passages import search_terms
 from core.models.embeddings import unit_rows
-from core.reply import Quote
-from core.request import Attachment, Request
+from core.sources.bolt.embedded import EmbeddedGraph
+from core.types.errors import ModelError
+from core.types.reply import Quote
+from core.types.request import Attachment, Request
 from tests.support.servers import server_url
 
 _SYNONYMS = {"vacat": "holiday", "hot": "spici", "chilli": "spici", "car": "vehicl"}
@@ -40,7 +40,7 @@ class WordEmbedder:
 @pytest.fixture
 def embedder(monkeypatch):
     embedder = WordEmbedder()
-    monkeypatch.setattr("bot.app._embedder", lambda _: embedder)
+    monkeypatch.setattr("bot.app.wiring._embedder", lambda _: embedder)
     return embedder
 
 

@@ -4,7 +4,7 @@ import pytest
 
 from bot.render.markdown import to_markdown
 from bot.scheduler import Scheduler
-from core.request import Request
+from core.types.request import Request
 from tests.support.harness import rows_of
 
 
@@ -15,7 +15,7 @@ class Platform:
     async def request_in(self, channel, user):
         return Request(text="", channel=channel, user=user, unprompted=True)
 
-    def outlet(self, request):
+    def sender(self, request):
         platform = self
 
         class Outlet:

@@ -8,9 +8,9 @@ from collections import defaultdict, deque
 from pathlib import Path
 
 import pytest
-import yaml
 from aiohttp import web
 from aiohttp.test_utils import TestServer
+from ruamel.yaml import YAML
 
 from tests.support.slack_limits import broken_limit, is_valid_view
 from tests.support.slack_records import Posted, Shared
@@ -18,7 +18,7 @@ from tests.support.slack_records import Posted, Shared
 BOT_TOKEN = "xoxb-fake-bot-token"
 APP_TOKEN = "xapp-fake-app-token"
 SIGNING_SECRET = "fake-signing-secret"
-MANIFEST = yaml.safe_load((Path(__file__).parents[2] / "slack-manifest.yaml").read_text())
+MANIFEST = YAML(typ="safe").load((Path(__file__).parents[2] / "slack-manifest.yaml").read_text())
 
 _SCOPES = {
     "chat.postMessage": "chat:write",

@@ -15,7 +15,7 @@ RUNAWAY = (
     "FROM payment a, payment b, payment c, payment d"
 )
 
-_FOLDER = Path(__file__).parents[1] / "sources" / "cases"
+_FOLDER = Path(__file__).parents[1] / "core/sources/cases"
 _EXTRAS = {
     "sqlite": [],
     "mariadb": [

@@ -6,14 +6,13 @@ from functools import partial
 
 import discord
 
-from bot.adapters.discord.addresses import PLATFORM, snowflake_of
+from bot.adapters.discord.api import CALL_FAILURES, PLATFORM, describe, snowflake_of
 from bot.adapters.discord.client import DiscordClient
-from bot.adapters.discord.failures import CALL_FAILURES, describe
-from bot.adapters.discord.outlet import DiscordOutlet
-from bot.jobs import Jobs
-from bot.outlet import Outlet, PlatformDown
-from core.errors import SettingsError, ThreadqueryError
-from core.request import Request
+from bot.adapters.discord.sender import DiscordSender
+from bot.queue.sender import PlatformDown, ReplySender
+from bot.queue.submit import RequestQueue
+from core.types.errors import SettingsError, ThreadqueryError
+from core.types.request import Request
 
 logger = logging.getLogger(__name__)
 
@@ -29,8 +28,8 @@ class DiscordAdapter:
 
     platform = PLATFORM
 
-    def __init__(self, token: str, jobs: Jobs, *, listens: bool = True) -> None:
-        self._new_client = partial(DiscordClient, jobs, listens=listens)
+    def __init__(self, token: str, queue: RequestQueue, *, listens: bool = True) -> None:
+        self._new_client = partial(DiscordClient, queue, listens=listens)
         self.client = self._new_client()
         self._token = token
         self._gateway: asyncio.Task[None] | None = None
@@ -44,12 +43,15 @@ class DiscordAdapter:
             self.client = self._new_client()
             raise _explain(error) from None
 
+    def routers(self) -> tuple[()]:
+        return ()
+
     def is_connected(self) -> bool:
         is_running = self._gateway is not None and not self._gateway.done()
         return is_running and self.client.ws is not None and self.client.ws.open
 
-    def outlet(self, request: Request) -> Outlet:
-        return DiscordOutlet(self.client, request)
+    def sender(self, request: Request) -> ReplySender:
+        return DiscordSender(self.client, request)
 
     async def request_in(self, channel: str, user: str) -> Request:
         return await self.client.audiences.unprompted(snowflake_of(channel), snowflake_of(user))

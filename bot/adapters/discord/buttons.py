@@ -7,9 +7,9 @@ from typing import Any, Self, cast, get_args
 import discord
 from discord import ui
 
-from bot.render.buttons import DIALOGS
-from bot.render.discord.pages import Button
-from core.request import Action, Press
+from bot.adapters.discord.render.pages import Button
+from bot.render.captions import DIALOGS
+from core.types.request import Action, Press
 
 _ACTION_AND_RUN = rf"(?P<action>{'|'.join(get_args(Action))}):(?P<run_id>[^:]+)"
 _DIALOG_ID = re.compile(f"dialog:{_ACTION_AND_RUN}")
@@ -19,6 +19,8 @@ _DIALOG_CHARACTERS = 4000
 class ReplyButton(
     ui.DynamicItem[ui.Button[ui.View]], template=rf"press:{_ACTION_AND_RUN}:(?P<text>\d*)"
 ):
+    """A button under a reply. It keeps working after a restart."""
+
     def __init__(self, label: str | None, press: Press, row: int | None = None) -> None:
         styles = discord.ButtonStyle
         button: ui.Button[ui.View] = ui.Button(

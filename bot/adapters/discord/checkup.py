@@ -4,11 +4,9 @@ from collections.abc import Iterator, Sequence
 
 import discord
 
-from bot.adapters.discord.addresses import PLATFORM, platform_id
-from bot.adapters.discord.failures import CALL_FAILURES, describe
-from bot.adapters.discord.proxy import ProxyConnector
-from bot.doctor.findings import Finding, Findings
-from core.access import AccessRules
+from bot.adapters.adapter import Diagnoses, Diagnosis
+from bot.adapters.discord.api import CALL_FAILURES, PLATFORM, ProxyConnector, describe, platform_id
+from core.types.access import AccessRules
 
 PERMISSIONS = discord.Permissions(
     view_channel=True,
@@ -21,25 +19,25 @@ PERMISSIONS = discord.Permissions(
 )
 
 
-async def check_discord(token: str, access: AccessRules) -> Findings:
+async def check_discord(token: str, access: AccessRules) -> Diagnoses:
     # A bare client, since ours registers its slash commands when it logs in.
     intents = discord.Intents(guilds=True)
     async with discord.Client(intents=intents, connector=ProxyConnector()) as client:
         try:
             await client.login(token)
             assert client.application is not None, "the login reads it"
-            yield Finding("ok", f"The token is that of {client.user}.")
+            yield Diagnosis("ok", f"The token is that of {client.user}.")
             for finding in _application(client.application):
                 yield finding
             joined = [guild async for guild in client.fetch_guilds(limit=None, with_counts=False)]
         except discord.LoginFailure:
-            yield Finding(
+            yield Diagnosis(
                 "failed",
                 "Discord rejected DISCORD_TOKEN. Reset the token on the Bot page of the developer "
                 "portal, and set the new one.",
             )
         except CALL_FAILURES as error:
-            yield Finding(
+            yield Diagnosis(
                 "failed",
                 f"A call to Discord failed ({describe(error)}). Check the network, HTTPS_PROXY and "
                 "discordstatus.com.",
@@ -49,39 +47,39 @@ async def check_discord(token: str, access: AccessRules) -> Findings:
                 yield finding
 
 
-def _application(application: discord.AppInfo) -> Iterator[Finding]:
+def _application(application: discord.AppInfo) -> Iterator[Diagnosis]:
     flags = application.flags
     if flags.gateway_message_content or flags.gateway_message_content_limited:
-        yield Finding("ok", "Message Content Intent is on.")
+        yield Diagnosis("ok", "Message Content Intent is on.")
     else:
-        yield Finding(
+        yield Diagnosis(
             "note",
             "Message Content Intent is off, so a follow-up needs a mention. You can switch it on "
             "under Bot in the developer portal.",
         )
     if application.interactions_endpoint_url:
-        yield Finding(
+        yield Diagnosis(
             "failed",
             "An Interactions Endpoint URL is set, so commands and buttons go there and not to me. "
             "Clear it under General Information in the developer portal.",
         )
     if application.bot_require_code_grant:
-        yield Finding(
+        yield Diagnosis(
             "warning",
             "The invite link cannot work while Requires OAuth2 Code Grant is on. Switch it off on "
             "the Bot page of the developer portal.",
         )
     link = discord.utils.oauth_url(application.id, permissions=PERMISSIONS, scopes=["bot"])
-    yield Finding("note", "This link invites the bot to a server:", (link,))
+    yield Diagnosis("note", "This link invites the bot to a server:", (link,))
 
 
-def _servers(joined: Sequence[discord.Guild], access: AccessRules) -> Iterator[Finding]:
+def _servers(joined: Sequence[discord.Guild], access: AccessRules) -> Iterator[Diagnosis]:
     names = {platform_id(guild.id): guild.name for guild in joined}
     listed = {server for server in access.servers if server.startswith(f"{PLATFORM}:")}
     if answered := [name for server, name in names.items() if server in listed]:
-        yield Finding("ok", f"The access rules list {', '.join(answered)}.")
+        yield Diagnosis("ok", f"The access rules list {', '.join(answered)}.")
     if absent := ", ".join(sorted(listed - names.keys())):
-        yield Finding(
+        yield Diagnosis(
             "warning",
             f"The access rules list {absent}, where the bot is no member. Invite it with the link "
             "above, or correct the id.",
@@ -90,14 +88,14 @@ def _servers(joined: Sequence[discord.Guild], access: AccessRules) -> Iterator[F
         f'[servers."{id_}"]  # {name}' for id_, name in names.items() if id_ not in listed
     )
     if lines:
-        yield Finding(
+        yield Diagnosis(
             "note" if answered else "warning",
             "A server gets nothing until the access rules list it. To answer in one of these, add "
             "its line to threadquery.toml:",
             lines,
         )
     elif not (joined or listed):
-        yield Finding(
+        yield Diagnosis(
             "warning",
             "The bot is in no server, and the access rules list none. Invite it with the link "
             "above, then run this again for the line that lists the server.",

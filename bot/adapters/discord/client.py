@@ -10,21 +10,18 @@ from dataclasses import replace
 import discord
 from discord import app_commands
 
-from bot.adapters.discord.addresses import platform_id
-from bot.adapters.discord.audience import Audiences
+from bot.adapters.discord.api import ProxyConnector, attachments_of, platform_id
+from bot.adapters.discord.audience import DiscordAudiences, can_open_thread
 from bot.adapters.discord.buttons import ReplyButton, submitted_press
-from bot.adapters.discord.downloads import attachments_of
 from bot.adapters.discord.opening import Opening, PendingInteraction
-from bot.adapters.discord.outlet import DiscordOutlet
-from bot.adapters.discord.places import can_open_thread
-from bot.adapters.discord.proxy import ProxyConnector
+from bot.adapters.discord.sender import DiscordSender
 from bot.adapters.discord.slash_commands import Invocation, slash_command
-from bot.jobs import Jobs
-from bot.keyed_locks import KeyedLocks
-from bot.outlet import DeliveryError
+from bot.queue.context import KeyedLocks
+from bot.queue.sender import DeliveryError
+from bot.queue.submit import RequestQueue
 from core.commands.catalog import COMMANDS
-from core.reply import Notice, Reply
-from core.request import Press, Request
+from core.types.reply import Notice, Reply
+from core.types.request import Press, Request
 
 logger = logging.getLogger(__name__)
 
@@ -39,7 +36,7 @@ UNREADABLE = (
 class DiscordClient(discord.Client):
     """Submits each mention, command and button press to the queue. A worker's only posts."""
 
-    def __init__(self, jobs: Jobs, *, listens: bool = True) -> None:
+    def __init__(self, queue: RequestQueue, *, listens: bool = True) -> None:
         self._asked_for = discord.Intents(guilds=True, guild_messages=True, dm_messages=True)
         super().__init__(
             intents=self._asked_for,
@@ -48,8 +45,8 @@ class DiscordClient(discord.Client):
             connector=ProxyConnector(),
         )
         self._listens = listens
-        self.audiences = Audiences(self)
-        self._jobs = jobs
+        self.audiences = DiscordAudiences(self)
+        self._queue = queue
         self._arrivals = KeyedLocks()
         self.tree = app_commands.CommandTree(
             self,
@@ -93,7 +90,7 @@ class DiscordClient(discord.Client):
             request = await self.audiences.of_message(message)
             request = replace(request, text=text, attachments=attachments)
             opening = Opening(question=question, message_id=message.id)
-            await self._jobs.submit(_with_opening(request, opening, message.channel, message.id))
+            await self._queue.submit(_with_opening(request, opening, message.channel, message.id))
         elif any(role.id in own_ids for role in message.role_mentions):
             # Without the privileged intent, a mention of the bot's role arrives with no text.
             await self._turn_away(await self.audiences.of_message(message), UNREADABLE)
@@ -107,7 +104,7 @@ class DiscordClient(discord.Client):
 
         async def submit() -> None:
             request = replace(await self.audiences.of_interaction(interaction), press=press)
-            await self._jobs.submit(Opening(interaction=pending).added_to(request))
+            await self._queue.submit(Opening(interaction=pending).added_to(request))
 
         await self._acknowledge_after(submit(), pending)
 
@@ -119,7 +116,7 @@ class DiscordClient(discord.Client):
         if message.reference and isinstance(message.reference.resolved, discord.Message):
             addressed.add(message.reference.resolved.author.id)
         others = addressed - self._own_ids(message.guild) - {message.author.id}
-        if await self._jobs.floor.is_for_bot(
+        if await self._queue.follow_ups.is_for_bot(
             str(message.channel.id),
             platform_id(message.author.id),
             text,
@@ -127,7 +124,9 @@ class DiscordClient(discord.Client):
         ):
             request = await self.audiences.of_message(message)
             files = attachments_of(message.attachments)
-            await self._jobs.submit(replace(request, text=text, attachments=files, overheard=True))
+            await self._queue.submit(
+                replace(request, text=text, attachments=files, unmentioned=True)
+            )
 
     async def _on_command(self, interaction: discord.Interaction, invocation: Invocation) -> None:
         names = (each.name for each in invocation.attachments)
@@ -138,7 +137,7 @@ class DiscordClient(discord.Client):
             request = _filled_in(await self.audiences.of_interaction(interaction), invocation)
             opening = Opening(question=question, interaction=pending)
             channel = interaction.channel
-            await self._jobs.submit(_with_opening(request, opening, channel, interaction.id))
+            await self._queue.submit(_with_opening(request, opening, channel, interaction.id))
 
         await self._acknowledge_after(submit(), pending)
 
@@ -159,7 +158,7 @@ class DiscordClient(discord.Client):
                 request = _filled_in(await self.audiences.of_interaction(interaction), invocation)
                 if field == "source":
                     request = replace(request, source=None)
-                return await self._jobs.completions(request, invocation.command, field, typed)
+                return await self._queue.completions(request, invocation.command, field, typed)
         return []
 
     def _own_ids(self, guild: discord.Guild | None) -> set[int]:
@@ -171,7 +170,7 @@ class DiscordClient(discord.Client):
     async def _turn_away(self, request: Request, reason: str) -> None:
         reply = Reply((Notice(reason),))
         try:
-            await DiscordOutlet(self, request).deliver(reply)
+            await DiscordSender(self, request).deliver(reply)
         except DeliveryError as error:
             logger.error("A notice was not delivered: %s", error)
 

@@ -17,14 +17,11 @@ import discord
 from discord.webhook.async_ import async_context, interaction_response_params
 from pydantic import BaseModel
 
-from bot.adapters.discord.addresses import ReplyAddress
-from bot.adapters.discord.failures import CALL_FAILURES, describe
-from bot.adapters.discord.receipts import interaction_webhook
-from bot.adapters.discord.routes import ToChannel
-from bot.render.discord.pages import plain_page
-from bot.render.discord.text import escape
-from core.request import Request
-from core.text import printable, shorten
+from bot.adapters.discord.api import CALL_FAILURES, ReplyAddress, describe
+from bot.adapters.discord.render.pages import escape, plain_page
+from bot.adapters.discord.routes import ToChannel, interaction_webhook
+from core.types.request import Request
+from core.types.text import printable, shorten
 
 logger = logging.getLogger(__name__)
 

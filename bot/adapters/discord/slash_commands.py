@@ -8,10 +8,10 @@ from typing import Any
 import discord
 from discord import app_commands
 
-from bot.adapters.discord.downloads import attachments_of
+from bot.adapters.discord.api import attachments_of
 from core.commands.catalog import Command
-from core.request import Attachment
-from core.text import printable, shorten
+from core.types.request import Attachment
+from core.types.text import printable, shorten
 
 # Of a description, and of a suggestion's label and value.
 _MOST_CHARACTERS = 100

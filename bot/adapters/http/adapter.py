@@ -4,13 +4,12 @@ import time
 from collections.abc import AsyncGenerator, Sequence
 from dataclasses import dataclass, field, replace
 
-from bot.adapters.http.callers import PLATFORM
-from bot.adapters.http.handover import Handover, News
-from bot.adapters.http.kept_runs import KeptRuns
-from bot.adapters.http.outlet import HttpOutlet
-from bot.app import App
-from bot.settings import Settings
-from core.request import Attachment, Request
+from bot.adapters.http.answer_channel import AnswerChannel, RunEvent
+from bot.adapters.http.models import PLATFORM
+from bot.adapters.http.sender import HttpSender, StoredRuns
+from bot.app.settings import Settings
+from bot.app.wiring import App
+from core.types.request import Attachment, Request
 
 _SILENT_SECONDS = 600
 _PULSE_SECONDS = 15
@@ -19,28 +18,32 @@ _LOOK_LATER = "If it is answered later, GET /agents/runs will list it."
 
 
 @dataclass(frozen=True)
-class Upload:
+class HttpUpload:
+    """A file that a caller sent with a question."""
+
     name: str
     data: bytes = field(repr=False)
 
 
 class HttpAdapter:
+    """Submits a caller's question to the queue, and waits for its progress and its answer."""
+
     platform = PLATFORM
 
     def __init__(self, app: App, settings: Settings) -> None:
-        self._jobs = app.jobs
-        self._handover = Handover(app.services.store)
+        self._queue = app.queue
+        self._handover = AnswerChannel(app.services.store)
         self._most_held_bytes = 2 * settings.knowledge.file_bytes
-        self.runs = KeptRuns(app.services)
+        self.runs = StoredRuns(app.services)
         self.silent_seconds = max(_SILENT_SECONDS, 3 * settings.limits.model_seconds)
         """How long a caller waits for the next step. A long ingest takes many."""
 
-    def outlet(self, request: Request) -> HttpOutlet:
-        return HttpOutlet(request, self._handover, self.runs)
+    def sender(self, request: Request) -> HttpSender:
+        return HttpSender(request, self._handover, self.runs)
 
     async def ask(
-        self, request: Request, uploads: Sequence[Upload] = ()
-    ) -> AsyncGenerator[News | None]:
+        self, request: Request, uploads: Sequence[HttpUpload] = ()
+    ) -> AsyncGenerator[RunEvent | None]:
         """Ends with an answer or a failure. None comes now and then, while nothing happens."""
         attachments = tuple(
             Attachment(upload.name, len(upload.data), f"{request.id}-{number}")
@@ -48,12 +51,12 @@ class HttpAdapter:
         )
         files = {a.location: upload.data for a, upload in zip(attachments, uploads, strict=True)}
         if files and self._handover.held_bytes > self._most_held_bytes:
-            yield News(kind="failure", body=_TOO_MANY_FILES)
+            yield RunEvent(kind="failure", body=_TOO_MANY_FILES)
             return
         with self._handover.waiting(request.id, files) as waiter:
             for location, data in files.items():
                 await self._handover.leave_file(location, data)
-            await self._jobs.submit(replace(request, attachments=attachments))
+            await self._queue.submit(replace(request, attachments=attachments))
             heard_at = time.monotonic()
             while (left := heard_at + self.silent_seconds - time.monotonic()) > 0:
                 if news := await waiter.next(min(left, _PULSE_SECONDS)):
@@ -62,9 +65,9 @@ class HttpAdapter:
                 if news and news.is_final:
                     return
         silence = f"Nothing was heard of this question for {self.silent_seconds:g} seconds."
-        yield News(kind="failure", body=f"{silence} Check that a worker runs. {_LOOK_LATER}")
+        yield RunEvent(kind="failure", body=f"{silence} Check that a worker runs. {_LOOK_LATER}")
 
     def give_up(self) -> None:
         """Tell all who still wait that this process is ending."""
         stopped = f"The server stopped before the answer was in. {_LOOK_LATER}"
-        self._handover.tell_all(News(kind="failure", body=stopped))
+        self._handover.tell_all(RunEvent(kind="failure", body=stopped))

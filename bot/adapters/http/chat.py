@@ -11,16 +11,14 @@ from fastapi import APIRouter, Request, Response
 from fastapi.responses import StreamingResponse
 from pydantic import Base64Bytes, Field
 
-from bot.adapters.http.adapter import HttpAdapter, Upload
-from bot.adapters.http.callers import request_from
-from bot.adapters.http.handover import News
-from bot.adapters.http.models import Body, FilePath, Name, Words
-from bot.adapters.http.outlet import TO_PAGE
-from bot.render.page import page_preview
-from core.analysis.suggestions import introduction
-from core.call import Call
-from core.reply import Reply
-from core.services import Services
+from bot.adapters.http.adapter import HttpAdapter, HttpUpload
+from bot.adapters.http.answer_channel import RunEvent
+from bot.adapters.http.models import Body, FilePath, Name, Words, request_from
+from bot.adapters.http.sender import TO_PAGE, page_preview
+from core.agent.suggestions import introduction
+from core.context.run import RunContext
+from core.context.services import Services
+from core.types.reply import Reply
 
 PAGE_FILES = {
     "/": "index.html",
@@ -46,7 +44,7 @@ _PAGE_HEADERS = {
 _MOST_FILES = 10
 
 
-class _File(Body):
+class _ChatFile(Body):
     name: FilePath
     base64: Base64Bytes
 
@@ -54,7 +52,7 @@ class _File(Body):
 class _Message(Body):
     text: Words
     thread_id: Name
-    files: list[_File] = Field([], max_length=_MOST_FILES)
+    files: list[_ChatFile] = Field([], max_length=_MOST_FILES)
 
 
 def chat_router(adapter: HttpAdapter, services: Services, text_bytes: int) -> APIRouter:
@@ -73,13 +71,13 @@ def chat_router(adapter: HttpAdapter, services: Services, text_bytes: int) -> AP
 
     @router.get("/chat/welcome")
     async def welcome() -> dict[str, object]:
-        parts = await introduction(Call(request_from(None), services))
+        parts = await introduction(RunContext(request_from(None), services))
         return page_preview(Reply(parts)) | {"file_bytes": file_bytes, "most_files": _MOST_FILES}
 
     @router.post("/chat/messages", max_body_size=text_bytes + file_bytes * 4 // 3)
     async def send(message: _Message) -> StreamingResponse:
         request = replace(request_from(message.thread_id, message.text), reply_to=TO_PAGE)
-        uploads = [Upload(file.name, file.base64) for file in message.files]
+        uploads = [HttpUpload(file.name, file.base64) for file in message.files]
 
         async def lines() -> AsyncIterator[str]:
             async with aclosing(adapter.ask(request, uploads)) as following:
@@ -93,6 +91,6 @@ def chat_router(adapter: HttpAdapter, services: Services, text_bytes: int) -> AP
     return router
 
 
-def _line(news: News) -> str:
+def _line(news: RunEvent) -> str:
     value = json.dumps(news.body) if news.kind in ("step", "failure") else news.body
     return f'{{"{news.kind}": {value}}}'

@@ -1,11 +1,17 @@
-"""The API's bodies, as /docs describes them."""
+"""The API's bodies, and the request that an HTTP caller makes of the core."""
 
 from typing import Annotated, Literal
+from uuid import uuid4
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, JsonValue
 
-from core.text import printable
-from memory.records import Caution, PlanStep
+from core.types.request import Request
+from core.types.text import printable
+from memory.records import PlanStep, RunWarning
+
+PLATFORM = "http"
+EVERY_CALLER = "http:*"
+"""A role. Callers choose their thread, so only a rule on this one holds for all of them."""
 
 
 def _on_one_line(name: str) -> str:
@@ -16,15 +22,21 @@ def _on_one_line(name: str) -> str:
 
 # A string that has a constraint is also checked for lone surrogates.
 Words = Annotated[str, Field(min_length=0)]
+
 Name = Annotated[str, Field(max_length=200), AfterValidator(_on_one_line)]
+
 FilePath = Annotated[str, Field(max_length=4096), AfterValidator(_on_one_line)]
 
 
 class Body(BaseModel):
+    """The base of every request and response body."""
+
     model_config = ConfigDict(frozen=True, extra="forbid")
 
 
 class Context(Body):
+    """What a question is about, besides its words."""
+
     source: Name | None = Field(None, description="The source to ask.")
     topic: Words | None = Field(None, description="Makes the request one for a report on this.")
     file_path: FilePath | None = Field(
@@ -32,7 +44,9 @@ class Context(Body):
     )
 
 
-class Question(Body):
+class RunRequest(Body):
+    """A question or a command."""
+
     model_config = ConfigDict(
         json_schema_extra={
             "examples": [{"request": "How many customers do we have?", "thread_id": "trial"}]
@@ -48,7 +62,9 @@ class Question(Body):
     context: Context | None = None
 
 
-class Rows(Body):
+class ResultRows(Body):
+    """One query of an answer, with its rows."""
+
     source: str
     query: str
     columns: list[str]
@@ -57,6 +73,8 @@ class Rows(Body):
 
 
 class RunSummary(Body):
+    """An answer: the reply as Markdown, the steps that were taken, and the rows."""
+
     run_id: str
     intent: str = Field(description="`query` for a question, or such as `search` or `report`.")
     output: str = Field(description="The reply, as Markdown.")
@@ -64,14 +82,16 @@ class RunSummary(Body):
     quality: dict[str, JsonValue] = Field(description="The validator's scores, if it ran.")
     duration_ms: int
     error: str | None = Field(description="Why the run was refused or failed.")
-    results: list[Rows]
-    warnings: list[Caution]
+    results: list[ResultRows]
+    warnings: list[RunWarning]
     model_calls: int
     verified: bool = Field(description="The query is one that an admin has verified.")
     files: list[str] = Field(description="Always empty: only the shell saves files.")
 
 
 class Health(Body):
+    """Whether the process can answer and, if not, why."""
+
     status: Literal["ok", "degraded"]
     problem: str | None = None
     sources: list[str] | None = Field(
@@ -79,5 +99,23 @@ class Health(Body):
     )
 
 
-class Problem(Body):
+class ErrorBody(Body):
+    """What is wrong with a request."""
+
     detail: str = Field(description="The cause, and the next step.")
+
+
+def request_from(thread_id: str | None, text: str = "") -> Request:
+    """A thread is a direct message with a person of the same name.
+
+    Its caller is its only reader, so no reply has to go elsewhere, and it has a rate limit of its
+    own. Without a name, it gets one that nobody else has.
+    """
+    name = f"{PLATFORM}:{thread_id or uuid4().hex}"
+    return Request(text=text, channel=name, user=name, roles=(EVERY_CALLER,))
+
+
+def thread_of(channel: str) -> str | None:
+    """None for a channel of another platform."""
+    platform, _, thread_id = channel.partition(":")
+    return thread_id if platform == PLATFORM else None

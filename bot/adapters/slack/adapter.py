@@ -4,28 +4,35 @@ import asyncio
 import logging
 import os
 import re
+from collections.abc import Callable
 from typing import Any
 
 import aiohttp
+from fastapi import APIRouter, Response
+from fastapi import Request as HttpRequest
 from slack_bolt import BoltResponse
+from slack_bolt.adapter.fastapi.async_handler import AsyncSlackRequestHandler
 from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncAck, AsyncApp
 
-from bot.adapters.slack.api import CallFailed, calling_slack, retry_handlers
-from bot.adapters.slack.audience import Audiences
-from bot.adapters.slack.edits import EditBudget
-from bot.adapters.slack.incoming import command_request, event_request
-from bot.adapters.slack.outlet import SlackOutlet
-from bot.adapters.slack.presses import clicked, open_dialog, press_request, submitted
-from bot.adapters.slack.unprompted import unprompted_request
-from bot.adapters.slack.workspace import Workspace
-from bot.jobs import Jobs
-from bot.keyed_locks import KeyedLocks
-from bot.outlet import Outlet, PlatformDown
-from bot.render.slack.buttons import DIALOG_ID, OPENS_DIALOG, PRESSES_AT_ONCE
-from bot.settings import SlackSettings
-from core.errors import SettingsError
-from core.request import Request
+from bot.adapters.slack.api import CallFailed, Workspace, calling_slack, retry_handlers
+from bot.adapters.slack.audience import SlackAudiences
+from bot.adapters.slack.incoming import (
+    clicked,
+    command_request,
+    event_request,
+    open_dialog,
+    press_request,
+    submitted,
+)
+from bot.adapters.slack.render.buttons import DIALOG_ID, OPENS_DIALOG, PRESSES_AT_ONCE
+from bot.adapters.slack.sender import EditBudget, SlackSender, unprompted_request
+from bot.app.settings import SlackSettings
+from bot.queue.context import KeyedLocks
+from bot.queue.sender import PlatformDown, ReplySender
+from bot.queue.submit import RequestQueue
+from core.types.errors import SettingsError
+from core.types.request import Request
 
 logger = logging.getLogger(__name__)
 
@@ -42,12 +49,12 @@ class SlackAdapter:
 
     platform = "slack"
     _workspace: Workspace
-    _audiences: Audiences
+    _audiences: SlackAudiences
     _team: str
 
-    def __init__(self, settings: SlackSettings, jobs: Jobs) -> None:
+    def __init__(self, settings: SlackSettings, queue: RequestQueue) -> None:
         self._settings = settings
-        self._jobs = jobs
+        self._queue = queue
         self._socket: AsyncSocketModeHandler | None = None
         self._has_started = False
         self._edits = EditBudget()
@@ -90,7 +97,7 @@ class SlackAdapter:
             identity.get("enterprise_id"),
             identity["user"],
         )
-        self._audiences = Audiences(self._workspace)
+        self._audiences = SlackAudiences(self._workspace)
         self._team = identity["team"]
 
     async def start(self) -> None:
@@ -100,14 +107,17 @@ class SlackAdapter:
         mode = "Socket Mode" if self._socket else "HTTP mode"
         logger.info("Connected to the Slack workspace %s in %s", self._team, mode)
 
+    def routers(self) -> list[APIRouter]:
+        return [] if self._settings.app_token else [slack_router(self.app, self.is_connected)]
+
     def is_connected(self) -> bool:
         if self._socket is None:
             return self._has_started and self._settings.app_token is None
         session = self._socket.client.current_session
         return session is not None and not session.closed
 
-    def outlet(self, request: Request) -> Outlet:
-        return SlackOutlet(self.app.client, request, self._edits, self._audiences)
+    def sender(self, request: Request) -> ReplySender:
+        return SlackSender(self.app.client, request, self._edits, self._audiences)
 
     async def request_in(self, channel: str, user: str) -> Request:
         return await unprompted_request(channel, user, self._workspace, self._audiences)
@@ -148,19 +158,19 @@ class SlackAdapter:
         event = body["event"]
         # A slow look-up must not let a later message of the thread into the queue first.
         async with self._arrivals[event.get("thread_ts") or event.get("ts")]:
-            request = await event_request(body, self._workspace, self._jobs.floor)
-            if request and not await self._jobs.submit(request):
+            request = await event_request(body, self._workspace, self._queue.follow_ups)
+            if request and not await self._queue.submit(request):
                 # Unacknowledged, so that Slack sends it again in case this process dies.
                 return BoltResponse(status=503)
         return None
 
     async def _on_command(self, ack: AsyncAck, command: dict[str, Any]) -> None:
         request = await command_request(command, self._workspace)
-        await self._jobs.submit(request)
+        await self._queue.submit(request)
         await ack("" if "channel" in request.reply_to else ANSWERING_DIRECTLY)
 
     async def _on_press(self, ack: AsyncAck, body: dict[str, Any]) -> None:
-        await self._jobs.submit(await press_request(clicked(body), body, self._workspace))
+        await self._queue.submit(await press_request(clicked(body), body, self._workspace))
         await ack()
 
     async def _on_dialog_button(self, ack: AsyncAck, body: dict[str, Any]) -> None:
@@ -171,7 +181,9 @@ class SlackAdapter:
         await ack()
 
     async def _on_dialog(self, ack: AsyncAck, body: dict[str, Any]) -> None:
-        await self._jobs.submit(await press_request(submitted(body["view"]), body, self._workspace))
+        await self._queue.submit(
+            await press_request(submitted(body["view"]), body, self._workspace)
+        )
         await ack()
 
 
@@ -181,3 +193,21 @@ def _cannot_start(failure: CallFailed, variable: str, wanted: str) -> PlatformDo
             f"Slack cannot be reached ({failure.code}). Check the network and SLACK_API_URL."
         )
     return SettingsError(f"Slack rejected {variable} ({failure.code}). Set it to {wanted}.")
+
+
+def slack_router(app: AsyncApp, is_connected: Callable[[], bool]) -> APIRouter:
+    router = APIRouter()
+    handler = AsyncSlackRequestHandler(app)
+
+    @router.post("/slack/events", include_in_schema=False)
+    async def receive(request: HttpRequest) -> Response:
+        if not is_connected():
+            # Slack sends the event again.
+            return Response(status_code=503)
+        try:
+            return await handler.handle(request)
+        except (ValueError, AttributeError, TypeError):
+            # Bolt parses a body before it checks the signature, so anyone can cause these.
+            return Response(status_code=400)
+
+    return router

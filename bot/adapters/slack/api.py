@@ -1,7 +1,10 @@
-"""Calls to Slack's Web API: what is tried again, and the one error that the rest becomes."""
+"""Slack's Web API: retries and errors, and what it says of channels, people and files."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+import asyncio
+from collections.abc import AsyncIterator, Awaitable, Iterator, Mapping
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Any
 
 import aiohttp
 from slack_sdk.errors import SlackApiError, SlackRequestError
@@ -11,9 +14,10 @@ from slack_sdk.http_retry.builtin_async_handlers import (
     AsyncConnectionErrorRetryHandler,
     AsyncRateLimitErrorRetryHandler,
 )
+from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.web.async_slack_response import AsyncSlackResponse
 
-from bot.outlet import DeliveryError, PlatformDown
+from bot.queue.sender import DeliveryError, PlatformDown
 
 UNREACHABLE = "no answer from Slack"
 _PASSING_ERRORS = {"rate_limited", "service_unavailable", "internal_error", "fatal_error"}
@@ -46,6 +50,12 @@ _ERRORS_NOT_ABOUT_CONTENT = {
     "service_unavailable",
     "user_not_in_channel",
 }
+
+Payload = Mapping[str, Any]
+
+# A look-up comes before the acknowledgement, which Slack wants within three seconds.
+LOOKUP_SECONDS = 1.5
+_PAGE_SIZE = 500
 
 
 class CallFailed(DeliveryError):
@@ -116,3 +126,80 @@ class _PassingErrorRetryHandler(AsyncRetryHandler):
         if response is None:
             return False
         return response.status_code >= 500 or (response.body or {}).get("error") in _PASSING_ERRORS
+
+
+@dataclass(frozen=True)
+class Workspace:
+    """Nothing is cached, because a channel can be shared at any moment."""
+
+    client: AsyncWebClient
+    bot_user_id: str
+    team_id: str
+    enterprise_id: str | None
+    bot_name: str
+
+    @property
+    def command_prefix(self) -> str:
+        """Slack keeps a bare `/schema` to itself, and takes no slash command in a thread."""
+        return f"@{self.bot_name} /"
+
+    def is_ours(self, team_or_enterprise_id: str | None) -> bool:
+        return team_or_enterprise_id in {self.team_id, self.enterprise_id} - {None}
+
+    def is_colleague(self, person: Payload) -> bool:
+        enterprise = (person.get("enterprise_user") or {}).get("enterprise_id")
+        return self.is_ours(person.get("team_id")) or self.is_ours(enterprise)
+
+    async def channel(self, channel: str) -> Payload:
+        with calling_slack():
+            return dict((await self.client.conversations_info(channel=channel))["channel"])
+
+    async def person(self, user: str) -> Payload:
+        with calling_slack():
+            return dict((await self.client.users_info(user=user))["user"])
+
+    async def members(self, channel: str) -> list[str]:
+        with calling_slack():
+            pages = await self.client.conversations_members(channel=channel, limit=_PAGE_SIZE)
+            return [member async for page in pages for member in page["members"]]
+
+    async def people(self) -> AsyncIterator[Payload]:
+        with calling_slack():
+            async for page in await self.client.users_list(limit=_PAGE_SIZE):
+                for person in page["members"]:
+                    yield person
+
+    async def file(self, file_id: str) -> Payload:
+        with calling_slack():
+            return dict((await self.client.files_info(file=file_id))["file"])
+
+    async def is_direct_channel(self, channel: str, user: str) -> bool:
+        """Whether this is the person's direct message with the bot, and not with someone else."""
+        if channel.startswith("D"):
+            with suppress(CallFailed, TimeoutError):
+                async with asyncio.timeout(LOOKUP_SECONDS):
+                    return channel == await direct_channel(self.client, user)
+        return False
+
+
+async def in_time(lookup: Awaitable[Payload]) -> Payload:
+    """Empty if it fails, or would hold up the acknowledgement."""
+    with suppress(CallFailed, TimeoutError):
+        async with asyncio.timeout(LOOKUP_SECONDS):
+            return await lookup
+    return {}
+
+
+def is_shared(channel: Payload) -> bool:
+    """True unless Slack says that it is not. Those who are invited will read the history."""
+    return channel.get("is_ext_shared") is not False or bool(channel.get("is_pending_ext_shared"))
+
+
+def thread_id(channel: str, root_ts: str) -> str:
+    return f"slack:{channel}:{root_ts}"
+
+
+async def direct_channel(client: AsyncWebClient, user: str) -> str:
+    with calling_slack():
+        opened = await client.conversations_open(users=user)
+    return str(opened["channel"]["id"])

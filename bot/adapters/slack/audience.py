@@ -8,9 +8,8 @@ from typing import TypeVar
 
 from cachetools import TTLCache
 
-from bot.adapters.slack.api import CallFailed
-from bot.adapters.slack.workspace import Payload, Workspace, is_shared
-from core.request import Request
+from bot.adapters.slack.api import CallFailed, Payload, Workspace, is_shared
+from core.types.request import Request
 
 logger = logging.getLogger(__name__)
 
@@ -24,7 +23,7 @@ _CACHED_PEOPLE = 500_000
 _FEW_PEOPLE = 20
 
 
-class Audiences:
+class SlackAudiences:
     """Looks up who asks and who reads, just before a request is run.
 
     The asker and a channel's members are read anew each time. Only whether another member's

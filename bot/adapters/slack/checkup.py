@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from slack_sdk.web.async_client import AsyncWebClient
 
+from bot.adapters.adapter import Diagnoses, Diagnosis
 from bot.adapters.slack.api import UNREACHABLE, CallFailed, calling_slack
-from bot.doctor.findings import Finding, Findings
-from bot.settings import SlackSettings
+from bot.app.settings import SlackSettings
 
 # Those of slack-manifest.yaml, which is not installed with the package. A test holds them equal.
 NEEDED_SCOPES = frozenset(
@@ -34,7 +34,7 @@ _REINSTALL = (
 )
 
 
-async def check_slack(settings: SlackSettings) -> Findings:
+async def check_slack(settings: SlackSettings) -> Diagnoses:
     token = settings.bot_token.get_secret_value()
     client = AsyncWebClient(token, settings.api_url, timeout=_CALL_SECONDS)
     try:
@@ -45,15 +45,17 @@ async def check_slack(settings: SlackSettings) -> Findings:
         if failure.code == UNREACHABLE:
             return
     else:
-        yield Finding("ok", f"The bot token is that of @{identity['user']} in {identity['team']}.")
+        yield Diagnosis(
+            "ok", f"The bot token is that of @{identity['user']} in {identity['team']}."
+        )
         for finding in _scopes(identity.headers.get("x-oauth-scopes")):
             yield finding
     yield await _receiving(client, settings)
 
 
-def _scopes(header: str | None) -> Iterator[Finding]:
+def _scopes(header: str | None) -> Iterator[Diagnosis]:
     if header is None:
-        yield Finding(
+        yield Diagnosis(
             "warning",
             "The answer does not list the token's scopes; a proxy may drop that header. Compare "
             "those under OAuth & Permissions with slack-manifest.yaml.",
@@ -61,16 +63,16 @@ def _scopes(header: str | None) -> Iterator[Finding]:
         return
     granted = {scope.strip() for scope in header.split(",")}
     if missing := ", ".join(sorted(NEEDED_SCOPES - granted)):
-        yield Finding("failed", f"The token lacks {missing}. {_REINSTALL}")
+        yield Diagnosis("failed", f"The token lacks {missing}. {_REINSTALL}")
     else:
-        yield Finding("ok", "It has the scopes that I need.")
+        yield Diagnosis("ok", "It has the scopes that I need.")
     if missing := " and ".join(sorted(FOLLOW_UP_SCOPES - granted)):
-        yield Finding("note", f"Without {missing}, a follow-up in a thread needs a mention.")
+        yield Diagnosis("note", f"Without {missing}, a follow-up in a thread needs a mention.")
 
 
-async def _receiving(client: AsyncWebClient, settings: SlackSettings) -> Finding:
+async def _receiving(client: AsyncWebClient, settings: SlackSettings) -> Diagnosis:
     if settings.app_token is None:
-        return Finding(
+        return Diagnosis(
             "note",
             "In HTTP mode only a request from Slack can prove SLACK_SIGNING_SECRET. While serve "
             "runs, have Slack verify the request URL under Event Subscriptions.",
@@ -85,12 +87,12 @@ async def _receiving(client: AsyncWebClient, settings: SlackSettings) -> Finding
             "(xapp-) with the scope connections:write."
         )
         return _refusal(failure, "SLACK_APP_TOKEN", advice)
-    return Finding("ok", "The app token may open a socket.")
+    return Diagnosis("ok", "The app token may open a socket.")
 
 
-def _refusal(failure: CallFailed, variable: str, advice: str) -> Finding:
+def _refusal(failure: CallFailed, variable: str, advice: str) -> Diagnosis:
     if failure.code in _BUSY:
-        return Finding(
+        return Diagnosis(
             "warning", f"Slack's rate limit kept {variable} unchecked. Try again in a minute."
         )
     if failure.code == UNREACHABLE:
@@ -99,4 +101,4 @@ def _refusal(failure: CallFailed, variable: str, advice: str) -> Finding:
         text = f"Slack has trouble of its own ({failure.code}). Try again in a few minutes."
     else:
         text = f"Slack rejected {variable} ({failure.code}). {advice}"
-    return Finding("failed", text)
+    return Diagnosis("failed", text)

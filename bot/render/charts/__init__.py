@@ -2,7 +2,7 @@
 
 import threading
 
-from core.reply import Chart, Network
+from core.types.reply import Chart, Network
 
 # matplotlib's settings and font objects are shared by the whole process.
 _DRAWING = threading.Lock()
@@ -11,6 +11,6 @@ _DRAWING = threading.Lock()
 def to_png(picture: Chart | Network) -> bytes:
     """Takes a good part of a second, so call it in a thread."""
     with _DRAWING:
-        from bot.render.charts.page import render
+        from bot.render.charts.picture import render
 
         return render(picture)

@@ -7,10 +7,17 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch, FancyBboxPatch
 from matplotlib.typing import LineStyleType
+from numpy.typing import NDArray
+from scipy.sparse.csgraph import shortest_path
 
-from bot.render.charts.placing import Points, placed
-from bot.render.charts.sheet import COLOURS, FAINT, INNER, SMALL, Sheet, height_of
-from core.reply import Edge, Network
+from bot.render.charts.canvas import COLOURS, FAINT, INNER, SMALL, Canvas, height_of
+from core.types.reply import Edge, Network
+
+Points = NDArray[np.float64]
+
+_STARTS = 6
+_ROUNDS = 80
+_CLEARANCE = np.array([12, 18])
 
 _FEW = 12
 _PADDING = 8
@@ -19,17 +26,63 @@ _EDGE_TEXT = 9
 _DASHES: tuple[LineStyleType, ...] = ("solid", "dashed", "dotted", "dashdot")
 
 
-def draw_network(sheet: Sheet, network: Network) -> None:
-    count, lettering = len(network.nodes), sheet.lettering
+def placed(network: Network, boxes: Points, page: tuple[float, float]) -> Points:
+    """The centres of boxes of these widths and heights, all inside the page."""
+    hops = _hops(network)
+    random = np.random.default_rng(0)
+    tries = [_relaxed(random.normal(size=(len(hops), 2)), hops) for _ in range(_STARTS)]
+    points = min(tries, key=lambda p: (((_distances(p) - hops) / (hops + 1e-9)) ** 2).sum())
+    # The longer side goes down the page.
+    points -= points.mean(axis=0)
+    points = (points @ np.linalg.eigh(points.T @ points)[1]).astype(np.float64)
+    points *= np.where(points[0] < 0, -1, 1)
+    low, high = boxes / 2, np.array(page) - boxes / 2
+    spans = np.ptp(points, axis=0)
+    shares = 0.5 + (points - points.min(axis=0) - spans / 2) / np.maximum(spans, 1)
+    points = low.max(axis=0) + shares * (high.min(axis=0) - low.max(axis=0))
+    points += random.uniform(-0.01, 0.01, points.shape)
+
+    needed = (boxes[:, None] + boxes[None]) / 2 + _CLEARANCE
+    for _ in range(_ROUNDS * 3):
+        apart = points[:, None] - points[None]
+        nearness = (np.abs(apart) / needed).max(axis=2, keepdims=True)
+        push = apart / (nearness + 1e-9) * np.maximum(1 - nearness, 0) / 3
+        points = np.clip(points + push.sum(axis=1), low, high)
+    return np.asarray(points, dtype=np.float64)
+
+
+def _hops(network: Network) -> Points:
+    links = np.zeros((len(network.nodes),) * 2)
+    for edge in network.edges:
+        links[edge.start, edge.end] = 1
+    hops = np.asarray(shortest_path(links, directed=False), dtype=np.float64)
+    connected = np.isfinite(hops)
+    return np.where(connected, hops, hops[connected].max() * 0.75 + 1.5)
+
+
+def _relaxed(points: Points, hops: Points) -> Points:
+    """Stress majorisation: moves the points until their distances are close to `hops`."""
+    weights = np.divide(1, hops**2, out=np.zeros_like(hops), where=hops > 0)
+    solver = np.linalg.pinv(np.diag(weights.sum(axis=1)) - weights)
+    for _ in range(_ROUNDS):
+        pulls = weights * hops / (_distances(points) + 1e-9)
+        points = solver @ (np.diag(pulls.sum(axis=1)) - pulls) @ points
+    return points
+
+
+def _distances(points: Points) -> Points:
+    return np.asarray(np.linalg.norm(points[:, None] - points[None], axis=2), dtype=np.float64)
+
+
+def draw_network(canvas: Canvas, network: Network) -> None:
+    count, layout = len(network.nodes), canvas.layout
     size, room, lines = (SMALL, 100, 3) if count <= _FEW else (_EDGE_TEXT, 76, 2)
-    names = [lettering.fit(name, room, size, lines) for name in network.nodes]
-    boxes = np.array(
-        [(lettering.width(name, size), height_of(name or " ", size)) for name in names]
-    )
+    names = [layout.fit(name, room, size, lines) for name in network.nodes]
+    boxes = np.array([(layout.width(name, size), height_of(name or " ", size)) for name in names])
     boxes += _PADDING
     height = min(620, 110 + 30 * count)
     spare = _LOOP_ROOM * any(edge.start == edge.end for edge in network.edges)
-    axes = sheet.axes(height + spare + 8)
+    axes = canvas.axes(height + spare + 8)
     axes.set(xlim=(-2, INNER + 2), ylim=(-2, height + spare + 2))
     axes.set_axis_off()
 
@@ -55,7 +108,7 @@ def draw_network(sheet: Sheet, network: Network) -> None:
         for index, kind in enumerate(keyed)
     }
     if keys:
-        sheet.legend(list(keys.values()), keyed)
+        canvas.legend(list(keys.values()), keyed)
     for edge, bend in zip(network.edges, _bends(network), strict=True):
         arrow, middle = _arrow(edge, bend, points, boxes)
 
@@ -63,7 +116,7 @@ def draw_network(sheet: Sheet, network: Network) -> None:
         if key := keys.get(edge.label):
             arrow.set(color=key.get_color(), linestyle=key.get_linestyle())
         elif edge.label:
-            _caption(axes, middle, lettering.fit(edge.label, 90, _EDGE_TEXT, lines=2))
+            _caption(axes, middle, layout.fit(edge.label, 90, _EDGE_TEXT, lines=2))
 
 
 def _bends(network: Network) -> list[float]:

@@ -1,19 +1,31 @@
 """Takes documents in, one by one: a file that is refused does not stop the others."""
 
+import hashlib
 import re
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
 
-from core.agent.state import Context, State, Update
+from core.agent.specialists.facts import extract, passages_to_examine
+from core.agent.specialists.uploads import IncomingDocument, incoming_documents
+from core.agent.state import State, Update
 from core.agent.tasks import Task
-from core.analysis.words import stems, terms
-from core.call import Call
-from core.errors import BadInput, SourceUnavailable
-from core.knowledge.arrivals import arrivals
-from core.knowledge.ingestion import Arrival, Outcome, contents, ingest
-from core.knowledge.spaces import writable_space
-from core.knowledge.store.documents import Document
-from core.reply import Part, Text
-from core.text import counted
+from core.context.documents import writable_space
+from core.context.run import RunContext
+from core.documents.library import NewDocument, document_id
+from core.documents.passages import ParsedDocument, Passage
+from core.documents.store.documents import Document
+from core.types.errors import BadInput, SourceUnavailable
+from core.types.reply import Part, Text
+from core.types.text import counted, listed
+from core.types.words import stems, terms
+
+# What browsers and people add to the name of a later copy.
+_VERSION_MARKS = re.compile(
+    r"(?: ?\(\d{1,3}\)|[ _.-]{1,3}(?:(?:v|rev)\d{1,3}|copy|draft|final|new|revised|signed|updated))"
+    r"{1,4}$",
+    re.IGNORECASE,
+)
 
 _NAMED_ONE_BY_ONE = 10
 _ABOUT_KEEPING = frozenset(
@@ -31,17 +43,121 @@ _REQUEST = re.compile(
 )
 
 
-async def ingestion(state: State, runtime: Context) -> Update:
-    call, task = runtime.context, state.assigned
-    space = writable_space(call)
-    library = call.services.knowledge.documents
-    await call.progress("Checking the knowledge graph")
+@dataclass(frozen=True)
+class IngestResult:
+    """What became of one document."""
+
+    document: Document
+    is_new: bool
+    summary: str
+    warnings: tuple[str, ...] = ()
+    replaces: bool = False
+
+
+async def ingest(
+    ctx: RunContext, space: str, arrival: IncomingDocument, held: list[Document]
+) -> IngestResult:
+    """`held` are the documents in the space, which has been prepared."""
+    library, name = ctx.services.knowledge.documents, arrival.name
+    reading = await arrival.read()
+    digest = _digest(reading)
+    old = next((d for d in held if d.id == document_id(space, name)), None)
+    if old and old.digest == digest and not await _can_be_completed(ctx, old):
+        return IngestResult(old, False, f"{name} is already here, unchanged.")
+    if not old and (twin := next((d for d in held if d.digest == digest), None)):
+        return IngestResult(twin, False, f"{name} is already here, as {twin.name}.")
+
+    extraction = await extract(ctx, reading.passages) if arrival.kind == "document" else None
+    draft = NewDocument(
+        space=space,
+        name=name,
+        digest=digest,
+        by=ctx.request.user,
+        kind=arrival.kind,
+        path=arrival.path,
+        queries=arrival.queries,
+        passages=_titled(extraction.passages, name) if extraction else reading.passages,
+        examined=extraction.examined if extraction else len(reading.passages),
+    )
+    if old and old.digest == digest and draft.examined < old.examined:
+        return IngestResult(old, False, f"{name} is already here, unchanged.")
+    added = await library.add(draft, ctx.progress)
+    warnings = [f"{name}: {omission}" for omission in reading.omissions]
+    if extraction and extraction.left_out:
+        warnings.append(extraction.left_out)
+    if added.no_vectors:
+        warnings.append(f"I indexed by words, and not by meaning. {added.no_vectors}")
+    if old is None and arrival.kind == "document":
+        warnings += _beside_other_versions(ctx, name, held)
+    replaces = old is not None and old.digest != digest
+    return IngestResult(
+        added.document, True, _summary(ctx, added.document, old), tuple(warnings), replaces
+    )
+
+
+def contents(passages: int, entities: int, facts: int) -> str:
+    graph = f", {counted(entities, 'entity')}, {counted(facts, 'fact')}"
+    return counted(passages, "passage") + (graph if entities else "")
+
+
+def _beside_other_versions(ctx: RunContext, name: str, held: list[Document]) -> list[str]:
+    """Only a person knows whether the new file takes their place, so none is removed."""
+    others = [d.name for d in held if _unversioned(d.name) == _unversioned(name)]
+    if not others:
+        return []
+    return [
+        f"{name} is kept beside {listed(others, 3)}, and answers may quote either. "
+        f"If it is a newer version: {ctx.command('docs remove')} {others[0]}"
+    ]
+
+
+def _unversioned(name: str) -> str:
+    """`Lease v2 (1).pdf` and `lease.docx` are both `lease`."""
+    return _VERSION_MARKS.sub("", re.sub(r"\.\w+$", "", name)).casefold()
+
+
+def _titled(passages: Sequence[Passage], name: str) -> list[Passage]:
+    """So that "the notice period in the Acme lease" finds acme-lease.pdf."""
+    title = re.sub(r"[_/-]+", " ", re.sub(r"\.\w+$|.*\(note \w+\)$", "", name))
+    return [replace(p, heading=" > ".join(filter(None, (title, p.heading)))) for p in passages]
+
+
+def _digest(reading: ParsedDocument) -> str:
+    """Of the content, so that a file which was only saved again is the same."""
+    content = hashlib.sha256()
+    for passage in reading.passages:
+        content.update(repr((passage.heading, passage.text, passage.triples)).encode())
+    return content.hexdigest()
+
+
+async def _can_be_completed(ctx: RunContext, document: Document) -> bool:
+    """Whether it was taken in without a model that is here now."""
+    if document.examined < passages_to_examine(ctx, document.passages):
+        return True
+    return not document.model and await ctx.services.knowledge.documents.embedder.can_write()
+
+
+def _summary(ctx: RunContext, new: Document, old: Document | None) -> str:
+    held = contents(new.passages, new.entities, new.facts)
+    if old is None:
+        return f"Added {new.name}: {held}."
+    if old.digest == new.digest:
+        return f"Completed {new.name}: {held}."
+    when = datetime.fromtimestamp(old.at, ctx.timezone)
+    return f"Revised {new.name}: {held}. It replaces the version of {when:%Y-%m-%d %H:%M}."
+
+
+async def ingestion(state: State, ctx: RunContext) -> Update:
+    task = state.assigned
+    space = writable_space(ctx)
+    library = ctx.services.knowledge.documents
+    await ctx.progress("Checking the knowledge graph")
     held = await library.documents(space)
-    incoming = await arrivals(call, _pasted(call, task), held)
+    incoming = await incoming_documents(ctx, _pasted(ctx, task), held)
     await library.prepare()
-    call.trace.did("ingestion", "check the store's health")
-    outcomes, refusals = await _ingest_each(call, space, incoming, held)
-    later = _tasks_about_files(call, task) + state.tasks[1:]
+    ctx.trace.did("ingestion", "check the store's health")
+    outcomes, refusals = await _ingest_each(ctx, space, incoming, held)
+    later = _tasks_about_files(ctx, task) + state.tasks[1:]
     if refusals and later:
         # Without one of its files, the question would be answered from other data.
         refusals.append(_UNANSWERED)
@@ -49,47 +165,47 @@ async def ingestion(state: State, runtime: Context) -> Update:
     if not outcomes:
         raise BadInput("\n".join(refusals))
     for refusal in refusals:
-        call.trace.warn("not-ingested", refusal)
+        ctx.trace.warn("not-ingested", refusal)
     for outcome in outcomes:
-        for caution in outcome.cautions:
-            call.trace.warn("left-out", caution)
+        for warning in outcome.warnings:
+            ctx.trace.warn("left-out", warning)
     validation = [Task("validator", "")] if any(outcome.is_new for outcome in outcomes) else []
     return {"parts": _report(outcomes), "tasks": validation + later}
 
 
-def _tasks_about_files(call: Call, task: Task) -> list[Task]:
+def _tasks_about_files(ctx: RunContext, task: Task) -> list[Task]:
     """Words that come with a file are a question about it, unless they only ask to keep it."""
-    if not call.request.attachments or terms(task.text).keys() <= _ABOUT_KEEPING:
+    if not ctx.request.attachments or terms(task.text).keys() <= _ABOUT_KEEPING:
         return []
     if task.in_plain_words:
         return [replace(task, specialist="searcher")]
-    call.trace.warn(
+    ctx.trace.warn(
         "left-out",
         "I kept no words that came with the file. To name a file, use --name. "
-        f"To ask about it, use {call.command('search')}.",
+        f"To ask about it, use {ctx.command('search')}.",
     )
     return []
 
 
-def _pasted(call: Call, task: Task) -> str:
-    if call.request.attachments or not task.in_plain_words:
+def _pasted(ctx: RunContext, task: Task) -> str:
+    if ctx.request.attachments or not task.in_plain_words:
         return task.text
     # Without a colon, there is no telling where the request ends, so all of it is kept.
     return _REQUEST.sub("", task.text) or task.text
 
 
 async def _ingest_each(
-    call: Call, space: str, incoming: list[Arrival], documents: list[Document]
-) -> tuple[list[Outcome], list[str]]:
+    ctx: RunContext, space: str, incoming: list[IncomingDocument], documents: list[Document]
+) -> tuple[list[IngestResult], list[str]]:
     held = {each.id: each for each in documents}
-    outcomes: list[Outcome] = []
+    outcomes: list[IngestResult] = []
     refusals = []
     for number, arrival in enumerate(incoming, start=1):
-        await call.progress(f"Reading file {number:,} of {len(incoming):,}")
+        await ctx.progress(f"Reading file {number:,} of {len(incoming):,}")
         try:
-            outcome = await ingest(call, space, arrival, list(held.values()))
+            outcome = await ingest(ctx, space, arrival, list(held.values()))
         except BadInput as error:
-            call.trace.failed("ingestion", f"read file {number}")
+            ctx.trace.failed("ingestion", f"read file {number}")
             refusals.append(str(error))
             continue
         except SourceUnavailable as error:
@@ -101,11 +217,11 @@ async def _ingest_each(
         held[outcome.document.id] = outcome.document
         outcomes.append(outcome)
         action = "chunk, index and link" if outcome.is_new else "skip, as a duplicate,"
-        call.trace.did("ingestion", f"{action} file {number}")
+        ctx.trace.did("ingestion", f"{action} file {number}")
     return outcomes, refusals
 
 
-def _report(outcomes: list[Outcome]) -> tuple[Part, ...]:
+def _report(outcomes: list[IngestResult]) -> tuple[Part, ...]:
     if len(outcomes) <= _NAMED_ONE_BY_ONE:
         return (Text("\n".join(outcome.summary for outcome in outcomes)),)
     new = [outcome.document for outcome in outcomes if outcome.is_new]

@@ -3,14 +3,12 @@
 from collections.abc import AsyncIterator
 from datetime import date, timedelta
 
-from core.checks.check import Problem, QueryCheck, differing_rows
-from core.checks.cypher.parsing.nodes import CLOCKS, Moment, moment_of
-from core.checks.cypher.parsing.outline import Comparison, Outline
+from core.checks.check import Problem, QueryCheck, before_day, differing_rows
+from core.checks.cypher.parsing.outline import CLOCKS, Comparison, Moment, QueryOutline, moment_of
 from core.checks.cypher.parsing.text import Edit, at
 from core.checks.cypher.query import CypherQuery
-from core.checks.wording import before_day
-from core.sources.cypher.quoting import quote
-from core.text import counted
+from core.sources.cypher.syntax import quote
+from core.types.text import counted
 
 
 async def days_cut_off(query: CypherQuery) -> AsyncIterator[Problem]:
@@ -50,7 +48,7 @@ async def days_cut_off(query: CypherQuery) -> AsyncIterator[Problem]:
         yield Problem(message, unless=before_day(moment.day))
 
 
-def _before_next_day(outline: Outline, one: Comparison, moment: Moment) -> list[Edit] | None:
+def _before_next_day(outline: QueryOutline, one: Comparison, moment: Moment) -> list[Edit] | None:
     if moment.day == date.max:
         return None
     value, following = outline.span(one.value), f"'{moment.day + timedelta(days=1)}'"

@@ -2,17 +2,24 @@
 
 from collections.abc import AsyncIterator, Sequence
 
-from core.analysis.words import stems, words
-from core.cells import to_text
-from core.checks.check import BROKEN_JOINS, Problem, QueryCheck, Row, differing_rows
-from core.checks.cypher.parsing.nodes import parts, variables
-from core.checks.cypher.parsing.outline import Entity, Stage, value_of
+from core.checks.check import (
+    ABOUT_OCCURRENCES,
+    BROKEN_JOINS,
+    Problem,
+    QueryCheck,
+    Row,
+    any_of,
+    counting,
+    differing_rows,
+)
+from core.checks.cypher.parsing.outline import Element, Stage, parts, value_of, variables
 from core.checks.cypher.parsing.text import Edit
 from core.checks.cypher.query import CypherQuery
 from core.checks.names import is_id_of, is_name
-from core.checks.wording import ABOUT_OCCURRENCES, any_of, counting
 from core.sources.cypher import syntax
-from core.sources.cypher.quoting import quote
+from core.sources.cypher.syntax import quote
+from core.types.cells import to_text
+from core.types.words import stems, words
 
 _OCCURRENCES = frozenset(stems("times frequency lines paths occurrences"))
 _AMOUNTS = frozenset(stems("quantity qty amount units"))
@@ -56,7 +63,7 @@ async def _counted(query: CypherQuery, stage: Stage, call: syntax.Call) -> Probl
     )
 
 
-def _counted_node(stage: Stage, call: syntax.Call) -> Entity | None:
+def _counted_node(stage: Stage, call: syntax.Call) -> Element | None:
     """The node in `count(n)`, `count(n.id)` or `count(n.name)`."""
     value = value_of(call.arguments[0] if call.arguments else None, stage.scope)
     node, key = value.entity, value.key
@@ -65,12 +72,12 @@ def _counted_node(stage: Stage, call: syntax.Call) -> Entity | None:
     return node if key is None or is_name(key) or words(key)[-1:] == ["id"] else None
 
 
-def _is_named(query: CypherQuery, entity: Entity, wording: tuple[str, ...]) -> bool:
+def _is_named(query: CypherQuery, entity: Element, wording: tuple[str, ...]) -> bool:
     name = query.name_of(entity)
     return name is not None and set(wording).issuperset(stems(name))
 
 
-def _is_line_item(query: CypherQuery, stage: Stage, node: Entity) -> bool:
+def _is_line_item(query: CypherQuery, stage: Stage, node: Element) -> bool:
     """Whether each path is a line with a quantity, as in an order, and so is meant to count."""
     for hop in query.outline.hops:
         ends = {step.link.end for step in query.fitting(hop, hop.left.names, hop.right.names)}
@@ -124,7 +131,7 @@ async def _summed(query: CypherQuery, stage: Stage, call: syntax.Call) -> Proble
     return None
 
 
-def identified_keys(query: CypherQuery, stage: Stage) -> set[Entity]:
+def identified_keys(query: CypherQuery, stage: Stage) -> set[Element]:
     """The nodes and relationships of which each group has just one."""
     values = [value_of(item.expression, stage.scope) for item in stage.keys]
     values += [stage.scope[name] for name in stage.imports if name in stage.scope]
@@ -141,7 +148,7 @@ def identified_keys(query: CypherQuery, stage: Stage) -> set[Entity]:
     }
 
 
-def _may_repeat(query: CypherQuery, stage: Stage, subjects: frozenset[Entity]) -> bool:
+def _may_repeat(query: CypherQuery, stage: Stage, subjects: frozenset[Element]) -> bool:
     """Whether a group's rows can hold the same subjects more than once."""
     fixed = identified_keys(query, stage) | subjects
     for hop in query.outline.hops:

@@ -2,14 +2,13 @@
 
 from collections.abc import AsyncIterator, Sequence
 
-from core.cells import to_text
 from core.checks.check import BROKEN_JOINS, Problem, QueryCheck, Row, comparable
-from core.checks.cypher.parsing.nodes import aggregates, variables
-from core.checks.cypher.parsing.outline import Outline, Stage
+from core.checks.cypher.parsing.outline import QueryOutline, Stage, aggregates, variables
 from core.checks.cypher.query import CypherQuery
 from core.sources.cypher import syntax
-from core.sources.cypher.quoting import quote
-from core.text import counted, shorten
+from core.sources.cypher.syntax import quote
+from core.types.cells import to_text
+from core.types.text import counted, shorten
 
 _LARGEST_LIMIT = 1_000
 _LOOKED_PAST = 50
@@ -39,7 +38,7 @@ async def limited_rankings(query: CypherQuery) -> AsyncIterator[tuple[Stage, Seq
             yield ranked, found.rows, limit
 
 
-def _paging(outline: Outline, stage: Stage, *words: str) -> int | None:
+def _paging(outline: QueryOutline, stage: Stage, *words: str) -> int | None:
     """0 if the clause has none, and None if it is computed."""
     for value in stage.projection.conditions:
         if outline.text.key(outline.span(value).start - 1) in words:
@@ -59,11 +58,11 @@ def _ranking(stage: Stage) -> Stage | None:
     return None if added or before.projection.conditions or not before.projection.order else before
 
 
-def is_descending(outline: Outline, key: syntax.Expression) -> bool:
+def is_descending(outline: QueryOutline, key: syntax.Expression) -> bool:
     return outline.text.key(outline.span(key).stop) in ("DESC", "DESCENDING")
 
 
-def _probe(outline: Outline, stage: Stage, skip: int, limit: int) -> str:
+def _probe(outline: QueryOutline, stage: Stage, skip: int, limit: int) -> str:
     """The sort keys of the first rows, followed by what a RETURN shows of them."""
     projection = stage.projection
     names = [quote(item.name or f"_{index}") for index, item in enumerate(projection.items)]
@@ -90,7 +89,7 @@ def _probe(outline: Outline, stage: Stage, skip: int, limit: int) -> str:
     )
 
 
-def _tie(outline: Outline, stage: Stage, rows: Sequence[Row], limit: int) -> Problem | None:
+def _tie(outline: QueryOutline, stage: Stage, rows: Sequence[Row], limit: int) -> Problem | None:
     order = stage.projection.order
     if len(rows) <= limit:
         return None

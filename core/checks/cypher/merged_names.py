@@ -2,17 +2,15 @@
 
 from collections.abc import AsyncIterator
 
-from core.cells import to_text
-from core.checks.check import BROKEN_JOINS, Problem, QueryCheck, differing_rows
-from core.checks.cypher.parsing.nodes import parts
-from core.checks.cypher.parsing.outline import Entity, Stage, value_of
+from core.checks.check import ABOUT_NAMES, BROKEN_JOINS, Problem, QueryCheck, differing_rows
+from core.checks.cypher.parsing.outline import Element, Stage, parts, value_of
 from core.checks.cypher.parsing.text import insert
 from core.checks.cypher.query import CypherQuery
 from core.checks.names import is_id_of, is_name, is_own_name, is_part_of_name
-from core.checks.wording import ABOUT_NAMES
 from core.sources.cypher import syntax
-from core.sources.cypher.quoting import quote
-from core.text import shorten
+from core.sources.cypher.syntax import quote
+from core.types.cells import to_text
+from core.types.text import shorten
 
 # If fewer than this share of the names are distinct, they are categories, such as job titles.
 _OWN_NAME, _OTHER_NAME = 0.5, 0.9
@@ -35,9 +33,9 @@ async def merged_names(query: CypherQuery) -> AsyncIterator[Problem]:
                 yield Problem(message, unless=ABOUT_NAMES)
 
 
-def _grouped(stage: Stage) -> dict[Entity, list[str]]:
+def _grouped(stage: Stage) -> dict[Element, list[str]]:
     """The nodes that are grouped by some of their properties, and not as themselves."""
-    keys: dict[Entity, list[str]] = {}
+    keys: dict[Element, list[str]] = {}
     values = (value_of(item.expression, stage.scope) for item in stage.keys)
     whole = {value.entity for value in values if value.key is None}
     for part in parts(tuple(item.expression for item in stage.keys)):
@@ -51,7 +49,7 @@ def _grouped(stage: Stage) -> dict[Entity, list[str]]:
 
 
 def _stands_for_node(
-    query: CypherQuery, stage: Stage, node: Entity, label: str, keys: list[str]
+    query: CypherQuery, stage: Stage, node: Element, label: str, keys: list[str]
 ) -> bool:
     names = [key for key in keys if is_name(key)]
     if not names or (len(names) == 1 and is_part_of_name(names[0])):
@@ -79,7 +77,7 @@ async def _shared_name(query: CypherQuery, label: str, keys: list[str]) -> str |
     return None
 
 
-async def _changes_the_answer(query: CypherQuery, stage: Stage, node: Entity) -> bool:
+async def _changes_the_answer(query: CypherQuery, stage: Stage, node: Element) -> bool:
     """Whether grouping by the node as well gives other rows."""
     reached = query.outline.reach(stage, node)
     if reached is None:

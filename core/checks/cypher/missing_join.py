@@ -2,13 +2,11 @@
 
 from collections.abc import AsyncIterator
 
-from core.checks.check import WHOLE_MESSAGE, Problem, QueryCheck
-from core.checks.cypher.parsing.nodes import variables
-from core.checks.cypher.parsing.outline import Entity, Stage, value_of
+from core.checks.check import ABOUT_PAIRS, WHOLE_MESSAGE, Problem, QueryCheck
+from core.checks.cypher.parsing.outline import Element, Stage, value_of, variables
 from core.checks.cypher.query import CypherQuery
-from core.checks.wording import ABOUT_PAIRS
 
-_Group = list[Entity]
+_Group = list[Element]
 
 
 async def missing_joins(query: CypherQuery) -> AsyncIterator[Problem]:
@@ -35,7 +33,7 @@ async def missing_joins(query: CypherQuery) -> AsyncIterator[Problem]:
 
 def _groups(query: CypherQuery, stage: Stage) -> list[_Group]:
     """The nodes of a stage's rows, by what connects them anywhere in the query."""
-    sets: list[set[Entity]] = []
+    sets: list[set[Element]] = []
     for tie in query.outline.ties:
         touched = [members for members in sets if members & tie]
         sets = [members for members in sets if not members & tie] + [set(tie).union(*touched)]
@@ -69,7 +67,7 @@ def _is_harmless(query: CypherQuery, stage: Stage, groups: list[_Group]) -> bool
     return not stage.keys and not stage.projection.star and all(blind)
 
 
-def _described(query: CypherQuery, node: Entity) -> str:
+def _described(query: CypherQuery, node: Element) -> str:
     label = query.name_of(node)
     return f"({node.variable or ''}{f':{label}' if label else ''})"
 

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 
 from core.checks.check import Problem, QueryCheck
-from core.checks.cypher.parsing.nodes import parts
+from core.checks.cypher.parsing.outline import parts
 from core.checks.cypher.query import CypherQuery
 from core.sources.cypher import syntax
 

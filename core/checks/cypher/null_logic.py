@@ -5,8 +5,14 @@ from collections.abc import AsyncIterator
 from core.checks.check import Problem, QueryCheck, differing_rows
 from core.checks.cypher.fan_out import identified_keys
 from core.checks.cypher.hidden_tie import is_descending, limited_rankings
-from core.checks.cypher.parsing.nodes import conjuncts, parts
-from core.checks.cypher.parsing.outline import Entity, Outline, Stage, name_in
+from core.checks.cypher.parsing.outline import (
+    Element,
+    QueryOutline,
+    Stage,
+    conjuncts,
+    name_in,
+    parts,
+)
 from core.checks.cypher.parsing.text import Edit
 from core.checks.cypher.query import CypherQuery
 from core.sources.cypher import syntax
@@ -69,7 +75,7 @@ async def counted_absences(query: CypherQuery) -> AsyncIterator[Problem]:
             )
 
 
-def _optional(outline: Outline, stage: Stage) -> list[Entity]:
+def _optional(outline: QueryOutline, stage: Stage) -> list[Element]:
     return [one for one in stage.rows if one and one.clause and outline.is_optional(one.clause)]
 
 

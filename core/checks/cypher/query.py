@@ -4,13 +4,13 @@ from collections.abc import AsyncIterator, Collection, Iterator, Sequence
 from typing import NamedTuple
 
 from core.checks.check import Inspection, Row
-from core.checks.cypher.parsing.outline import Entity, Hop, Read
+from core.checks.cypher.parsing.outline import Element, Hop, PropertyRead
 from core.checks.cypher.parsing.reader import read_outline
 from core.checks.cypher.parsing.text import Edit, QueryText
-from core.sources.cypher.places import Kind
-from core.sources.cypher.quoting import arrow, every, one_of, quote
+from core.sources.cypher.footprint import Kind
+from core.sources.cypher.syntax import arrow, every, one_of, quote
 from core.sources.result import Result
-from core.sources.schema import Link
+from core.types.schema import Link
 
 _LONGEST_ROUTE = 4
 _ROUTES_TRIED = 5_000
@@ -66,7 +66,7 @@ class CypherQuery:
     def names(self, kind: Kind) -> list[str]:
         return [name for its_kind, name in self._tables if its_kind == kind]
 
-    def is_known(self, entity: Entity) -> bool:
+    def is_known(self, entity: Element) -> bool:
         return all((entity.kind, name) in self._tables for name in entity.names)
 
     def types(self, kind: Kind, name: str) -> dict[str, str]:
@@ -78,7 +78,7 @@ class CypherQuery:
         table = self._tables.get(("label", label))
         return table.unique_keys if table else ()
 
-    def candidates(self, entity: Entity, without: Hop | None = None) -> set[str]:
+    def candidates(self, entity: Element, without: Hop | None = None) -> set[str]:
         """Its labels or types: as given, or as its hops imply. Empty if nothing tells."""
         if entity.names:
             return entity.names
@@ -97,14 +97,14 @@ class CypherQuery:
                 implied.append({s.link.end if s.forward == far else s.link.start for s in steps})
         return set.intersection(*implied) if implied else set()
 
-    def name_of(self, entity: Entity) -> str | None:
+    def name_of(self, entity: Element) -> str | None:
         names = self.candidates(entity)
         return min(names) if len(names) == 1 and self.is_known(entity) else None
 
-    def keys(self, entity: Entity) -> set[str]:
+    def keys(self, entity: Element) -> set[str]:
         return {key for name in self.candidates(entity) for key in self.types(entity.kind, name)}
 
-    def type_of(self, read: Read) -> str:
+    def type_of(self, read: PropertyRead) -> str:
         """A property's type. Empty unless all of the entity's possible labels agree on it."""
         entity = read.entity
         found = {self.types(entity.kind, name).get(read.key) for name in self.candidates(entity)}
@@ -187,7 +187,7 @@ class CypherQuery:
         result = await self.inspection.probe(self.outline.text.edited(edits))
         return result.rows if result else None
 
-    def pattern(self, entity: Entity) -> str | None:
+    def pattern(self, entity: Element) -> str | None:
         """A pattern that binds `n` to all that an entity may be."""
         names = self.candidates(entity)
         return every(entity.kind, *names) if names else None

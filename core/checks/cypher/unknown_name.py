@@ -3,14 +3,21 @@
 from collections.abc import AsyncIterator, Iterable
 
 from core.checks.check import WHOLE_MESSAGE, Fix, Problem, QueryCheck
-from core.checks.cypher.parsing.nodes import CLOCKS, aggregates, parts
-from core.checks.cypher.parsing.outline import Entity, Outline, Read, name_in
+from core.checks.cypher.parsing.outline import (
+    CLOCKS,
+    Element,
+    PropertyRead,
+    QueryOutline,
+    aggregates,
+    name_in,
+    parts,
+)
 from core.checks.cypher.parsing.text import Edit, at
 from core.checks.cypher.query import CypherQuery
 from core.checks.names import in_other_case, suggestion, variants
 from core.sources.cypher import syntax
-from core.sources.cypher.places import Kind
-from core.sources.cypher.quoting import quote
+from core.sources.cypher.footprint import Kind
+from core.sources.cypher.syntax import quote
 
 _NOUNS: dict[Kind, str] = {"label": "label", "relationship": "relationship type"}
 _DATE_FIELDS = ("year", "quarter", "month", "day")
@@ -72,7 +79,7 @@ async def bare_labels(query: CypherQuery) -> AsyncIterator[Problem]:
 
 
 async def unknown_properties(query: CypherQuery) -> AsyncIterator[Problem]:
-    missing: dict[tuple[Entity, str], list[Read]] = {}
+    missing: dict[tuple[Element, str], list[PropertyRead]] = {}
     for read in query.outline.reads:
         if query.is_known(read.entity) and read.key not in query.keys(read.entity):
             missing.setdefault((read.entity, read.key), []).append(read)
@@ -88,7 +95,7 @@ async def unknown_properties(query: CypherQuery) -> AsyncIterator[Problem]:
         yield Problem(message, _recased(query, key, query.keys(entity), tokens))
 
 
-def _other_property(query: CypherQuery, entity: Entity, key: str) -> str:
+def _other_property(query: CypherQuery, entity: Element, key: str) -> str:
     homes = [
         f"(:{table.name})" if table.kind == "label" else f"[:{table.name}]"
         for table in query.inspection.schema.tables
@@ -168,7 +175,7 @@ async def misplaced_aggregates(query: CypherQuery) -> AsyncIterator[Problem]:
             yield Problem(f"To sort by {name}(…), the clause must list it as a column too.")
 
 
-def _spelling(outline: Outline, part: object) -> tuple[object, ...]:
+def _spelling(outline: QueryOutline, part: object) -> tuple[object, ...]:
     """The tree alone does not tell count(a) from count(DISTINCT a)."""
     return part, *map(outline.is_distinct, aggregates(part))
 

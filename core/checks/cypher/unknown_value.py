@@ -3,16 +3,23 @@
 from collections import defaultdict
 from collections.abc import AsyncIterator
 
-from core.cells import to_text
 from core.checks.check import Problem, QueryCheck
-from core.checks.cypher.parsing.nodes import CLOCKS, moment_of, parts, text_of, type_of
-from core.checks.cypher.parsing.outline import Comparison, Entity
+from core.checks.cypher.parsing.outline import (
+    CLOCKS,
+    Comparison,
+    Element,
+    moment_of,
+    parts,
+    text_of,
+    type_of,
+)
 from core.checks.cypher.parsing.reader import TEXT_TESTS
 from core.checks.cypher.parsing.text import string
 from core.checks.cypher.query import CypherQuery
 from core.sources.cypher import syntax
-from core.sources.cypher.quoting import quote
-from core.text import shorten
+from core.sources.cypher.syntax import quote
+from core.types.cells import to_text
+from core.types.text import shorten
 
 _OPERATORS = {"STARTS": "STARTS WITH", "ENDS": "ENDS WITH", "CONTAINS": "CONTAINS"}
 _VERBS = {"STARTS": "starting with ", "ENDS": "ending with ", "CONTAINS": "containing "}
@@ -79,7 +86,7 @@ def _shown(value: str) -> str:
 
 async def mistyped_values(query: CypherQuery) -> AsyncIterator[Problem]:
     outline = query.outline
-    faulty: dict[tuple[Entity, str], list[Comparison]] = defaultdict(list)
+    faulty: dict[tuple[Element, str], list[Comparison]] = defaultdict(list)
     for one in outline.comparisons:
         stored, given = _stored_type(query, one), type_of(one.value)
         if stored in _NOUNS and given and given != stored and not one.function:

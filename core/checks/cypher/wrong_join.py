@@ -3,10 +3,10 @@
 from collections.abc import AsyncIterator
 
 from core.checks.check import WHOLE_MESSAGE, Problem, QueryCheck
-from core.checks.cypher.parsing.outline import Read
+from core.checks.cypher.parsing.outline import PropertyRead
 from core.checks.cypher.query import CypherQuery, shown
 from core.checks.names import is_id_of, variants
-from core.sources.cypher.quoting import quote
+from core.sources.cypher.syntax import quote
 
 
 async def absent_patterns(query: CypherQuery) -> AsyncIterator[Problem]:
@@ -33,7 +33,7 @@ async def unrelated_properties(query: CypherQuery) -> AsyncIterator[Problem]:
             yield Problem(message + query.connection([first], [second]))
 
 
-async def _why_unrelated(query: CypherQuery, left: Read, right: Read) -> str:
+async def _why_unrelated(query: CypherQuery, left: PropertyRead, right: PropertyRead) -> str:
     first, second = _identified(query, left), _identified(query, right)
     if first and second:
         return f"one identifies {first} and the other {second}" if first != second else ""
@@ -47,7 +47,7 @@ async def _why_unrelated(query: CypherQuery, left: Read, right: Read) -> str:
     return "they have no value in common" if shared and not shared.rows else ""
 
 
-def _identified(query: CypherQuery, read: Read) -> str:
+def _identified(query: CypherQuery, read: PropertyRead) -> str:
     """The label whose id a property holds, going by its name."""
     own = query.name_of(read.entity) or ""
     return next((name for name in (own, *query.names("label")) if is_id_of(read.key, name)), "")

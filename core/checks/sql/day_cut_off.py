@@ -6,13 +6,12 @@ from datetime import date, timedelta
 
 from sqlglot import exp
 
-from core.cells import to_text
-from core.checks.check import Problem, QueryCheck
+from core.checks.check import INCLUDES_THE_START, Problem, QueryCheck, before_day
 from core.checks.sql.parsing.blocks import Block
-from core.checks.sql.parsing.keys import Origin
+from core.checks.sql.parsing.keys import ColumnOrigin
 from core.checks.sql.parsing.nodes import bare, function_name, sides
 from core.checks.sql.query import EditedQuery, SqlQuery, each_block
-from core.checks.wording import INCLUDES_THE_START, before_day
+from core.types.cells import to_text
 
 _DAY = re.compile(r"(\d{4}-\d\d-\d\d)(?:[ T]00:00(?::00)?)?")
 _MAKES_A_DAY = re.compile(r"date|last_day", re.IGNORECASE)
@@ -48,7 +47,7 @@ async def days_cut_off(query: SqlQuery, block: Block) -> AsyncIterator[Problem]:
 
 
 async def _days_left_out(
-    query: SqlQuery, block: Block, edited: EditedQuery, origin: Origin, days: list[date]
+    query: SqlQuery, block: Block, edited: EditedQuery, origin: ColumnOrigin, days: list[date]
 ) -> Problem | None:
     lost = await _rows_after_midnight(query, block, origin, days)
     if not lost or await query.difference(edited) == []:
@@ -61,7 +60,9 @@ async def _days_left_out(
     return Problem(message, unless=before_day(days[0]))
 
 
-async def _day_let_in(query: SqlQuery, test: exp.GT, origin: Origin, day: date) -> Problem | None:
+async def _day_let_in(
+    query: SqlQuery, test: exp.GT, origin: ColumnOrigin, day: date
+) -> Problem | None:
     later = test.this >= exp.Literal.string(day + timedelta(days=1))
     if not await query.difference(query.edit().replace(test, later)):
         return None
@@ -120,9 +121,9 @@ def _day(text: str) -> date | None:
     return None if day == date.max else day
 
 
-def _may_hold_times(block: Block, origin: Origin) -> bool:
+def _may_hold_times(block: Block, origin: ColumnOrigin) -> bool:
     # SQLite stores what it is given, whatever the declared type.
-    loose = block.rules.name == "sqlite" and origin.is_of("date")
+    loose = block.engine.name == "sqlite" and origin.is_of("date")
     return loose or origin.is_text or origin.is_of("datetime", "timestamp")
 
 
@@ -131,7 +132,7 @@ def _before_next(subject: exp.Expr, day: date) -> exp.Expr:
 
 
 async def _rows_after_midnight(
-    query: SqlQuery, block: Block, origin: Origin, days: list[date]
+    query: SqlQuery, block: Block, origin: ColumnOrigin, days: list[date]
 ) -> int:
     column = block.unqualified(origin.column.name)
     spans = [exp.and_(column > exp.Literal.string(day), _before_next(column, day)) for day in days]

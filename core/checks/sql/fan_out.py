@@ -5,14 +5,13 @@ from contextlib import suppress
 
 from sqlglot import exp
 
-from core.cells import to_text
-from core.checks.check import BROKEN_JOINS, Problem, QueryCheck
+from core.checks.check import ABOUT_OCCURRENCES, BROKEN_JOINS, Problem, QueryCheck, any_of, counting
 from core.checks.sql.parsing.blocks import Block, Field, RelationRef
 from core.checks.sql.parsing.joins import components, fixed_by, unique_keys
 from core.checks.sql.parsing.nodes import as_operand, columns_in, function_name
 from core.checks.sql.query import SqlQuery, each_block, joined_rows, standing_alone
-from core.checks.wording import ABOUT_OCCURRENCES, any_of, counting
-from core.errors import ThreadqueryError
+from core.types.cells import to_text
+from core.types.errors import ThreadqueryError
 
 # Repeats usually show in the first rows, and such a join is slow to read in full.
 _SAMPLE_ROWS = 2_000
@@ -100,7 +99,7 @@ def _explain(query: SqlQuery, call: exp.Expr, relation: RelationRef, times: int)
 def _identity(block: Block, relation: RelationRef) -> list[Field]:
     keys = unique_keys(block, relation)
     if not keys and relation.table and relation.table.kind == "table":
-        keys = [("rowid",)] if "rowid" in block.rules.row_ids else []
+        keys = [("rowid",)] if "rowid" in block.engine.row_ids else []
     return [Field(relation, name) for name in keys[0]] if keys else []
 
 

@@ -5,15 +5,14 @@ from collections.abc import AsyncIterator
 
 from sqlglot import exp
 
-from core.cells import to_text
-from core.checks.check import BROKEN_JOINS, Problem, QueryCheck, comparable
+from core.checks.check import BROKEN_JOINS, SETTLES_TIES, Problem, QueryCheck, comparable
 from core.checks.names import name_columns
 from core.checks.sql.parsing.blocks import Block
 from core.checks.sql.parsing.joins import conditions, fixed_by
 from core.checks.sql.parsing.nodes import bare, function_name, row_limit, whole_number
 from core.checks.sql.query import SqlQuery, each_block, joined_rows
-from core.checks.wording import SETTLES_TIES
-from core.text import shorten
+from core.types.cells import to_text
+from core.types.text import shorten
 
 _LOOK_PAST = 500
 _VALUE_CHARACTERS = 60
@@ -135,7 +134,7 @@ async def _rows_cut(
 
 @each_block
 async def extreme_ties(query: SqlQuery, block: Block) -> AsyncIterator[Problem]:
-    if block.rules.name != "sqlite" or block.groups or len(block.aggregates) != 1:
+    if block.engine.name != "sqlite" or block.groups or len(block.aggregates) != 1:
         return
     [call] = block.aggregates
     shown = [item.copy() for item in map(bare, block.select.expressions) if block.field(item)]

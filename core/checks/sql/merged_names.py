@@ -5,16 +5,24 @@ from itertools import islice
 
 from sqlglot import exp
 
-from core.cells import to_text
-from core.checks.check import BROKEN_JOINS, Problem, QueryCheck, comparable
+from core.checks.check import (
+    ABOUT_NAMES,
+    BROKEN_JOINS,
+    MENTIONS_NAMES,
+    WITHOUT_REPEATS,
+    Problem,
+    QueryCheck,
+    any_of,
+    comparable,
+)
 from core.checks.names import is_part_of_name, name_columns
 from core.checks.sql.parsing.blocks import Block, Field, RelationRef
 from core.checks.sql.parsing.joins import equalities, fixed_by
-from core.checks.sql.parsing.keys import Origin
+from core.checks.sql.parsing.keys import ColumnOrigin
 from core.checks.sql.parsing.nodes import bare, columns_in, function_name, is_aggregate
 from core.checks.sql.query import EditedQuery, SqlQuery, each_block, joined_rows
-from core.checks.wording import ABOUT_NAMES, MENTIONS_NAMES, WITHOUT_REPEATS, any_of
-from core.sources.schema import Table
+from core.types.cells import to_text
+from core.types.schema import TableSchema
 
 _NAMES_LISTED = 200
 
@@ -62,9 +70,9 @@ def _mergers(block: Block) -> Iterator[tuple[exp.Expr, list[exp.Expr]]]:
 
 def _named_rows(
     block: Block, terms: list[exp.Expr]
-) -> Iterator[tuple[RelationRef, Table, list[str]]]:
+) -> Iterator[tuple[RelationRef, TableSchema, list[str]]]:
     """The tables whose rows the terms tell apart by name alone."""
-    used: dict[tuple[RelationRef, str], list[Origin]] = {}
+    used: dict[tuple[RelationRef, str], list[ColumnOrigin]] = {}
     for column in (column for term in terms for column in columns_in(term)):
         field = block.field(column)
         for relation, origin in ((field.relation, o) for o in _origins(block, column) if field):
@@ -88,7 +96,7 @@ def _named_rows(
         yield relation, table, [column.name for column in table.columns if column.name in names]
 
 
-def _origins(block: Block, column: exp.Column) -> list[Origin]:
+def _origins(block: Block, column: exp.Column) -> list[ColumnOrigin]:
     """The stored columns behind a column, also where a subquery has concatenated several."""
     if origin := block.origin(column):
         return [origin]
@@ -111,7 +119,7 @@ def _keeps_whole(term: exp.Expr) -> bool:
 
 
 async def _shared_names(
-    query: SqlQuery, block: Block, table: Table, names: list[str]
+    query: SqlQuery, block: Block, table: TableSchema, names: list[str]
 ) -> list[list[str]]:
     """Names that several rows bear, each followed by their number."""
     columns = [block.unqualified(name) for name in names]
@@ -131,7 +139,7 @@ def _kept_apart(
     clause: exp.Expr,
     terms: list[exp.Expr],
     relation: RelationRef,
-    table: Table,
+    table: TableSchema,
 ) -> EditedQuery | None:
     """The query with the table's key beside the name."""
     wanted = block.keys.unique(table)[0]
@@ -162,11 +170,11 @@ def _kept_apart(
 @each_block
 async def ungrouped_columns(query: SqlQuery, block: Block) -> AsyncIterator[Problem]:
     """SQLite and lenient MySQL servers show an arbitrary row's value beside a total."""
-    if not block.aggregates or block.rules.name == "postgres":
+    if not block.aggregates or block.engine.name == "postgres":
         return
     # Beside a lone MIN or MAX, SQLite shows the row that holds it.
     lone = {function_name(call) for call in block.aggregates} in ({"min"}, {"max"})
-    if lone and block.rules.name == "sqlite":
+    if lone and block.engine.name == "sqlite":
         return
     shown = [item for item in map(bare, block.select.expressions) if block.field(item)]
     for column in _loose(block, shown):

@@ -4,13 +4,12 @@ from collections.abc import AsyncIterator
 
 from sqlglot import exp
 
-from core.checks.check import WHOLE_MESSAGE, Problem, QueryCheck
+from core.checks.check import ABOUT_PAIRS, WHOLE_MESSAGE, Problem, QueryCheck
 from core.checks.sql.parsing.blocks import Block, RelationRef
 from core.checks.sql.parsing.joins import components, conditions, table_names, unique_keys
 from core.checks.sql.parsing.keys import join_hint, shortest_paths
 from core.checks.sql.parsing.nodes import function_name, is_inside
 from core.checks.sql.query import SqlQuery, each_block
-from core.checks.wording import ABOUT_PAIRS
 
 
 @each_block

@@ -4,12 +4,11 @@ from collections.abc import AsyncIterator
 
 from sqlglot import exp
 
-from core.checks.check import Problem, QueryCheck
+from core.checks.check import ABOUT_NULLS, Problem, QueryCheck
 from core.checks.sql.parsing.blocks import Block
 from core.checks.sql.parsing.joins import conditions, equalities
 from core.checks.sql.parsing.nodes import as_operand, bare, is_negated, sides
 from core.checks.sql.query import SqlQuery, each_block, joined_rows
-from core.checks.wording import ABOUT_NULLS
 
 
 @each_block

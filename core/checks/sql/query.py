@@ -7,9 +7,9 @@ from sqlglot import exp
 from core.checks.check import Fix, Inspection, Problem, Row, differing_rows
 from core.checks.sql.parsing.blocks import Block, ParsedQuery, parsed_query, read
 from core.checks.sql.parsing.nodes import render
-from core.errors import ThreadqueryError
 from core.sources.result import Result
-from core.sources.schema import Table
+from core.types.errors import ThreadqueryError
+from core.types.schema import TableSchema
 
 
 class SqlQuery:
@@ -24,7 +24,7 @@ class SqlQuery:
         """None before the query has run."""
 
     def sql(self, node: exp.Expr) -> str:
-        return render(node, self.parsed.rules)
+        return render(node, self.parsed.engine)
 
     def edit(self) -> "EditedQuery":
         return EditedQuery(self.parsed)
@@ -34,7 +34,7 @@ class SqlQuery:
         result = await self.inspection.probe(self.sql(standing_alone(probe, within)))
         return result.rows if result else None
 
-    async def exists(self, block: Block, table: Table, condition: exp.Expr) -> bool | None:
+    async def exists(self, block: Block, table: TableSchema, condition: exp.Expr) -> bool | None:
         """Whether a table has such a row. None if there is no answer."""
         probe = exp.select("1").from_(block.write_table(table)).where(condition).limit(1)
         rows = await self.rows(probe)
@@ -71,10 +71,10 @@ class EditedQuery:
 
     def text(self) -> str | None:
         """None if nothing changed, or if writing the query anew would change more than the edit."""
-        original, rules = self.parsed.tree, self.parsed.rules
-        unchanged, edited = render(original, rules), render(self._tree, rules)
+        original, engine = self.parsed.tree, self.parsed.engine
+        unchanged, edited = render(original, engine), render(self._tree, engine)
         try:
-            faithful = read(unchanged, rules)[1] == original
+            faithful = read(unchanged, engine)[1] == original
         except ThreadqueryError:
             return None
         return edited if faithful and edited != unchanged else None

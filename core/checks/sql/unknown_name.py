@@ -12,41 +12,16 @@ from core.checks.sql.parsing.joins import equalities, table_names
 from core.checks.sql.parsing.keys import join_hint, shortest_paths
 from core.checks.sql.parsing.nodes import as_operand, bare, function_name, is_aggregate, is_inside
 from core.checks.sql.query import SqlQuery, each_block, if_rejected
+from core.sources.sql.engine import DATE_PARTS
 
 _SYSTEM_COLUMNS = frozenset({"ctid", "xmin", "xmax", "cmin", "cmax", "tableoid"})
 _TAKE_A_UNIT = frozenset({"timestampdiff", "timestampadd", "get_format"})
 _LISTED_COLUMNS = 15
 _LISTED_ELSEWHERE = 3
-_DATE_PARTS = {"year": "%Y", "month": "%m", "day": "%d", "hour": "%H", "minute": "%M"}
-# By dialect, then by name and number of arguments. `_0` and `_1` stand for the arguments.
-# CONCAT, LEN and RANDOM are left out: their meaning differs between the dialects that have them.
-_EQUIVALENTS: dict[str, dict[tuple[str, int], str]] = {
-    "sqlite": {
-        **{(p, 1): f"CAST(strftime('{code}', _0) AS INTEGER)" for p, code in _DATE_PARTS.items()},
-        ("now", 0): "CURRENT_TIMESTAMP",
-        ("getdate", 0): "CURRENT_TIMESTAMP",
-        ("curdate", 0): "CURRENT_DATE",
-        ("datediff", 2): "CAST(julianday(date(_0)) - julianday(date(_1)) AS INTEGER)",
-        ("char_length", 1): "length(_0)",
-        ("nvl", 2): "COALESCE(_0, _1)",
-    },
-    "postgres": {
-        **{(part, 1): f"EXTRACT({part.upper()} FROM _0)" for part in _DATE_PARTS},
-        ("getdate", 0): "CURRENT_TIMESTAMP",
-        ("curdate", 0): "CURRENT_DATE",
-        ("datediff", 2): "(CAST(_0 AS DATE) - CAST(_1 AS DATE))",
-        ("ifnull", 2): "COALESCE(_0, _1)",
-        ("nvl", 2): "COALESCE(_0, _1)",
-        ("rand", 0): "random()",
-    },
-    "mysql": {
-        ("getdate", 0): "CURRENT_TIMESTAMP",
-    },
-}
 # The codes on which strftime and DATE_FORMAT agree.
 _SHARED_FORMAT = re.compile(r"(?:%[Ymd]|[-/ ])+")
 _TO_CHAR = {"%Y": "YYYY", "%m": "MM", "%d": "DD"}
-_READ_DATES = (*_DATE_PARTS, "extract", "datediff", "date_format")
+_READ_DATES = (*DATE_PARTS, "extract", "datediff", "date_format")
 _CLOCKS = ("now", "getdate", "curdate")
 _ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d")
 # A value that is no date to SQLite, or whose offset SQLite would convert to UTC.
@@ -74,9 +49,9 @@ def _is_unknown_table(block: Block, relation: RelationRef) -> bool:
         return False
     if relation.table:
         # Most MySQL servers mind the letter case of tables.
-        return block.rules.name == "mysql" and node.name != relation.table.bare_name
+        return block.engine.name == "mysql" and node.name != relation.table.bare_name
     unread = node.db or node.args.get("joins") or node.alias_column_names
-    built_in = block.rules.is_system_table(node.name) or node.name.lower() == "dual"
+    built_in = block.engine.is_system_table(node.name) or node.name.lower() == "dual"
     return not (unread or built_in or with_clause_of(block, node))
 
 
@@ -128,7 +103,7 @@ def _recased_column(query: SqlQuery, block: Block, column: exp.Column) -> Fix | 
 
 def _is_unknown_column(block: Block, column: exp.Column) -> bool:
     key = block.key(column.this)
-    if key in block.rules.row_ids or key in _SYSTEM_COLUMNS:
+    if key in block.engine.row_ids or key in _SYSTEM_COLUMNS:
         return False
     if relation := block.named(column):
         return relation.columns is not None and not column.is_star
@@ -137,7 +112,7 @@ def _is_unknown_column(block: Block, column: exp.Column) -> bool:
     if column.table:
         return True
     is_unit = function_name(column.parent) in _TAKE_A_UNIT and column.index == 0
-    is_keyword = key in block.rules.reserved and not column.this.args.get("quoted")
+    is_keyword = key in block.engine.reserved and not column.this.args.get("quoted")
     return not (is_unit or is_keyword or _is_alias(block, column) or block.text(column) is not None)
 
 
@@ -157,7 +132,7 @@ def _is_settled(block: Block, column: exp.Column, found: list[Field]) -> bool:
     if key in block.aliases and not is_inside(column, block.aliases[key]):
         return True
     ordering = is_inside(column, block.select.args.get("order"))
-    return ordering and block.rules.name != "sqlite" and key in (block.outputs or ())
+    return ordering and block.engine.name != "sqlite" and key in (block.outputs or ())
 
 
 def _explain(block: Block, column: exp.Column) -> str:
@@ -200,14 +175,14 @@ def _unknown_in_using(block: Block) -> list[Problem]:
 
 @each_block
 async def foreign_functions(query: SqlQuery, block: Block) -> AsyncIterator[Problem]:
-    dialect = block.rules.name
+    dialect = block.engine.name
     for node in block.nodes:
         name, arguments = function_name(node), list(node.expressions)
-        template = _EQUIVALENTS.get(dialect, {}).get((name, len(arguments)))
+        template = block.engine.equivalents.get((name, len(arguments)))
         if isinstance(node, exp.Extract) and dialect == "sqlite":
             name, arguments = "extract", [node.expression]
-            template = _EQUIVALENTS[dialect].get((node.name.lower(), 1))
-            template = template if node.name.lower() in _DATE_PARTS else None
+            template = block.engine.equivalents.get((node.name.lower(), 1))
+            template = template if node.name.lower() in DATE_PARTS else None
         elif name in ("strftime", "date_format") and len(arguments) == 2:
             pattern, moment = arguments if name == "strftime" else arguments[::-1]
             template, arguments = _formatting(name, block.text(pattern), dialect), [moment]
@@ -251,7 +226,7 @@ def _formatting(name: str, pattern: str | None, dialect: str) -> str | None:
 
 
 def _fill(block: Block, template: str, arguments: list[exp.Expr]) -> exp.Expr:
-    select = read(f"SELECT {template}", block.rules)[1]
+    select = read(f"SELECT {template}", block.engine)[1]
     for slot in list(select.find_all(exp.Column)):
         slot.replace(as_operand(arguments[int(slot.name[1:])]))
     equivalent: exp.Expr = select.expressions[0]

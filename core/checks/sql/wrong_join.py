@@ -8,7 +8,7 @@ from core.checks.check import WHOLE_MESSAGE, Problem, QueryCheck
 from core.checks.names import normal_form
 from core.checks.sql.parsing.blocks import Block
 from core.checks.sql.parsing.joins import equalities
-from core.checks.sql.parsing.keys import Origin, join_hint, shortest_paths
+from core.checks.sql.parsing.keys import ColumnOrigin, join_hint, shortest_paths
 from core.checks.sql.parsing.nodes import bare
 from core.checks.sql.query import SqlQuery, each_block
 
@@ -47,7 +47,9 @@ async def _wrong_subquery(query: SqlQuery, block: Block, test: exp.In) -> Proble
     return Problem(reason) if reason else None
 
 
-async def _mismatch(query: SqlQuery, block: Block, left: Origin, right: Origin) -> str | None:
+async def _mismatch(
+    query: SqlQuery, block: Block, left: ColumnOrigin, right: ColumnOrigin
+) -> str | None:
     keys = block.keys
     if keys.related(left, right) or _named_alike(left, right) or _named_alike(right, left):
         return None
@@ -68,7 +70,7 @@ async def _mismatch(query: SqlQuery, block: Block, left: Origin, right: Origin) 
     return None
 
 
-def _named_alike(one: Origin, other: Origin) -> bool:
+def _named_alike(one: ColumnOrigin, other: ColumnOrigin) -> bool:
     """Such columns are usually a link that the schema does not declare."""
     name, other_name = normal_form(one.column.name), normal_form(other.column.name)
     return (name == other_name != "id") or name == normal_form(other.table.bare_name) + other_name

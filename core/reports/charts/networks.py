@@ -5,12 +5,11 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import pairwise
 
-from core.cells import Cell, to_text
-from core.column_roles import is_label, words_of
-from core.formatting import value_for_people
-from core.reply import Edge, Network, Table
 from core.reports.charts.shape import merge_names, node_name
-from core.text import counted
+from core.types.cells import Cell, to_text
+from core.types.formatting import is_label, value_for_people, words_of
+from core.types.reply import Edge, Network, Table
+from core.types.text import counted
 
 MOST_NODES = 30
 MOST_EDGES = 50

@@ -6,23 +6,23 @@ not settle what it may reach, the graph is asked: by labels and types alone, nev
 
 from collections.abc import Awaitable, Callable, Iterable
 
-from core.errors import AccessDenied, QueryError
-from core.sources.cypher.catalog import Catalog
-from core.sources.cypher.footprint import Footprint
-from core.sources.cypher.places import Place
-from core.sources.cypher.quoting import quote
+from core.sources.cypher.catalog import GraphCatalog
+from core.sources.cypher.footprint import Footprint, GraphPlace
+from core.sources.cypher.syntax import quote
 from core.sources.cypher.vocabulary import NAME_PROCEDURES
-from core.sources.schema import Schema
-from core.sources.secrets.names import (
+from core.sources.masking import VALUE_FOLLOWS
+from core.types.errors import AccessDenied, QueryError
+from core.types.schema import Schema
+from core.types.secret_names import (
     SECRET_NAME,
     SECRET_NUMBER_NAME,
+    SECRET_SETTING,
     looks_secret,
     may_hold_json,
     row_keys,
 )
-from core.sources.secrets.values import VALUE_FOLLOWS
-from core.sources.visibility import Visibility
-from core.text import shorten
+from core.types.text import shorten
+from core.types.visibility import Visibility
 
 # Stands in for the label of a node that has none. No rule can name it, so a list of grants
 # does not cover it.
@@ -45,7 +45,7 @@ class AccessCheck:
         self,
         source: str,
         visibility: Visibility,
-        catalog: Catalog,
+        catalog: GraphCatalog,
         finds: Callable[[str], Awaitable[bool]],
     ) -> None:
         self._source = source
@@ -113,7 +113,7 @@ class AccessCheck:
                 "does not define. Correct it and try again."
             )
 
-    async def _check_property(self, place: Place, key: str) -> None:
+    async def _check_property(self, place: GraphPlace, key: str) -> None:
         barred = self._barred(place, lambda name: self._visibility.sees_column(name, key))
         is_secret = all(self._visibility.grants_column(name, key) for name in barred)
         for name in sorted(barred & place.names):
@@ -139,7 +139,7 @@ class AccessCheck:
             subject, fixed = f"n.{quote(key)}", dict(place.fixed)
             keys = row_keys(key, sorted(self._catalog.keys))
             tests = [
-                _matches(f"n.{quote(name)}", SECRET_NAME)
+                _matches(f"n.{quote(name)}", SECRET_SETTING)
                 for name in keys
                 if name not in fixed or looks_secret(fixed[name])
             ]
@@ -157,16 +157,16 @@ class AccessCheck:
                     revealed=f"{_shown(min(place.names))}.{_shown(key)}" if place.names else "it",
                 )
 
-    def _unrevealed(self, place: Place, key: str) -> set[str]:
+    def _unrevealed(self, place: GraphPlace, key: str) -> set[str]:
         return self._barred(place, lambda name: self._visibility.reveals(name, key))
 
-    def _barred(self, place: Place, allows: Callable[[str], bool]) -> set[str]:
+    def _barred(self, place: GraphPlace, allows: Callable[[str], bool]) -> set[str]:
         candidates = self._catalog.names(place.kind) | place.names
         if place.kind == "label" and not place.names:
             candidates |= {NO_LABEL}
         return {name for name in candidates if not allows(name)}
 
-    async def _reaches(self, place: Place, names: set[str], also: str = "") -> bool:
+    async def _reaches(self, place: GraphPlace, names: set[str], also: str = "") -> bool:
         """Whether anything at a place has one of these labels or types, and meets a condition."""
         if place.kind == "relationship" and place.names:
             names = names & place.names
@@ -183,7 +183,7 @@ class AccessCheck:
             self._found[statement] = await self._finds(statement)
         return self._found[statement]
 
-    async def _holds_secret(self, place: Place) -> bool:
+    async def _holds_secret(self, place: GraphPlace) -> bool:
         for key in self._catalog.secret_keys:
 
             def sees(name: str, key: str = key) -> bool:
@@ -202,9 +202,9 @@ class AccessCheck:
 
     def _denied(self, cause: str, remedy: str, revealed: str = "") -> AccessDenied:
         """`revealed` names what is hidden only for looking like a secret."""
-        wish = f"to add {revealed} to the source's `revealed`" if revealed else "for access"
+        request = f"to add {revealed} to the source's `revealed`" if revealed else "for access"
         return AccessDenied(
-            f"I did not run this on {self._source}: {cause}. {remedy}, or ask an admin {wish}."
+            f"I did not run this on {self._source}: {cause}. {remedy}, or ask an admin {request}."
         )
 
 
@@ -216,7 +216,7 @@ def _string(text: str) -> str:
     return "'" + text.replace("\\", "\\\\").replace("'", "\\'") + "'"
 
 
-def _ordered(places: Iterable[Place]) -> list[Place]:
+def _ordered(places: Iterable[GraphPlace]) -> list[GraphPlace]:
     return sorted(places, key=lambda place: place.pattern)
 
 

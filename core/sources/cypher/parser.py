@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from core.errors import Refused, Unsupported
 from core.sources.cypher import syntax
 from core.sources.cypher.expression_parser import ExpressionParser
-from core.sources.cypher.syntax import Clause, Expression, Query, Variable
-from core.sources.cypher.tokens import Token
+from core.sources.cypher.syntax import Clause, Expression, ReadQuery, Variable
+from core.sources.cypher.tokens import CypherToken
+from core.types.errors import Refused, Unsupported
 
 _PAGING = ("SKIP", "OFFSET", "LIMIT")
 _CLAUSE_WORDS = ("MATCH", "OPTIONAL", "UNWIND", "WITH", "RETURN", "CALL", "ORDER", *_PAGING)
@@ -18,11 +18,11 @@ class Parser(ExpressionParser):
     Nesting beyond the limit raises RecursionError.
     """
 
-    def __init__(self, tokens: list[Token], depth_limit: int) -> None:
+    def __init__(self, tokens: list[CypherToken], depth_limit: int) -> None:
         super().__init__(tokens, depth_limit)
         self.procedures: list[str] = []
 
-    def statement(self) -> Query:
+    def statement(self) -> ReadQuery:
         # What follows a prefix or a semicolon is read first: a write there must be named as one.
         prefix = self._prefix()
         queries = [self._query()]
@@ -37,10 +37,10 @@ class Parser(ExpressionParser):
             raise Unsupported(f"{prefix} is not supported. Leave it out")
         return queries[0]
 
-    def subquery(self) -> Query:
+    def subquery(self) -> ReadQuery:
         self.expect("{")
         if self.at("(") or self.peek(1).key == "=":
-            query = Query(((self._match(),),))
+            query = ReadQuery(((self._match(),),))
         else:
             query = self._query()
         self.expect("}")
@@ -56,12 +56,12 @@ class Parser(ExpressionParser):
                 self.advance()
         return prefix
 
-    def _query(self) -> Query:
+    def _query(self) -> ReadQuery:
         branches = [self._branch()]
         while self.take("UNION"):
             self.take("ALL", "DISTINCT")
             branches.append(self._branch())
-        return Query(tuple(branches))
+        return ReadQuery(tuple(branches))
 
     def _branch(self) -> tuple[Clause, ...]:
         clauses = [self._clause()]

@@ -1,19 +1,29 @@
 """The layers under the guard: a bounded pool, read transactions, a deadline and caps."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Mapping
-from contextlib import asynccontextmanager
+import re
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Iterator, Mapping
+from contextlib import asynccontextmanager, contextmanager
+from math import inf
 from typing import Any, TypeVar
 
 from neo4j import READ_ACCESS, AsyncDriver, AsyncSession, AsyncTransaction
+from neo4j.exceptions import BrokenRecordError, Neo4jError
 
-from core.errors import QueryError, Refused, SourceUnavailable
-from core.graphs.address import BoltAddress
-from core.graphs.driver import DRIVER_ERRORS, open_driver
-from core.limits import Limits
-from core.sources.cypher.failures import is_timeout, not_opened, timed_out, translate
-from core.sources.cypher.message_cap import MessageTooLarge, capped_messages
+from core.sources.bolt.address import BoltAddress
+from core.sources.bolt.driver import DRIVER_ERRORS, open_driver, unavailable
 from core.sources.result import Result, RowCollector
+from core.types.errors import QueryError, QueryTimeout, Refused, SourceUnavailable, ThreadqueryError
+from core.types.options import Limits
+from core.types.text import shorten
+
+# Neo4j ends a message with the statement and a caret under it, and may list dozens of keywords.
+_POSITION = re.compile(r" \(line (\d+), column \d+ \(offset: \d+\)\).*|\n.*", re.DOTALL)
+_DETAIL_CHARACTERS = 300
+
+# The driver waits on the event loop twice for each row, which takes longer than all else. Only
+# so much is read ahead that other tasks still get their turn.
+_AHEAD_BYTES = 8192
 
 T = TypeVar("T")
 
@@ -22,6 +32,93 @@ _BEGIN_SECONDS = 15
 _GRACE_SECONDS = 0.25
 # A row may be this much larger on the wire than the cap on a result: cells shrink on the way.
 _ROW_ALLOWANCE_BYTES = 1_000_000
+
+
+def timed_out(source: str, seconds: float) -> QueryTimeout:
+    return QueryTimeout(
+        f"The query on {source} was stopped after {seconds:g} s. "
+        "Narrow it with a filter, a label or a shorter path."
+    )
+
+
+def is_timeout(error: BaseException) -> bool:
+    """By our deadline or by the server's."""
+    code = error.code if isinstance(error, Neo4jError) else None
+    return isinstance(error, TimeoutError) or "TransactionTimedOut" in (code or "")
+
+
+def not_opened(error: BaseException, source: str) -> SourceUnavailable:
+    """For a failure to begin a transaction, when no statement can be at fault yet."""
+    return unavailable(error, f"The source {source}") or SourceUnavailable(
+        f"The source {source} does not let this account open its database. "
+        "Check the account and the database name in its settings."
+    )
+
+
+def translate(error: BaseException, source: str, seconds: float) -> ThreadqueryError:
+    if down := unavailable(error, f"The source {source}"):
+        return down
+    if isinstance(error, BrokenRecordError):
+        return QueryError(
+            f"The answer of {source} holds a value that cannot be read, such as a date beyond the "
+            "year 9999. Return it as text, with toString()."
+        )
+    broken_off = SourceUnavailable(f"The source {source} broke off. Try again in a moment.")
+    if not isinstance(error, Neo4jError):
+        return broken_off
+    code = error.code or ""
+    if is_timeout(error):
+        return timed_out(source, seconds)
+    if code.endswith(("Statement.AccessMode", "Security.Forbidden")):
+        return Refused(
+            f"The source {source} does not let this account do that. "
+            "I only read the graph: ask with MATCH and RETURN."
+        )
+    if "Memory" in code:
+        return QueryError(
+            f"The query needs more memory than {source} has for it. Narrow it, or collect less."
+        )
+    if code.startswith("Neo.TransientError") or code.endswith("Transaction.Terminated"):
+        return broken_off
+    detail = _POSITION.sub(lambda m: f" (line {m[1]})" if m[1] else "", error.message or code)
+    return QueryError(
+        f"The source {source} rejected the query: "
+        f"{shorten(detail, _DETAIL_CHARACTERS).rstrip('.')}. Correct it and try again."
+    )
+
+
+class MessageTooLarge(Exception):
+    """The connection is in the middle of a message, and must be dropped."""
+
+
+class _CappedSocket:
+    def __init__(self, inbox: Any, limit: float) -> None:
+        self._socket, self._buffer, self.limit = inbox._socket, inbox._buffer, limit
+        self.ahead = memoryview(b"")
+
+    async def recv_into(self, view: memoryview, size: int) -> int:
+        if self._buffer.used > self.limit:
+            raise MessageTooLarge
+        if not self.ahead:
+            space = memoryview(bytearray(max(size, _AHEAD_BYTES)))
+            self.ahead = space[: await self._socket.recv_into(space, len(space))]
+        data, self.ahead = self.ahead[:size], self.ahead[size:]
+        view[: len(data)] = data
+        return len(data)
+
+
+@contextmanager
+def capped_messages(transaction: AsyncTransaction, limit: int) -> Iterator[None]:
+    inbox = transaction._connection.inbox
+    socket = inbox._socket
+    inbox._socket = capped = _CappedSocket(inbox, limit)
+    try:
+        yield
+    finally:
+        capped.limit = inf
+        # What was read ahead must still reach the driver.
+        if not capped.ahead:
+            inbox._socket = socket
 
 
 class Transaction:
@@ -90,7 +187,9 @@ class Transaction:
             )
 
 
-class Runner:
+class CypherRunner:
+    """Runs work in read transactions, on a bounded pool and under a deadline."""
+
     def __init__(
         self, source: str, locate: Callable[[], Awaitable[BoltAddress]], limits: Limits
     ) -> None:

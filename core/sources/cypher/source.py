@@ -2,29 +2,128 @@
 
 import asyncio
 import time
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass, field, replace
+from decimal import Decimal
 from functools import partial
 from zoneinfo import ZoneInfo
 
-from core.cells import Cell
-from core.errors import Unsupported
-from core.graphs.address import BoltAddress
-from core.limits import Limits
-from core.sources.account import Account
-from core.sources.cypher.access import AccessCheck, has_rules
-from core.sources.cypher.account import read_account
-from core.sources.cypher.catalog import Catalog, CatalogReader
+from neo4j.graph import Entity, Node, Path, Relationship
+from neo4j.spatial import Point, WGS84Point
+from neo4j.time import Date, DateTime, Duration, Time
+from neo4j.vector import Vector
+
+from core.sources.bolt.address import BoltAddress
+from core.sources.cypher.access import NO_LABEL, AccessCheck, has_rules
+from core.sources.cypher.catalog import CatalogReader, GraphCatalog, read_account, sample_schema
 from core.sources.cypher.footprint import Footprint
-from core.sources.cypher.guard import Guard
-from core.sources.cypher.runner import Runner, Transaction
-from core.sources.cypher.sampling import sample_schema
-from core.sources.cypher.values import readable_row, to_parameter
+from core.sources.cypher.guard import CypherGuard
+from core.sources.cypher.runner import CypherRunner, Transaction
+from core.sources.masking import MASK, is_secret_entry, masked_text
 from core.sources.result import Result
-from core.sources.schema import Dialect, Schema
-from core.sources.secrets.names import may_be_secret_column, may_hold_json
-from core.sources.source import NO_POLICY, SecretColumns, SourcePolicy, Vetted
-from core.sources.visibility import Visibility
+from core.sources.source import NO_POLICY, Account, SecretColumns, SourcePolicy, Vetted
+from core.types.cells import Cell
+from core.types.errors import Unsupported
+from core.types.options import Limits
+from core.types.schema import Dialect, Schema
+from core.types.secret_names import may_be_secret_column, may_hold_json
+from core.types.visibility import Visibility
+
+
+def readable_row(
+    row: Iterable[object], footprint: Footprint, visibility: Visibility
+) -> list[object]:
+    def is_revealed(number: int) -> bool:
+        return all(
+            read and read[0].names and all(visibility.reveals(n, read[1]) for n in read[0].names)
+            for read in footprint.columns.get(number, [None])
+        )
+
+    return [
+        (revealed if visibility.revealed and is_revealed(number) else readable)(value, visibility)
+        for number, value in enumerate(row)
+    ]
+
+
+def readable(value: object, visibility: Visibility) -> object:  # noqa: C901
+    """A value of plain Python types, with its secrets masked, for `to_cell` to finish."""
+    match value:
+        case None | int() | float():
+            return value
+        case str():
+            return masked_text(value)
+        case Node():
+            return _properties(value, value.labels or [NO_LABEL], visibility)
+        case Relationship():
+            return {":type": value.type} | _properties(value, [value.type], visibility)
+        case Path():
+            return _steps(value, visibility)
+        case Date() | DateTime() | Time():
+            return value.to_native()
+        case Duration():
+            return value.iso_format()
+        case Point():
+            axes = ("longitude", "latitude", "height") if isinstance(value, WGS84Point) else "xyz"
+            return dict(zip(axes, value, strict=False))
+        case Vector():
+            return f"[{len(value):,} numbers]"
+        case dict():
+            return {key: _entry(value, key, visibility) for key in value}
+        case list():
+            return [readable(item, visibility) for item in value]
+        case _:
+            return value
+
+
+def revealed(value: object, visibility: Visibility) -> object:
+    """A property that the source's `revealed` lists, in which nothing is masked."""
+    if isinstance(value, list):
+        return [revealed(item, visibility) for item in value]
+    return value if isinstance(value, str) else readable(value, visibility)
+
+
+def _entry(entries: Mapping[str, object], key: str, visibility: Visibility) -> object:
+    return MASK if is_secret_entry(entries, key) else readable(entries[key], visibility)
+
+
+def to_parameter(cell: Cell) -> object:
+    """Cypher has no decimals, and no integers beyond 64 bits."""
+    match cell:
+        case Decimal():
+            return float(cell)
+        case int() if not -(2**63) <= cell < 2**63:
+            return float(Decimal(cell))
+        case list():
+            return [to_parameter(item) for item in cell]
+        case dict():
+            return {key: to_parameter(item) for key, item in cell.items()}
+        case _:
+            return cell
+
+
+def _properties(
+    entity: Entity, names: Collection[str], visibility: Visibility
+) -> dict[str, object]:
+    # Sorted, because the engines keep them in different orders.
+    properties = dict(entity)
+    return {
+        key: revealed(entity[key], visibility)
+        if all(visibility.reveals(name, key) for name in names)
+        else _entry(properties, key, visibility)
+        for key in sorted(entity.keys())
+        if not isinstance(entity[key], Vector)
+        and all(visibility.sees_column(name, key) for name in names)
+    }
+
+
+def _steps(path: Path, visibility: Visibility) -> list[object]:
+    """Its nodes, with an arrow such as `-[:KNOWS]->` between each two."""
+    steps = [readable(path.start_node, visibility)]
+    for relationship, node in zip(path.relationships, path.nodes[1:], strict=True):
+        line = f"-[:{relationship.type}]-"
+        steps += [f"{line}>" if relationship.end_node == node else f"<{line}"]
+        steps += [readable(node, visibility)]
+    return steps
 
 
 @dataclass(frozen=True)
@@ -47,8 +146,8 @@ class CypherSource:
         self._name = name
         self._limits = limits
         self._policy = policy
-        self._guard = Guard(name, limits, policy)
-        self._runner = Runner(name, locate, limits)
+        self._guard = CypherGuard(name, limits, policy)
+        self._runner = CypherRunner(name, locate, limits)
         self._catalogs = CatalogReader(limits.schema_seconds)
         self._sampling = asyncio.Lock()
         self._sample: _Sample | None = None
@@ -150,7 +249,7 @@ class CypherSource:
         await check.enforce(footprint)
         return check
 
-    async def _catalog(self, transaction: Transaction, rescan: bool = True) -> Catalog:
+    async def _catalog(self, transaction: Transaction, rescan: bool = True) -> GraphCatalog:
         catalog = await self._catalogs.read(transaction, rescan=rescan)
         catalog.check_hidden(self._policy.hidden, self._name)
         return catalog

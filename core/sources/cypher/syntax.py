@@ -1,7 +1,9 @@
-"""The tree of a Cypher read. There is no node for a clause that writes."""
+"""The tree of a Cypher read, and how names are quoted. No node stands for a clause that writes."""
 
 from __future__ import annotations
 
+import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
@@ -12,9 +14,13 @@ Expression: TypeAlias = (
 Entries: TypeAlias = "tuple[tuple[str, Expression], ...]"
 Clause: TypeAlias = "Match | Unwind | Projection | SubqueryCall | ProcedureCall"
 
+_PLAIN = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
+
 
 @dataclass(frozen=True)
 class Constant:
+    """A literal: `1`, `'a'`, `true`, `null`."""
+
     kind: Literal["string", "number", "word"]
     value: str
     """A string's content, a number as written, or a word such as NULL in capitals."""
@@ -22,28 +28,38 @@ class Constant:
 
 @dataclass(frozen=True)
 class Parameter:
+    """`$name`"""
+
     name: str
 
 
 @dataclass(frozen=True)
 class Variable:
+    """A name that a pattern or a projection has bound."""
+
     name: str
 
 
 @dataclass(frozen=True)
 class Property:
+    """`subject.key`"""
+
     subject: Expression
     key: str
 
 
 @dataclass(frozen=True)
 class Index:
+    """`subject[index]`"""
+
     subject: Expression
     index: Expression
 
 
 @dataclass(frozen=True)
 class Slice:
+    """`subject[from..to]`"""
+
     subject: Expression
     bounds: tuple[Expression, ...]
 
@@ -60,12 +76,16 @@ class Labels:
 
 @dataclass(frozen=True)
 class LabelTest:
+    """`subject:Label`"""
+
     subject: Expression
     labels: Labels
 
 
 @dataclass(frozen=True)
 class Call:
+    """`name(arguments)`"""
+
     name: str
     """In lower case, with its namespace."""
     arguments: tuple[Expression, ...]
@@ -81,6 +101,8 @@ class Operation:
 
 @dataclass(frozen=True)
 class ListOf:
+    """`[a, b]`"""
+
     items: tuple[Expression, ...]
 
 
@@ -94,12 +116,16 @@ class MapOf:
 
 @dataclass(frozen=True)
 class Case:
+    """`CASE … WHEN … THEN … END`"""
+
     tests: tuple[Expression, ...]
     results: tuple[Expression, ...]
 
 
 @dataclass(frozen=True)
 class Comprehension:
+    """`[x IN source WHERE … | result]`, or a quantifier such as `any(…)`."""
+
     variable: str
     source: Expression
     where: Expression | None
@@ -110,6 +136,8 @@ class Comprehension:
 
 @dataclass(frozen=True)
 class Reduce:
+    """`reduce(total = 0, x IN source | step)`"""
+
     accumulator: str
     initial: Expression
     variable: str
@@ -119,6 +147,8 @@ class Reduce:
 
 @dataclass(frozen=True)
 class NodePattern:
+    """`(n:Label {key: value})`"""
+
     variable: str | None = None
     labels: Labels = Labels()
     properties: Entries = ()
@@ -127,6 +157,8 @@ class NodePattern:
 
 @dataclass(frozen=True)
 class RelationshipPattern:
+    """`-[r:TYPE]->`"""
+
     variable: str | None = None
     labels: Labels = Labels()
     properties: Entries = ()
@@ -137,6 +169,8 @@ class RelationshipPattern:
 
 @dataclass(frozen=True)
 class PathPattern:
+    """A chain of node and relationship patterns."""
+
     elements: tuple[NodePattern | RelationshipPattern | PathPattern, ...]
     variable: str | None = None
     where: Expression | None = None
@@ -154,18 +188,24 @@ class PatternExpression:
 
 @dataclass(frozen=True)
 class Match:
+    """A `MATCH` or `OPTIONAL MATCH` clause."""
+
     paths: tuple[PathPattern, ...]
     where: Expression | None
 
 
 @dataclass(frozen=True)
 class Unwind:
+    """`UNWIND source AS variable`"""
+
     source: Expression
     variable: str
 
 
 @dataclass(frozen=True)
 class Item:
+    """One column of a `WITH` or `RETURN`."""
+
     expression: Expression
     name: str | None
     """Its alias or its variable. Without either it is known by its text."""
@@ -187,26 +227,56 @@ class Projection:
 
 
 @dataclass(frozen=True)
-class Query:
+class ReadQuery:
+    """A whole query: the clauses of each branch of its `UNION`."""
+
     branches: tuple[tuple[Clause, ...], ...]
     """The sides of its unions."""
 
 
 @dataclass(frozen=True)
 class Subquery:
+    """`EXISTS { … }`, `COUNT { … }` or `COLLECT { … }`"""
+
     keyword: str
     """EXISTS, COUNT or COLLECT."""
-    query: Query
+    query: ReadQuery
 
 
 @dataclass(frozen=True)
 class SubqueryCall:
-    query: Query
+    """`CALL { … }`"""
+
+    query: ReadQuery
 
 
 @dataclass(frozen=True)
 class ProcedureCall:
+    """`CALL name(arguments) YIELD …`"""
+
     name: str
     arguments: tuple[Expression, ...]
     yields: tuple[str, ...]
     where: Expression | None
+
+
+def quote(name: str) -> str:
+    """A label, relationship type or property key, in backticks if it needs them."""
+    if _PLAIN.fullmatch(name):
+        return name
+    # Neo4j decodes Unicode escapes inside backticks too, so one could close the name.
+    return "`" + name.replace("`", "``").replace("\\u", "\\u005Cu") + "`"
+
+
+def one_of(names: Collection[str]) -> str:
+    """Such as `:A|B`. With no names it is empty, and so lets anything match."""
+    return ":" + "|".join(map(quote, sorted(names))) if names else ""
+
+
+def arrow(inside: str, direction: str) -> str:
+    return f"{'<' * (direction == 'left')}-[{inside}]-{'>' * (direction == 'right')}"
+
+
+def every(kind: str, *names: str) -> str:
+    """The pattern that binds `n` to each node of these labels, or relationship of these types."""
+    return f"(n{one_of(names)})" if kind == "label" else f"()-[n{one_of(names)}]->()"

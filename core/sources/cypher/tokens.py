@@ -1,10 +1,13 @@
-"""Cypher text as tokens, lexed as Neo4j does: Unicode escapes first, then everything else."""
+"""Cypher text as tokens, lexed as Neo4j does, and a parser's position among them."""
 
 import re
-from typing import Literal, NamedTuple, cast
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal, NamedTuple, TypeVar, cast
 
-from core.errors import QueryError
-from core.text import CURLY_QUOTE
+from core.sources.cypher.vocabulary import FORBIDDEN_WORDS
+from core.types.errors import QueryError, Refused
+from core.types.text import CURLY_QUOTE
 
 Kind = Literal["word", "quoted", "string", "number", "parameter", "symbol", "end"]
 
@@ -31,8 +34,14 @@ _PLAIN_GAP = re.compile(r"[ \t\n]*")
 _STRING_ESCAPE = re.compile(r"""\\([tbnrf'"\\])""")
 _CONTROLS = {"t": "\t", "b": "\b", "n": "\n", "r": "\r", "f": "\f"}
 
+T = TypeVar("T")
 
-class Token(NamedTuple):
+_CLOSER = {"(": ")", "[": "]", "{": "}"}
+
+
+class CypherToken(NamedTuple):
+    """One token, with the space and comments before it."""
+
     kind: Kind
     text: str
     key: str
@@ -53,10 +62,10 @@ class Token(NamedTuple):
         return name[1:-1].replace("``", "`") if name.startswith("`") else name
 
 
-def tokenize(text: str) -> list[Token]:
+def tokenize(text: str) -> list[CypherToken]:
     """The tokens of a text, closed by one of the kind `end`."""
     text = _decode_escapes(text)
-    tokens: list[Token] = []
+    tokens: list[CypherToken] = []
     position, gap = 0, ""
     while position < len(text):
         found = _TOKEN.match(text, position)
@@ -71,17 +80,17 @@ def tokenize(text: str) -> list[Token]:
                 gap = gap or " "
             tokens.append(_token(cast(Kind, found.lastgroup), found[0], gap))
             gap = ""
-    return [*tokens, Token("end", "", "", "")]
+    return [*tokens, CypherToken("end", "", "", "")]
 
 
-def _token(kind: Kind, text: str, gap: str) -> Token:
+def _token(kind: Kind, text: str, gap: str) -> CypherToken:
     if kind == "word" and not text.isidentifier():
         raise _unreadable(text)
     if "\\" in text and (kind != "string" or _holds_unicode_escape(text)):
         # The server would decode the statement a second time, and read other tokens.
         raise QueryError(f"{text[:40]} holds a backslash that could be read in two ways")
     is_key = kind == "symbol" or (kind == "word" and text.isascii())
-    return Token(kind, text, text.upper() if is_key else "", gap)
+    return CypherToken(kind, text, text.upper() if is_key else "", gap)
 
 
 def _plain_gap(gap: str) -> str:
@@ -112,3 +121,121 @@ def _unreadable(rest: str) -> QueryError:
     if quote := CURLY_QUOTE.search(rest.split()[0]):
         return QueryError(f"it has the curly quote {quote[0]}, where Cypher takes straight ones")
     return QueryError(f"{rest.split()[0][:40]!r} is not Cypher")
+
+
+@dataclass
+class Bracket:
+    """What lies directly inside a pair of brackets, for choices that need to look ahead."""
+
+    closer: str
+    end: int = -1
+    last_bar: int = -1
+    has_comma: bool = False
+
+
+class Cursor:
+    """A parser's position in a list of tokens."""
+
+    def __init__(self, tokens: list[CypherToken], depth_limit: int) -> None:
+        self._tokens = tokens
+        self._depth_limit = depth_limit
+        self._depth = 0
+        self._brackets = self._pair_brackets()
+        self.position = 0
+
+    def peek(self, ahead: int = 0) -> CypherToken:
+        return self._tokens[min(self.position + ahead, len(self._tokens) - 1)]
+
+    def at(self, *keys: str) -> bool:
+        return self._tokens[self.position].key in keys
+
+    def advance(self) -> CypherToken:
+        token = self._tokens[self.position]
+        if token.kind == "end":
+            raise self.unexpected("more")
+        if token.key in _CLOSER:
+            self.descend()
+        elif token.key in _CLOSER.values():
+            self.ascend()
+        self.position += 1
+        return token
+
+    def take(self, *keys: str) -> str:
+        """Step over one of these words or symbols and return it, or return nothing."""
+        return self.advance().key if self.at(*keys) else ""
+
+    def expect(self, *keys: str) -> str:
+        if not self.at(*keys):
+            raise self.unexpected(" or ".join(keys))
+        return self.advance().key
+
+    def name(self) -> str:
+        if not self.peek().is_name:
+            raise self.unexpected("a name")
+        return self.advance().value
+
+    def dotted_name(self) -> str:
+        parts = [self.name()]
+        while self.take("."):
+            parts.append(self.name())
+        return ".".join(parts)
+
+    def separated(self, read: Callable[[], T]) -> tuple[T, ...]:
+        items = [read()]
+        while self.take(","):
+            items.append(read())
+        return tuple(items)
+
+    def enclosed(self, opener: str, read: Callable[[], T]) -> tuple[T, ...]:
+        self.expect(opener)
+        items = () if self.at(_CLOSER[opener]) else self.separated(read)
+        self.expect(_CLOSER[opener])
+        return items
+
+    def bracket(self, ahead: int = 0) -> Bracket:
+        return self._brackets[self.position + ahead]
+
+    def past_bracket(self, ahead: int) -> int:
+        """How far ahead the token lies that follows the bracket which opens at `ahead`."""
+        return self.bracket(ahead).end + 1 - self.position
+
+    def descend(self) -> None:
+        self._depth += 1
+        self._check_depth(self._depth)
+
+    def ascend(self) -> None:
+        self._depth -= 1
+
+    def unexpected(self, wanted: str) -> QueryError | Refused:
+        token = self.peek()
+        if token.key in FORBIDDEN_WORDS:
+            return Refused(f"{token.key} {FORBIDDEN_WORDS[token.key]}")
+        if token.kind == "end":
+            return QueryError(f"it ends where {wanted} should follow")
+        before = self._tokens[: self.position + 1]
+        line = 1 + sum(earlier.gap.count("\n") for earlier in before)
+        return QueryError(f"line {line} has {token.text[:40]} where {wanted} should be")
+
+    def _check_depth(self, depth: int) -> None:
+        if depth > self._depth_limit:
+            raise RecursionError
+
+    def _pair_brackets(self) -> dict[int, Bracket]:
+        brackets: dict[int, Bracket] = {}
+        unclosed: list[Bracket] = []
+        for index, token in enumerate(self._tokens):
+            if token.key in _CLOSER:
+                brackets[index] = Bracket(_CLOSER[token.key])
+                unclosed.append(brackets[index])
+                self._check_depth(len(unclosed))
+            elif token.key in _CLOSER.values():
+                if not unclosed or unclosed[-1].closer != token.key:
+                    raise QueryError(f"a {token.key} has no opening bracket to match it")
+                unclosed.pop().end = index
+            elif unclosed and token.key == "|":
+                unclosed[-1].last_bar = index
+            elif unclosed and token.key == ",":
+                unclosed[-1].has_comma = True
+        if unclosed:
+            raise QueryError(f"a closing {unclosed[-1].closer} is missing")
+        return brackets

@@ -8,15 +8,17 @@ from typing import NamedTuple
 
 from sqlglot import exp
 
-from core.sources.sql.catalog.catalog import Catalog
-from core.sources.sql.dialects import Rules, read_words
+from core.sources.sql.catalog import Catalog
+from core.sources.sql.engine import Engine, read_words
 from core.sources.sql.lexer import Token, with_neighbours
 from core.sources.sql.parser import start_of
 
-_SYNTAX = read_words("syntax")
+_SYNTAX = read_words("words/syntax")
 
 
-class Call(NamedTuple):
+class FunctionCall(NamedTuple):
+    """A function's name where a query calls it."""
+
     name: str
     namespace: str = ""
 
@@ -24,7 +26,7 @@ class Call(NamedTuple):
         return f"{self.namespace}.{self.name}" if self.namespace else self.name
 
 
-def calls(tokens: list[Token], tree: exp.Expr, rules: Rules) -> Iterator[Call]:
+def calls(tokens: list[Token], tree: exp.Expr, engine: Engine) -> Iterator[FunctionCall]:
     """Every name before a bracket, except an alias that lists its columns."""
     aliases = {
         start_of(alias.this)
@@ -33,31 +35,33 @@ def calls(tokens: list[Token], tree: exp.Expr, rules: Rules) -> Iterator[Call]:
     }
     for place, (before, token, after) in enumerate(with_neighbours(tokens)):
         if token.is_name and after.keyword == "(" and token.start not in aliases:
-            namespace = _key(tokens[place - 2], rules) if before.keyword == "." else ""
-            yield Call(_key(token, rules), namespace)
+            namespace = _key(tokens[place - 2], engine) if before.keyword == "." else ""
+            yield FunctionCall(_key(token, engine), namespace)
 
 
-def _key(token: Token, rules: Rules) -> str:
-    return rules.key(token.unquoted, quoted=token.kind == "name")
+def _key(token: Token, engine: Engine) -> str:
+    return engine.key(token.unquoted, quoted=token.kind == "name")
 
 
 class FunctionList:
+    """The functions that queries on one source may call."""
+
     def __init__(self, catalog: Catalog, extra: Iterable[str]) -> None:
         self._routines = catalog.routines
         self._default_namespace = catalog.default_namespace.lower()
         self._extra = {name.lower() for name in extra}
         # A stored function can take the name of a built-in, and the server may then prefer it.
-        self._built_in = (catalog.rules.functions | _SYNTAX) - catalog.routines.custom
+        self._built_in = (catalog.engine.functions | _SYNTAX) - catalog.routines.custom
 
-    def allows(self, call: Call) -> bool:
+    def allows(self, call: FunctionCall) -> bool:
         if call.namespace in ("", "pg_catalog") and call.name in self._built_in:
             return True
         at_home = call.namespace.lower() in ("pg_catalog", self._default_namespace)
         return str(call).lower() in self._extra or (at_home and call.name.lower() in self._extra)
 
-    def reads_nothing(self, call: Call) -> bool:
+    def reads_nothing(self, call: FunctionCall) -> bool:
         """Whether a view that calls it shows no more than the columns that it passes in."""
         return self.allows(call) or call.name.lower() in self._routines.pure
 
     def allows_as_field(self, name: str) -> bool:
-        return name.lower() not in self._routines.unary or self.allows(Call(name.lower()))
+        return name.lower() not in self._routines.unary or self.allows(FunctionCall(name.lower()))

@@ -1,11 +1,13 @@
 """Splits SQL into tokens as the server would. The parser is too lenient to be trusted with that."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
 
-from core.sources.sql.dialects import WIDE_LETTER, Rules
+from core.sources.sql.engine import WIDE_LETTER, Engine
+from core.types.cells import Cell
 
 _LETTER = rf"(?:[A-Za-z0-9_$]|{WIDE_LETTER})"
 _ODD_SPACE = re.compile(r"[^ \t\r\n]")
@@ -13,6 +15,8 @@ _COMMENT_MARK = re.compile(r"/\*|\*/")
 
 
 class Token(NamedTuple):
+    """One piece of a SQL text."""
+
     kind: str
     """space, comment, string, name (a quoted one), number, word, parameter, symbol or stray."""
     text: str
@@ -39,21 +43,21 @@ class Token(NamedTuple):
 EDGE = Token("space", "", -1)
 
 
-def scan(text: str, rules: Rules) -> Iterator[Token]:
+def scan(text: str, engine: Engine) -> Iterator[Token]:
     """Every character lands in a token. What the dialect has no use for is `stray`."""
-    pattern, position = _pattern(rules), 0
+    pattern, position = _pattern(engine), 0
     while found := pattern.match(text, position):
         kind, end = str(found.lastgroup), found.end()
         if kind == "block":
-            closed = _comment_end(text, end, rules)
+            closed = _comment_end(text, end, engine)
             kind, end = ("comment", closed) if closed else ("stray", len(text))
         piece = text[position:end]
         yield Token(kind, piece, position, piece.lower() if kind in ("word", "symbol") else "")
         position = end
 
 
-def significant(text: str, rules: Rules) -> list[Token]:
-    return [token for token in scan(text, rules) if token.kind not in ("space", "comment")]
+def significant(text: str, engine: Engine) -> list[Token]:
+    return [token for token in scan(text, engine) if token.kind not in ("space", "comment")]
 
 
 def without_comments(scanned: Iterable[Token]) -> str:
@@ -74,8 +78,8 @@ def _plain_text(token: Token) -> str:
     return " " if token.kind == "comment" else token.text
 
 
-def _comment_end(text: str, position: int, rules: Rules) -> int | None:
-    if not rules.nested_comments:
+def _comment_end(text: str, position: int, engine: Engine) -> int | None:
+    if not engine.nested_comments:
         end = text.find("*/", position)
         return end + 2 if end >= 0 else None
     depth = 1
@@ -87,22 +91,46 @@ def _comment_end(text: str, position: int, rules: Rules) -> int | None:
 
 
 @cache
-def _pattern(rules: Rules) -> re.Pattern[str]:
+def _pattern(engine: Engine) -> re.Pattern[str]:
     digits = rf"(?>(?:[0-9]+\.?[0-9]*|(?<!{_LETTER}|`)\.[0-9]+)(?:[eE][+-]?[0-9]+)?)"
     first_letter = rf"[A-Za-z_]|{WIDE_LETTER}"
-    if rules.leading_digits:
+    if engine.leading_digits:
         first_letter += r"|[0-9]++(?![.]|[eE][+-]?[0-9])"
     kinds = {
         "space": r"\s+",
-        "comment": rules.line_comment,
+        "comment": engine.line_comment,
         "block": r"/\*",
-        "string": rules.string,
-        "name": rules.quoted_name,
+        "string": engine.string,
+        "name": engine.quoted_name,
         # A number that runs into a word, as in `1e1INTO`, is split differently by each server.
         "number": rf"(?:0[xX][0-9A-Fa-f]++|{digits})(?!{_LETTER})",
         "word": rf"(?:{first_letter}){_LETTER}*+",
         "parameter": rf"(?<!{_LETTER}|:):[A-Za-z_][A-Za-z0-9_]*+(?!{_LETTER}|\()",
-        "symbol": f"[{re.escape(rules.symbols)}]",
+        "symbol": f"[{re.escape(engine.symbols)}]",
         "stray": rf"{digits}{_LETTER}+|['\"`$].*|.",
     }
     return re.compile("|".join(f"(?P<{kind}>{form})" for kind, form in kinds.items()), re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Statement:
+    """What the driver is given: the text, its parameters and its time zone."""
+
+    text: str
+    values: Mapping[str, Cell] = field(default_factory=dict)
+    """In the order of their placeholders' numbers. With none, the driver must not touch `text`."""
+    zone: str | None = None
+    """The session's time zone while it runs, as a name or an offset. None keeps the server's."""
+
+
+def bind(text: str, parameters: Mapping[str, Cell], engine: Engine) -> Statement:
+    values: dict[str, Cell] = {}
+    pieces = []
+    for token in scan(text, engine) if parameters else ():
+        name = token.text[1:]
+        if token.kind == "parameter" and name in parameters:
+            values[name] = parameters[name]
+            pieces.append(engine.placeholder.format(name=name, number=list(values).index(name) + 1))
+        else:
+            pieces.append(token.text.replace("%", engine.percent))
+    return Statement("".join(pieces), values) if values else Statement(text)

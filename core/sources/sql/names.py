@@ -1,23 +1,120 @@
-"""Finds the table or the column that one name stands for."""
+"""Finds the table or column that a name stands for, among those in scope at its place."""
 
-from collections.abc import Collection, Mapping
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from sqlglot import exp
 
-from core.errors import AccessDenied, ThreadqueryError, Unsupported
-from core.sources.secrets.names import looks_secret
-from core.sources.sql.catalog.catalog import Catalog, Origin
+from core.sources.sql.catalog import Catalog, Origin
 from core.sources.sql.parser import start_of
-from core.sources.sql.scopes import (
-    NOTHING,
-    Origins,
-    Output,
-    Relation,
-    Scope,
-    TableUse,
-    side_by_side,
-)
+from core.types.errors import AccessDenied, ThreadqueryError, Unsupported
+from core.types.schema import TableSchema
+from core.types.secret_names import looks_secret
+
+Origins = frozenset[Origin]
+NOTHING: Origins = frozenset()
+
+
+class Output(NamedTuple):
+    """A column that a query or a table offers, and the base columns behind it."""
+
+    name: str
+    origins: Origins
+
+
+@dataclass
+class TableUse:
+    """One mention of a real table."""
+
+    node: exp.Table
+    table: TableSchema
+    shown_whole: bool = False
+    """A star or a whole row stands for its columns."""
+    implicit: bool = False
+    """Its columns are matched by name or by position, without being written."""
+
+
+@dataclass(frozen=True)
+class Relation:
+    """What a table, a subquery or a table function offers to the query around it."""
+
+    outputs: tuple[Output, ...] = ()
+    filters: Origins = NOTHING
+    """What decides which rows there are, and their order."""
+    withheld: dict[str, Origin] = field(default_factory=dict)
+    """Columns that it would have if they were not hidden."""
+    spill: Origins | None = None
+    """The origins of further columns, where there may be some whose names are unknown."""
+    uses: tuple[TableUse, ...] = ()
+    pending: bool = False
+    """A WITH query that is in reach before it is resolved, as in its own recursive arm."""
+
+    @property
+    def origins(self) -> Origins:
+        return (self.spill or NOTHING).union(*(output.origins for output in self.outputs))
+
+    def column(self, name: str) -> Origins | None:
+        found = [output.origins for output in self.outputs if output.name == name]
+        return NOTHING.union(*found) if found else None
+
+    def renamed(self, names: list[str]) -> "Relation":
+        if not names:
+            return self
+        if self.spill is not None or len(names) > len(self.outputs):
+            return replace(self, outputs=tuple(Output(name, self.origins) for name in names))
+        first = (Output(name, old.origins) for name, old in zip(names, self.outputs, strict=False))
+        return replace(self, outputs=(*first, *self.outputs[len(names) :]))
+
+
+def side_by_side(relations: list[Relation]) -> Relation:
+    spills = [relation.spill for relation in relations if relation.spill is not None]
+    return Relation(
+        outputs=tuple(output for relation in relations for output in relation.outputs),
+        filters=NOTHING.union(*(relation.filters for relation in relations)),
+        withheld={k: v for relation in relations for k, v in relation.withheld.items()},
+        spill=NOTHING.union(*spills) if spills else None,
+        uses=tuple(use for relation in relations for use in relation.uses),
+    )
+
+
+def stacked(arms: list[Relation]) -> Relation:
+    """The arms of a UNION or the like: names come from the first, values from all."""
+    first, everything = arms[0], side_by_side(arms)
+    aligned = everything.spill is None and len({len(arm.outputs) for arm in arms}) == 1
+    origins = everything.origins
+    outputs = tuple(
+        Output(
+            output.name,
+            NOTHING.union(*(arm.outputs[place].origins for arm in arms)) if aligned else origins,
+        )
+        for place, output in enumerate(first.outputs)
+    )
+    return Relation(outputs, everything.filters, first.withheld, None if aligned else origins)
+
+
+@dataclass
+class Scope:
+    """The names that are in reach at one place in a query."""
+
+    outer: "Scope | None" = None
+    ctes: dict[str, Relation] = field(default_factory=dict)
+    sources: list[tuple[str, Relation]] = field(default_factory=list)
+    aliases: Relation = field(default_factory=Relation)
+    filters: set[Origin] = field(default_factory=set)
+
+    def outwards(self) -> Iterator["Scope"]:
+        scope: Scope | None = self
+        while scope:
+            yield scope
+            scope = scope.outer
+
+    def named(self, alias: str) -> list[Relation]:
+        """Every source in reach under this name, the nearest first."""
+        return [r for scope in self.outwards() for name, r in scope.sources if name == alias]
+
+    def joined(self) -> Relation:
+        return side_by_side([relation for _, relation in self.sources])
 
 
 class UnknownTable(ThreadqueryError):
@@ -47,7 +144,7 @@ class Names:
         """`secrets` are those hidden columns that `revealed` would show."""
         self._secrets = secrets
         self._catalog = catalog
-        self._rules = catalog.rules
+        self._engine = catalog.engine
         self._hidden = hidden
         self.uses: list[TableUse] = []
         self.read: set[Origin] = set()
@@ -61,19 +158,19 @@ class Names:
         """Some name is not known to be a column, so the server may find something else for it."""
 
     def key(self, node: exp.Expr | None) -> str:
-        return self._rules.key(node.name, bool(node.args.get("quoted"))) if node else ""
+        return self._engine.key(node.name, bool(node.args.get("quoted"))) if node else ""
 
     def table(self, node: exp.Table) -> Relation:
         namespace, name = (self._spelling(node.args.get(part)) for part in ("db", "this"))
         table = self._catalog.find(namespace, name)
         written = ".".join(part.name for part in node.parts)
         if table is None:
-            if written.lower() == self._rules.dummy_table and not node.this.quoted:
+            if written.lower() == self._engine.dummy_table and not node.this.quoted:
                 return Relation()
-            if self._rules.is_system_table(name) or not self._catalog.has_namespace(namespace):
+            if self._engine.is_system_table(name) or not self._catalog.has_namespace(namespace):
                 raise Unsupported(f"{written} is outside this source. Use only its own tables.")
             raise UnknownTable(written)
-        if node.catalog and not self._rules.quotes_keep_case:
+        if node.catalog and not self._engine.quotes_keep_case:
             raise UnknownTable(written)
         hidden = self._hidden.get(table.name, frozenset())
         if len(hidden) == len(table.columns):
@@ -83,7 +180,7 @@ class Names:
             raise denied(written)
         use = TableUse(node, table)
         self.uses.append(use)
-        key = self._rules.key
+        key = self._engine.key
         return Relation(
             outputs=tuple(
                 Output(key(column.name), frozenset({(table.name, column.name)}))
@@ -99,7 +196,7 @@ class Names:
 
     def require_unambiguous(self, cte: str) -> None:
         table = self._catalog.find("", cte)
-        if self._rules.loose_cte_scope and table and table.name in self._hidden:
+        if self._engine.loose_cte_scope and table and table.name in self._hidden:
             raise Unsupported(f"the WITH name {cte} could be taken for a table. Rename it.")
 
     def column(self, node: exp.Column, scope: Scope) -> Origins:
@@ -130,7 +227,7 @@ class Names:
             dotted = ".".join(relation.withheld[name])
             is_secret = relation.withheld[name] in self._secrets
             raise denied_secret(dotted, dotted) if is_secret else denied(dotted)
-        if name in self._rules.row_ids and len(relation.uses) == 1:
+        if name in self._engine.row_ids and len(relation.uses) == 1:
             table = relation.uses[0].table
             keys = table.primary_key
             if self._hidden.get(table.name, frozenset()).intersection(keys):
@@ -176,10 +273,10 @@ class Names:
         self.doubtful = True
         spills = [relation.spill for relation in relations if relation.spill is not None]
         # It may have been added since the catalog was read. In SQLite it may also be a string.
-        quoted_text = self._rules.strings_as_names and node.this.args.get("quoted")
+        quoted_text = self._engine.strings_as_names and node.this.args.get("quoted")
         if looks_secret(node.name) and not spills and not (quoted_text and not node.table):
             raise denied_secret(node.name, "it")
         return NOTHING.union(*spills)
 
     def _spelling(self, node: exp.Expr | None) -> str:
-        return self.key(node) if self._rules.quotes_keep_case or not node else node.name
+        return self.key(node) if self._engine.quotes_keep_case or not node else node.name

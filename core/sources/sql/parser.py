@@ -11,10 +11,10 @@ from sqlglot.errors import ParseError, SqlglotError
 from sqlglot.tokenizer_core import Token as ParserToken
 from sqlglot.tokenizer_core import TokenType
 
-from core.errors import QueryError, Unsupported
-from core.sources.sql.dialects import Rules
+from core.sources.sql.engine import Engine
 from core.sources.sql.lexer import Token, significant
-from core.text import shorten
+from core.types.errors import QueryError, Unsupported
+from core.types.text import shorten
 
 _QUOTED = {TokenType.IDENTIFIER, *(kind for kind in TokenType if kind.name.endswith("STRING"))}
 # The parser backtracks, and on some nestings its work doubles with each level.
@@ -23,29 +23,34 @@ _SPARE_STEPS = 20_000
 _CHARACTERS_KEPT = 20_000
 _SPANNED_RULES = ("primary", "function", "type", "unary", "factor", "term", "bitwise", "expression")
 
+_OPERATORS = (exp.JSONExtract, exp.JSONExtractScalar, exp.JSONBExtract, exp.JSONBExtractScalar)
+_FUNCTIONS = {"json_extract", "json_query", "json_value"} | {
+    f"{kind}_extract_path{form}" for kind in ("json", "jsonb") for form in ("", "_text")
+}
 
-def parse(text: str, tokens: list[Token], rules: Rules, bound: Collection[str] = ()) -> exp.Expr:
+
+def parse(text: str, tokens: list[Token], engine: Engine, bound: Collection[str] = ()) -> exp.Expr:
     """Parse one statement without comments. Positions in the tree are positions in `text`.
 
     The guard and the checks get the same tree, so edit only a copy.
     """
-    return _parsed(text, tokens, rules, frozenset(bound))[0]
+    return _parsed(text, tokens, engine, frozenset(bound))[0]
 
 
 @cached(
     LRUCache(_CHARACTERS_KEPT, getsizeof=lambda entry: entry[1]),
-    key=lambda text, _, rules, bound: (text, rules.name, bound),
+    key=lambda text, _, engine, bound: (text, engine.name, bound),
     lock=threading.Lock(),
 )
 def _parsed(
-    text: str, tokens: list[Token], rules: Rules, bound: frozenset[str]
+    text: str, tokens: list[Token], engine: Engine, bound: frozenset[str]
 ) -> tuple[exp.Expr, int]:
     text = _without_parameters(text, tokens, bound)
-    dialect = Dialect.get_or_raise(rules.name)
+    dialect = Dialect.get_or_raise(engine.name)
     try:
         theirs = dialect.tokenize(text)
         _require_same_quotes(text, tokens, theirs)
-        tree = _parser_class(rules.name)(dialect=dialect).parse(theirs, text)[0]
+        tree = _parser_class(engine.name)(dialect=dialect).parse(theirs, text)[0]
     except ParseError as error:
         if isinstance(error.__cause__, RecursionError):
             raise error.__cause__ from None
@@ -58,11 +63,11 @@ def _parsed(
     return tree, len(text)
 
 
-def parse_with_spans(text: str, rules: Rules, bound: Collection[str]) -> exp.Expr:
+def parse_with_spans(text: str, engine: Engine, bound: Collection[str]) -> exp.Expr:
     """For text that the guard has passed. `span_of` then finds its expressions in the text."""
-    text = _without_parameters(text, significant(text, rules), bound)
-    dialect = Dialect.get_or_raise(rules.name)
-    [tree] = _span_parser_class(rules.name)(dialect=dialect).parse(dialect.tokenize(text), text)
+    text = _without_parameters(text, significant(text, engine), bound)
+    dialect = Dialect.get_or_raise(engine.name)
+    [tree] = _span_parser_class(engine.name)(dialect=dialect).parse(dialect.tokenize(text), text)
     assert tree is not None, "the guard has parsed it"
     return tree
 
@@ -115,6 +120,8 @@ def _parser_class(dialect: str) -> type[Parser]:
     base = Dialect.get_or_raise(dialect).parser_class
 
     class Verbatim(base):  # type: ignore[valid-type, misc]
+        """sqlglot's parser, with a limit on its steps and no rewriting of functions."""
+
         # The builders of known functions rearrange and drop arguments, which would go unchecked.
         FUNCTIONS: dict[str, object] = {}  # noqa: RUF012
         # In these dialects `a -> b` reads JSON; it is never a lambda.
@@ -147,3 +154,27 @@ def _span_parser_class(dialect: str) -> type[Parser]:
 
     names = (f"_parse_{rule}" for rule in _SPANNED_RULES)
     return type("Spanned", (base,), {name: noting_span(getattr(base, name)) for name in names})
+
+
+def picked_keys(node: exp.Expr) -> list[str] | None:
+    """Each is a key or a whole path, or `*` if it is not written out. None if it picks nothing."""
+    if isinstance(node, _OPERATORS):
+        steps = [node.expression, *node.expressions]
+    elif isinstance(node, exp.JSONValue):
+        steps = [child for child in node.iter_expressions() if child.arg_key != "this"]
+    elif isinstance(node, exp.Bracket):
+        steps = node.expressions
+    elif isinstance(node, exp.Anonymous) and node.name.lower() in _FUNCTIONS:
+        steps = node.expressions[1:]
+    else:
+        return None
+    return [key for step in steps for key in _keys(step)]
+
+
+def _keys(step: exp.Expr) -> list[str]:
+    if isinstance(step, exp.JSONPath):
+        return [key for part in step.expressions for key in _keys(part)]
+    if isinstance(step, exp.JSONPathRoot):
+        return []
+    is_written = isinstance(step, exp.Literal | exp.JSONPathKey | exp.JSONPathSubscript)
+    return [str(step.this) if is_written and isinstance(step.this, str | int) else "*"]

@@ -3,8 +3,8 @@
 import re
 from functools import lru_cache
 
-from core.sources.schema import Dialect, Table
-from core.sources.sql.dialects import RULES
+from core.sources.sql.engines import ENGINES
+from core.types.schema import Dialect, TableSchema
 
 _PLAIN = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 
@@ -12,21 +12,21 @@ _PLAIN = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 @lru_cache(maxsize=10_000)
 def quote(name: str, dialect: Dialect) -> str:
     """One identifier, in quotes only if it would be misread without them."""
-    rules = RULES[dialect]
+    engine = ENGINES[dialect]
     if (
         _PLAIN.fullmatch(name)
-        and name.lower() not in rules.reserved
-        and rules.key(name, quoted=False) == rules.key(name)
+        and name.lower() not in engine.reserved
+        and engine.key(name, quoted=False) == engine.key(name)
     ):
         return name
-    return rules.quote + name.replace(rules.quote, rules.quote * 2) + rules.quote
+    return engine.quote + name.replace(engine.quote, engine.quote * 2) + engine.quote
 
 
-def quote_table(table: Table, dialect: Dialect) -> str:
+def quote_table(table: TableSchema, dialect: Dialect) -> str:
     return ".".join(quote(part, dialect) for part in (table.namespace, table.bare_name) if part)
 
 
 def string(text: str, dialect: Dialect) -> str:
     """A literal, for the session modes that the runners pin."""
-    escaped = text.replace("\\", "\\\\") if dialect == "mysql" else text
+    escaped = text.replace("\\", "\\\\") if ENGINES[dialect].backslash_escapes else text
     return "'" + escaped.replace("'", "''") + "'"

@@ -5,12 +5,20 @@ from dataclasses import replace
 
 from sqlglot import exp
 
-from core.errors import Unsupported
-from core.sources.sql.dialects import Rules
+from core.sources.sql.engine import Engine
 from core.sources.sql.lexer import Token, with_neighbours
-from core.sources.sql.names import Names
+from core.sources.sql.names import (
+    NOTHING,
+    Names,
+    Origins,
+    Output,
+    Relation,
+    Scope,
+    side_by_side,
+    stacked,
+)
 from core.sources.sql.parser import start_of
-from core.sources.sql.scopes import NOTHING, Origins, Output, Relation, Scope, side_by_side, stacked
+from core.types.errors import Unsupported
 
 _QUERIES = (exp.Select, exp.SetOperation, exp.Subquery, exp.Values)
 _STRUCTURE = ("with_", "from_", "joins", "expressions", "this", "expression", "alias")
@@ -19,9 +27,9 @@ _STRUCTURE = ("with_", "from_", "joins", "expressions", "this", "expression", "a
 class Resolver:
     """For one statement."""
 
-    def __init__(self, names: Names, rules: Rules) -> None:
+    def __init__(self, names: Names, engine: Engine) -> None:
         self._names = names
-        self._rules = rules
+        self._engine = engine
         self._visited: set[int] = set()
         self.recursive = False
         """A WITH query was used before it was resolved, so origins are incomplete."""
@@ -68,9 +76,9 @@ class Resolver:
             return outer
         scope = Scope(outer)
         ctes = [(self._names.key(cte.args["alias"].this), cte) for cte in clause.expressions]
-        if clause.args.get("recursive") or self._rules.always_recursive:
+        if clause.args.get("recursive") or self._engine.always_recursive:
             for name, cte in ctes:
-                outputs = (Output(self._rules.key(n, False), NOTHING) for n in _headers(cte.this))
+                outputs = (Output(self._engine.key(n, False), NOTHING) for n in _headers(cte.this))
                 early = Relation(tuple(outputs), pending=True)
                 scope.ctes[name] = early.renamed(self._column_aliases(cte))
         for name, cte in ctes:

@@ -3,37 +3,82 @@
 import asyncio
 import logging
 import time
-from collections.abc import Collection
+from collections import defaultdict
+from collections.abc import Collection, Mapping
 
 from cachetools import LRUCache
 
-from core.sources.source import SourcePolicy
-from core.sources.sql.catalog import mysql, postgres, sqlite
-from core.sources.sql.catalog.assembly import Listing, assemble
-from core.sources.sql.catalog.catalog import Fetch
-from core.sources.sql.catalog.lineage import UNKNOWN, trace
-from core.sources.sql.catalog.secrets import find_secrets
-from core.sources.sql.catalog.shapes import Shapes, read_shapes
-from core.sources.sql.catalog.sight import Sight, require_known, see
-from core.sources.sql.dialects import Rules
+from core.sources.source import SourcePolicy, Vetted
+from core.sources.sql.catalog import Fetch, Listing, assemble
+from core.sources.sql.engine import Engine
 from core.sources.sql.functions import FunctionList
-from core.sources.sql.guard.passed import Passed
-from core.sources.visibility import Visibility
+from core.sources.sql.lineage import UNKNOWN, trace
+from core.sources.sql.quoting import string
+from core.sources.sql.secrets import find_secrets
+from core.sources.sql.visible import VisibleCatalog, require_known, see
+from core.types.cells import Cell
+from core.types.visibility import Visibility
+
+Shapes = dict[str, frozenset[str]]
+"""By a table's bare name, since a new table in another schema can take over that name."""
+
+MOST_CHARACTERS = 500_000
+# What an entry takes besides its texts.
+_ENTRY_CHARACTERS = 500
+
+Key = tuple[str, Visibility, str]
 
 log = logging.getLogger(__name__)
 
-_READERS = {"mysql": mysql.read, "postgres": postgres.read, "sqlite": sqlite.read}
 _AUDIENCES_KEPT = 256
 
 
-class Snapshot:
+async def read_shapes(fetch: Fetch, engine: Engine, names: Collection[str] | None = None) -> Shapes:
+    """The columns and definitions of the tables with these bare names, or of all.
+
+    If they are the same after a query as when the catalog was read, the query read what was vetted.
+    """
+    listed = ", ".join(string(name, engine.name) for name in names or ())
+    among = "IS NOT NULL" if names is None else f"IN ({listed})"
+    facts = defaultdict(set)
+    for name, *fact in await fetch(engine.shapes_query.format(among=among)):
+        # MySQL also gives the tables whose names differ only in letter case.
+        if names is None or name in names:
+            facts[name].add(repr(fact))
+    return {name: frozenset(some) for name, some in facts.items()}
+
+
+def key_of(text: str, visibility: Visibility, parameters: Mapping[str, Cell]) -> Key:
+    """All else that the guard's verdict depends on."""
+    return text, visibility, repr(dict(parameters))
+
+
+class VerdictCache:
+    """A run vets its query to learn who may see the rows, and again to run it."""
+
+    def __init__(self) -> None:
+        self._entries: LRUCache[Key, tuple[Vetted, int]] = LRUCache(
+            MOST_CHARACTERS, getsizeof=lambda entry: entry[1]
+        )
+
+    def get(self, key: Key) -> Vetted | None:
+        entry = self._entries.get(key)
+        return entry[0] if entry else None
+
+    def add(self, key: Key, vetted: Vetted) -> None:
+        size = _ENTRY_CHARACTERS + len(key[0]) + len(key[2]) + len(vetted.statement)
+        if size <= MOST_CHARACTERS:
+            self._entries[key] = vetted, size
+
+
+class CatalogSnapshot:
     """The catalog, its lineage and its secrets, and the verdicts that were reached from them."""
 
     def __init__(
-        self, source: str, listing: Listing, shapes: Shapes, rules: Rules, policy: SourcePolicy
+        self, source: str, listing: Listing, shapes: Shapes, engine: Engine, policy: SourcePolicy
     ) -> None:
         self._shapes = shapes
-        self.catalog = assemble(listing, rules)
+        self.catalog = assemble(listing, engine)
         require_known(policy.hidden, self.catalog, source)
         self.functions = FunctionList(self.catalog, policy.functions)
         lineage = trace(self.catalog, self.functions)
@@ -46,37 +91,39 @@ class Snapshot:
         self._policy = policy.visibility
         self._lineage = lineage
         self.secrets = find_secrets(self.catalog, lineage, self._policy.revealed)
-        self._sights: LRUCache[Visibility, Sight] = LRUCache(_AUDIENCES_KEPT)
+        self._visible: LRUCache[Visibility, VisibleCatalog] = LRUCache(_AUDIENCES_KEPT)
         self._seeing = asyncio.Lock()
-        self.passed = Passed()
+        self.passed = VerdictCache()
         self.taken = time.monotonic()
 
-    async def sight(self, visibility: Visibility) -> Sight:
-        if known := self._sights.get(visibility):
+    async def visible(self, visibility: Visibility) -> VisibleCatalog:
+        if known := self._visible.get(visibility):
             return known
         # Locked, so that callers who ask at the same moment get the same object.
         async with self._seeing:
             ruled = visibility & self._policy
-            sight = self._sights.get(ruled) or await asyncio.to_thread(
+            visible = self._visible.get(ruled) or await asyncio.to_thread(
                 see, self.catalog, self._lineage, self.secrets, ruled
             )
-            self._sights[visibility] = self._sights[ruled] = sight
-            return sight
+            self._visible[visibility] = self._visible[ruled] = visible
+            return visible
 
     async def still_holds(self, tables: Collection[str], fetch: Fetch) -> bool:
         """Whether these tables, and all that their columns are made from, are as they were read."""
-        by_name, rules = self.catalog.schema.by_name, self.catalog.rules
+        by_name, engine = self.catalog.schema.by_name, self.catalog.engine
         columns = {(name, column.name) for name in tables for column in by_name[name].columns}
         columns = columns.union(*(self._lineage.origins.get(column, ()) for column in columns))
         if UNKNOWN in columns:
-            return await read_shapes(fetch, rules) == self._shapes
+            return await read_shapes(fetch, engine) == self._shapes
         names = {by_name[name].bare_name for name, _ in columns if name}
         known = {name: self._shapes[name] for name in names if name in self._shapes}
-        return not names or await read_shapes(fetch, rules, names) == known
+        return not names or await read_shapes(fetch, engine, names) == known
 
 
-async def take_snapshot(source: str, fetch: Fetch, rules: Rules, policy: SourcePolicy) -> Snapshot:
+async def take_snapshot(
+    source: str, fetch: Fetch, engine: Engine, policy: SourcePolicy
+) -> CatalogSnapshot:
     # First, so that a change in between shows as one.
-    shapes = await read_shapes(fetch, rules)
-    listing = await _READERS[rules.name](fetch)
-    return await asyncio.to_thread(Snapshot, source, listing, shapes, rules, policy)
+    shapes = await read_shapes(fetch, engine)
+    listing = await engine.module("catalog").read_catalog(fetch)
+    return await asyncio.to_thread(CatalogSnapshot, source, listing, shapes, engine, policy)

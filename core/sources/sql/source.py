@@ -5,46 +5,45 @@ import math
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import replace
 from functools import partial
 from zoneinfo import ZoneInfo
 
-from core.cells import Cell
-from core.errors import QueryError, Refused, SourceUnavailable
-from core.limits import Limits
-from core.sources.account import Account
+from core.sources.masking import masked_row, masked_text
 from core.sources.result import Result
-from core.sources.schema import Dialect, Schema
-from core.sources.secrets.values import masked_row, masked_text
-from core.sources.source import NO_POLICY, SecretColumns, SourcePolicy, Vetted
-from core.sources.sql.accounts import read_account
-from core.sources.sql.address import parse_address
-from core.sources.sql.binding import bind
-from core.sources.sql.catalog.sizes import estimated_rows
-from core.sources.sql.guard.guard import Read
-from core.sources.sql.guard.passed import key_of
+from core.sources.source import NO_POLICY, Account, SecretColumns, SourcePolicy, Vetted
+from core.sources.sql.engines import parse_address
+from core.sources.sql.guard.guard import ParsedRead
+from core.sources.sql.lexer import bind
 from core.sources.sql.runners.pool import Pool
-from core.sources.sql.snapshot import Snapshot, take_snapshot
-from core.sources.sql.zones.localizer import Localizer
-from core.sources.visibility import Visibility
-from core.text import printable, shorten
+from core.sources.sql.snapshot import CatalogSnapshot, key_of, take_snapshot
+from core.sources.sql.timezones.localizer import Localizer
+from core.types.cells import Cell
+from core.types.errors import QueryError, Refused, SourceUnavailable
+from core.types.options import Limits
+from core.types.schema import Dialect, Schema
+from core.types.text import printable, shorten
+from core.types.visibility import Visibility
 
 _MESSAGE_CHARACTERS = 500
 _ATTEMPTS = 3
 
 
 class SqlSource:
+    """The `Source` for a SQL database."""
+
     def __init__(
         self, name: str, url: str, limits: Limits, policy: SourcePolicy = NO_POLICY
     ) -> None:
         address = parse_address(name, url)
         self._name = name
-        self._rules = address.rules
+        self._engine = address.engine
         self._limits = limits
         self._policy = policy
         self._pool = Pool(name, address, limits)
-        self._localizer = Localizer(name, self._rules, self._pool.fetch, limits.schema_seconds)
-        self._snapshot: Snapshot | None = None
-        self._reading: asyncio.Task[Snapshot] | None = None
+        self._localizer = Localizer(name, self._engine, self._pool.fetch, limits.schema_seconds)
+        self._snapshot: CatalogSnapshot | None = None
+        self._reading: asyncio.Task[CatalogSnapshot] | None = None
         self._forgotten = False
 
     @property
@@ -53,11 +52,11 @@ class SqlSource:
 
     @property
     def dialect(self) -> Dialect:
-        return self._rules.name
+        return self._engine.name
 
     async def schema(self, visibility: Visibility) -> Schema:
         snapshot = await self._current()
-        return (await snapshot.sight(visibility)).schema
+        return (await snapshot.visible(visibility)).schema
 
     async def vet(
         self, text: str, visibility: Visibility, parameters: Mapping[str, Cell] | None = None
@@ -84,7 +83,7 @@ class SqlSource:
                     vetted.statement, parameters or {}, snapshot.catalog, timezone
                 )
             else:
-                statement = bind(vetted.statement, parameters or {}, self._rules)
+                statement = bind(vetted.statement, parameters or {}, self._engine)
             show = partial(masked_row, revealed=vetted.revealed)
             try:
                 result = await self._pool.query(statement, overflow, show)
@@ -94,19 +93,19 @@ class SqlSource:
                     raise type(error)(masked_text(str(error))) from None
             else:
                 if await self._still_holds(vetted, snapshot):
-                    return result
+                    return replace(result, in_own_zone=bool(timezone and not statement.zone))
         raise self._keeps_changing()
 
     async def secret_columns(self) -> SecretColumns:
         snapshot = await self._current()
-        sight = await snapshot.sight(Visibility())
+        visible = await snapshot.visible(Visibility())
         keyed = (
             (table, column)
             for table, column in snapshot.secrets.keyed
-            if column not in sight.hidden.get(table, ())
+            if column not in visible.hidden.get(table, ())
         )
         return SecretColumns(
-            hidden=tuple(sorted(map(".".join, sight.revealable))),
+            hidden=tuple(sorted(map(".".join, visible.revealable))),
             keyed=tuple(sorted(map(".".join, keyed))),
         )
 
@@ -117,10 +116,13 @@ class SqlSource:
         self._snapshot, self._forgotten = None, True
 
     async def estimated_rows(self, visibility: Visibility) -> dict[str, int]:
-        return await estimated_rows(await self.schema(visibility), self._pool.fetch)
+        known, query = (await self.schema(visibility)).by_name, self._engine.sizes_query
+        rows = await self._pool.fetch(query) if query else []
+        return {name: int(size) for name, size in rows if name in known}
 
     async def account(self) -> Account:
-        return await read_account(self.dialect, self._pool.fetch)
+        account: Account = await self._engine.module("catalog").read_account(self._pool.fetch)
+        return account
 
     async def close(self) -> None:
         if self._reading:
@@ -129,8 +131,8 @@ class SqlSource:
 
     async def _vet(
         self, text: str, visibility: Visibility, parameters: Mapping[str, Cell]
-    ) -> tuple[Vetted, Snapshot]:
-        read = partial(Read, text, self._rules, self._limits, parameters)
+    ) -> tuple[Vetted, CatalogSnapshot]:
+        read = partial(ParsedRead, text, self._engine, self._limits, parameters)
         if not self._is_fresh:
             # A write is refused as a write even while the database is down.
             with self._naming_the_source():
@@ -139,15 +141,15 @@ class SqlSource:
         key = key_of(text, visibility, parameters)
         if vetted := snapshot.passed.get(key):
             return vetted, snapshot
-        sight = await snapshot.sight(visibility)
+        visible = await snapshot.visible(visibility)
         with self._naming_the_source():
             vetted = await asyncio.to_thread(
-                lambda: read().vet(snapshot.catalog, sight, snapshot.functions)
+                lambda: read().vet(snapshot.catalog, visible, snapshot.functions)
             )
         snapshot.passed.add(key, vetted)
         return vetted, snapshot
 
-    async def _still_holds(self, vetted: Vetted, snapshot: Snapshot) -> bool:
+    async def _still_holds(self, vetted: Vetted, snapshot: CatalogSnapshot) -> bool:
         """Whether the verdict fits the schema as it is now. If not, the schema is read anew."""
         holds = await snapshot.still_holds(vetted.tables, self._pool.fetch)
         if not holds and snapshot is self._snapshot:
@@ -165,7 +167,7 @@ class SqlSource:
         age = time.monotonic() - self._snapshot.taken if self._snapshot else math.inf
         return age < self._limits.schema_seconds
 
-    async def _current(self) -> Snapshot:
+    async def _current(self) -> CatalogSnapshot:
         if self._snapshot and self._is_fresh:
             return self._snapshot
         # One read serves all who wait, so they also share one failure instead of queueing for it.
@@ -174,10 +176,10 @@ class SqlSource:
             self._reading.add_done_callback(lambda task: task.cancelled() or task.exception())
         return await asyncio.shield(self._reading)
 
-    async def _read_catalog(self) -> Snapshot:
+    async def _read_catalog(self) -> CatalogSnapshot:
         while True:
             self._forgotten = False
-            snapshot = await take_snapshot(self._name, self._pool.fetch, self._rules, self._policy)
+            snapshot = await take_snapshot(self._name, self._pool.fetch, self._engine, self._policy)
             # A reading that began before the schema was forgotten may have missed the change.
             if not self._forgotten:
                 self._snapshot = snapshot

@@ -8,7 +8,7 @@ from functools import cache
 
 import pytest
 
-from core.cells import to_cell
+from core.types.cells import to_cell
 from tests.support.model_fake import sql
 from tests.support.servers import shared_path
 

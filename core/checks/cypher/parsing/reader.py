@@ -3,23 +3,30 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from core.checks.cypher.parsing.nodes import aggregates, children, conjuncts
 from core.checks.cypher.parsing.outline import (
     Comparison,
-    Entity,
+    Element,
     Hop,
-    Outline,
-    Read,
+    PropertyRead,
+    QueryOutline,
     Scope,
     Stage,
     Value,
+    aggregates,
+    children,
+    conjuncts,
     value_of,
 )
 from core.checks.cypher.parsing.text import LocatingParser, QueryText, at
 from core.sources.cypher import syntax
-from core.sources.cypher.places import Kind
-from core.sources.cypher.quoting import quote
-from core.sources.cypher.syntax import Expression, NodePattern, PathPattern, RelationshipPattern
+from core.sources.cypher.footprint import Kind
+from core.sources.cypher.syntax import (
+    Expression,
+    NodePattern,
+    PathPattern,
+    RelationshipPattern,
+    quote,
+)
 
 _MIRRORED = {"=": "=", "<>": "<>", "!=": "<>", "<": ">", ">": "<", "<=": ">=", ">=": "<="}
 TEXT_TESTS = ("STARTS", "ENDS", "CONTAINS")
@@ -28,23 +35,23 @@ TEXT_TESTS = ("STARTS", "ENDS", "CONTAINS")
 Lead = tuple[range | str, ...] | None
 
 
-def read_outline(text: QueryText) -> Outline:
+def read_outline(text: QueryText) -> QueryOutline:
     """Raises the parser's error for text that does not parse."""
     parser = LocatingParser(text.tokens)
-    outline = Outline(text, parser.span, parser.statement())
-    _Reader(outline).query(outline.tree, {}, ())
+    outline = QueryOutline(text, parser.span, parser.statement())
+    _OutlineReader(outline).query(outline.tree, {}, ())
     return outline
 
 
 _Element = NodePattern | RelationshipPattern
 
 
-class _Reader:
-    def __init__(self, outline: Outline) -> None:
+class _OutlineReader:
+    def __init__(self, outline: QueryOutline) -> None:
         self.outline = outline
 
     def query(
-        self, query: syntax.Query, outer: Scope, lead: Lead, imports: tuple[str, ...] = ()
+        self, query: syntax.ReadQuery, outer: Scope, lead: Lead, imports: tuple[str, ...] = ()
     ) -> Scope:
         """The columns that it returns."""
         results = [self._branch(query, branch, outer, lead, imports) for branch in query.branches]
@@ -54,7 +61,7 @@ class _Reader:
 
     def _branch(
         self,
-        query: syntax.Query,
+        query: syntax.ReadQuery,
         clauses: tuple[syntax.Clause, ...],
         outer: Scope,
         lead: Lead,
@@ -62,7 +69,7 @@ class _Reader:
     ) -> Scope:
         span = self.outline.span
         scope = dict(outer)
-        rows: list[Entity | None] = [outer[name].entity for name in imports]
+        rows: list[Element | None] = [outer[name].entity for name in imports]
         stages: list[Stage] = []
         for clause in clauses:
             before = range(span(clauses[0]).start, span(clause).start)
@@ -96,12 +103,12 @@ class _Reader:
 
     def _source_of_rows(
         self, clause: syntax.Clause, scope: dict[str, Value], lead: Lead
-    ) -> list[Entity | None]:
+    ) -> list[Element | None]:
         match clause:
             case syntax.Match(paths, where):
                 known = len(self.outline.entities)
                 self.patterns(paths, scope, clause)
-                found: list[Entity | None] = [
+                found: list[Element | None] = [
                     entity for entity in self.outline.entities[known:] if entity.clause is clause
                 ]
                 self.condition(where, scope)
@@ -154,7 +161,7 @@ class _Reader:
         for element, entity in declared:
             for key, value in element.properties:
                 where = at(self.outline.span(value).start - 2)
-                read = Read(entity, key, where, dict(scope), inline=True)
+                read = PropertyRead(entity, key, where, dict(scope), inline=True)
                 self.outline.reads.append(read)
                 self.outline.comparisons.append(
                     Comparison(read, "=", value, self._read(value, scope))
@@ -202,10 +209,10 @@ class _Reader:
 
     def _declare(
         self, path: PathPattern, scope: dict[str, Value], clause: syntax.Match | None
-    ) -> list[tuple[_Element, Entity]]:
+    ) -> list[tuple[_Element, Element]]:
         span, elements = self.outline.span, path.elements
-        declared: list[tuple[_Element, Entity]] = []
-        placed: dict[int, tuple[Entity, range]] = {}
+        declared: list[tuple[_Element, Element]] = []
+        placed: dict[int, tuple[Element, range]] = {}
         for index, element in enumerate(elements):
             if isinstance(element, PathPattern):
                 declared += self._declare(element, scope, clause)
@@ -229,14 +236,14 @@ class _Reader:
 
     def _entity(
         self, element: _Element, tokens: range, scope: dict[str, Value], clause: syntax.Match | None
-    ) -> Entity:
+    ) -> Element:
         kind: Kind = "label" if isinstance(element, NodePattern) else "relationship"
         variable = element.variable
         known = scope.get(variable or "")
         entity = known.entity if known and known.key is None else None
         if entity is None or entity.kind != kind:
             # What a list or a subquery gave is bound already, so this clause adds no rows for it.
-            entity = Entity(kind, variable, tokens, None if known else clause)
+            entity = Element(kind, variable, tokens, None if known else clause)
             self.outline.entities.append(entity)
         if variable is not None:
             is_list = isinstance(element, RelationshipPattern) and element.repeated
@@ -252,14 +259,14 @@ class _Reader:
             if token.is_name and token.value in labels.names:
                 self.outline.names.append((kind, token.value, index))
 
-    def _read(self, expression: Expression, scope: Scope) -> Read | None:
+    def _read(self, expression: Expression, scope: Scope) -> PropertyRead | None:
         value = value_of(expression, scope)
         if value.entity is None or value.key is None:
             return None
         tokens, aliased = self.outline.span(expression), isinstance(expression, syntax.Variable)
         while tokens and self.outline.text.key(tokens[-1]) == ")":
             tokens = tokens[1:-1]
-        return Read(value.entity, value.key, tokens, dict(scope), aliased=aliased)
+        return PropertyRead(value.entity, value.key, tokens, dict(scope), aliased=aliased)
 
     def _compare(self, operation: syntax.Operation, scope: Scope) -> None:
         operands = operation.operands

@@ -4,13 +4,12 @@ import re
 from collections.abc import Iterable
 from typing import NamedTuple, TypeVar
 
-from core.analysis.literals import literal
 from core.checks.check import Fix
 from core.sources.cypher import syntax
 from core.sources.cypher.parser import Parser
-from core.sources.cypher.quoting import quote
-from core.sources.cypher.syntax import Clause, Expression, NodePattern, PathPattern
-from core.sources.cypher.tokens import Token, tokenize
+from core.sources.cypher.syntax import Clause, Expression, NodePattern, PathPattern, quote
+from core.sources.cypher.tokens import CypherToken, tokenize
+from core.sources.quoting import literal
 
 _GAP = re.compile(r"(?:\s|//[^\r\n]*|/\*.*?\*/)*", re.DOTALL)
 T = TypeVar("T")
@@ -55,7 +54,7 @@ class QueryText:
             position = self._starts[-1] + len(token.text)
             self._ends.append(position)
 
-    def token(self, index: int) -> Token:
+    def token(self, index: int) -> CypherToken:
         return self.tokens[min(max(index, 0), len(self.tokens) - 1)]
 
     def key(self, index: int) -> str:
@@ -99,7 +98,7 @@ class QueryText:
 class LocatingParser(Parser):
     """The guard's parser, extended to record which tokens each part of the tree came from."""
 
-    def __init__(self, tokens: list[Token]) -> None:
+    def __init__(self, tokens: list[CypherToken]) -> None:
         super().__init__(tokens, _DEPTH)
         # By identity, since equal parts stand in different places. Each is kept, to keep its id.
         self._spans: dict[int, tuple[object, range]] = {}

@@ -7,14 +7,15 @@ from cachetools import LRUCache, cached
 from sqlglot import exp
 from sqlglot.optimizer.scope import Scope, traverse_scope
 
-from core.checks.sql.parsing.keys import Keys, Origin, keys_of
+from core.checks.sql.parsing.keys import ColumnOrigin, Keys, keys_of
 from core.checks.sql.parsing.nodes import bare, is_aggregate, row_limit, whole_number
-from core.limits import Limits
-from core.sources.schema import Schema, Table
-from core.sources.sql.dialects import RULES, Rules
-from core.sources.sql.guard.screening import screen
+from core.sources.sql.engine import Engine
+from core.sources.sql.engines import ENGINES
+from core.sources.sql.guard.guard import screen
 from core.sources.sql.parser import parse, start_of
 from core.sources.sql.quoting import quote
+from core.types.options import Limits
+from core.types.schema import Schema, TableSchema
 
 _LIMITS = Limits()
 
@@ -26,7 +27,7 @@ class RelationRef:
     node: exp.Expr
     label: exp.Identifier | None
     """The alias or name that qualifies its columns."""
-    table: Table | None = None
+    table: TableSchema | None = None
     inner: "Block | None" = None
     columns: dict[str, str] | None = None
     """Column names, by the form in which the server compares them. None if unknown."""
@@ -53,7 +54,7 @@ class Block:
 
     scope: Scope
     keys: Keys
-    rules: Rules
+    engine: Engine
     relations: list[RelationRef] = field(default_factory=list)
     outer: "Block | None" = None
     """The block whose relations this one may also refer to."""
@@ -123,7 +124,7 @@ class Block:
         return found
 
     def key(self, name: exp.Expr) -> str:
-        return self.rules.key(name.name, quoted=bool(name.args.get("quoted")))
+        return self.engine.key(name.name, quoted=bool(name.args.get("quoted")))
 
     def named(self, column: exp.Column) -> RelationRef | None:
         """The relation that a column's qualifier names."""
@@ -150,7 +151,7 @@ class Block:
         found = self.matches(node) if isinstance(node, exp.Column) else []
         return found[0] if found else None
 
-    def origin(self, of: exp.Expr | Field | None) -> Origin | None:
+    def origin(self, of: exp.Expr | Field | None) -> ColumnOrigin | None:
         """The stored column behind a name, through subqueries that pass it on unchanged."""
         found = self.field(of) if isinstance(of, exp.Expr) else of
         if found is None:
@@ -175,7 +176,7 @@ class Block:
         """The value of a string. SQLite also takes a double-quoted name of nothing for one."""
         if isinstance(node, exp.Literal):
             return node.name if node.is_string else None
-        if not (self.rules.strings_as_names and isinstance(node, exp.Column)) or node.table:
+        if not (self.engine.strings_as_names and isinstance(node, exp.Column)) or node.table:
             return None
         if not node.this.meta.get("double_quoted") or self.key(node.this) in self.aliases:
             return None
@@ -183,7 +184,7 @@ class Block:
         return None if unsure or self.matches(node) else node.name
 
     def identifier(self, name: str) -> exp.Identifier:
-        return exp.Identifier(this=name, quoted=quote(name, self.rules.name) != name)
+        return exp.Identifier(this=name, quoted=quote(name, self.engine.name) != name)
 
     def unqualified(self, name: str) -> exp.Column:
         """A column without a table, for a probe that reads one table."""
@@ -193,16 +194,16 @@ class Block:
         label = of.relation.label
         return exp.Column(this=self.identifier(of.name), table=label.copy() if label else None)
 
-    def write_table(self, table: Table) -> exp.Table:
+    def write_table(self, table: TableSchema) -> exp.Table:
         namespace = self.identifier(table.namespace) if table.namespace else None
         return exp.Table(this=self.identifier(table.bare_name), db=namespace)
 
 
-def read(query: str, rules: Rules) -> tuple[str, exp.Expr]:
+def read(query: str, engine: Engine) -> tuple[str, exp.Expr]:
     """The text without comments, and its tree."""
-    text, tokens = screen(query, rules, _LIMITS, {})
-    tree = parse(text, tokens, rules).copy()
-    if rules.strings_as_names:
+    text, tokens = screen(query, engine, _LIMITS, {})
+    tree = parse(text, tokens, engine).copy()
+    if engine.strings_as_names:
         crossed = any(token.keyword == "cross" for token in tokens)
         for node in tree.walk():
             if isinstance(node, exp.Identifier) and node.quoted:
@@ -217,14 +218,14 @@ class ParsedQuery:
     """A query, parsed as the guard parses it, with its blocks bound to a schema."""
 
     def __init__(self, query: str, schema: Schema) -> None:
-        self.rules = RULES[schema.dialect]
+        self.engine = ENGINES[schema.dialect]
         self.keys = keys_of(schema)
-        self.text, self.tree = read(query, self.rules)
+        self.text, self.tree = read(query, self.engine)
         self._blocks: dict[int, Block] = {}
         # Scopes come innermost first, so a subquery is bound before the block that reads it.
         for scope in traverse_scope(self.tree):
             if isinstance(scope.expression, exp.Select):
-                block = Block(scope, self.keys, self.rules)
+                block = Block(scope, self.keys, self.engine)
                 clauses = [block.select.args.get("from_"), *block.select.args.get("joins", ())]
                 block.relations = [self._relation(block, c.this) for c in clauses if c]
                 self._blocks[id(block.select)] = block
@@ -264,7 +265,7 @@ class ParsedQuery:
         table = self.keys.tables.get((namespace, name)) or self.keys.tables.get(("", name))
         if table is None:
             return RelationRef(node, label)
-        columns = {self.rules.key(column.name): column.name for column in table.columns}
+        columns = {self.engine.key(column.name): column.name for column in table.columns}
         return RelationRef(node, label, table, columns=columns)
 
     def _derived(

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from cachetools import LRUCache, cached
 
-from core.sources.schema import Column, Link, Schema, Table
-from core.sources.sql.dialects import RULES
+from core.sources.sql.engines import ENGINES
+from core.types.schema import Column, Link, Schema, TableSchema
 
 _TEXT_TYPES = ("char", "text", "enum", "clob", "string")
 _NUMBER_TYPES = ("int", "serial", "dec", "numeric", "real", "float", "double")
@@ -20,10 +20,10 @@ ColumnName = tuple[str, str]
 
 
 @dataclass(frozen=True)
-class Origin:
+class ColumnOrigin:
     """A stored column."""
 
-    table: Table
+    table: TableSchema
     column: Column
 
     def __str__(self) -> str:
@@ -77,7 +77,7 @@ class Keys:
 
     def __init__(self, schema: Schema) -> None:
         self.schema = schema
-        key = RULES[schema.dialect].key
+        key = ENGINES[schema.dialect].key
         self.tables = {(key(t.namespace), key(t.bare_name)): t for t in schema.tables}
         self.steps: dict[str, list[JoinStep]] = defaultdict(list)
         self._families: dict[ColumnName, set[ColumnName]] = {}
@@ -85,22 +85,22 @@ class Keys:
             if link.start in schema.by_name and link.end in schema.by_name:
                 self._add(link)
 
-    def origin(self, table: str, column: str) -> Origin | None:
+    def origin(self, table: str, column: str) -> ColumnOrigin | None:
         found = self.schema.by_name.get(table)
         columns = found.columns if found else ()
-        return next((Origin(found, c) for c in columns if found and c.name == column), None)
+        return next((ColumnOrigin(found, c) for c in columns if found and c.name == column), None)
 
-    def related(self, one: Origin, other: Origin) -> bool:
+    def related(self, one: ColumnOrigin, other: ColumnOrigin) -> bool:
         """Whether links make the two columns hold the same kind of id."""
         return one.place == other.place or other.place in self._families.get(one.place, ())
 
-    def is_linked(self, origin: Origin) -> bool:
+    def is_linked(self, origin: ColumnOrigin) -> bool:
         return origin.place in self._families
 
-    def is_key(self, origin: Origin) -> bool:
+    def is_key(self, origin: ColumnOrigin) -> bool:
         return self.is_linked(origin) or origin.table.primary_key == (origin.column.name,)
 
-    def unique(self, table: Table) -> list[tuple[str, ...]]:
+    def unique(self, table: TableSchema) -> list[tuple[str, ...]]:
         """The primary key first. What a link refers to is taken to be unique."""
         referred = [step.link.end_columns for step in self.steps[table.name] if not step.up]
         keys = [table.primary_key, *table.unique_keys, *referred]

@@ -7,7 +7,7 @@ from sqlglot import Dialect, Generator, exp
 from sqlglot.errors import ErrorLevel
 from sqlglot.optimizer.scope import walk_in_scope
 
-from core.sources.sql.dialects import Rules
+from core.sources.sql.engine import Engine
 
 _AGGREGATES = frozenset({"count", "sum", "avg", "min", "max", "total", "array_agg"})
 
@@ -88,10 +88,10 @@ def is_inside(node: exp.Expr, ancestor: exp.Expr | None) -> bool:
     return current is not None
 
 
-def render(node: exp.Expr, rules: Rules) -> str:
-    writer = _writer_class(rules.name)
+def render(node: exp.Expr, engine: Engine) -> str:
+    writer = _writer_class(engine.name)
     return writer(
-        dialect=rules.name, normalize_functions=False, unsupported_level=ErrorLevel.IGNORE
+        dialect=engine.name, normalize_functions=False, unsupported_level=ErrorLevel.IGNORE
     ).generate(node)
 
 
@@ -100,6 +100,8 @@ def _writer_class(dialect: str) -> type[Generator]:
     base = Dialect.get_or_raise(dialect).generator_class
 
     class AsWritten(base):  # type: ignore[valid-type, misc]
+        """Writes a query back with its functions and operators as they were typed."""
+
         def not_sql(self, node: exp.Not) -> str:
             """`a IS NOT NULL` and `a NOT IN (…)`, which sqlglot writes with NOT in front."""
             test = node.this

@@ -1,27 +1,37 @@
 """The guard's steps in order: tokens, the parsed statement, functions, names, hidden columns."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import replace
 
 from rapidfuzz import fuzz, process
 from sqlglot import exp
 
-from core.cells import Cell
-from core.errors import QueryError, Refused, Unsupported
-from core.limits import Limits
 from core.sources.source import Vetted
-from core.sources.sql.catalog.catalog import Catalog
-from core.sources.sql.catalog.sight import Sight
-from core.sources.sql.dialects import Rules
-from core.sources.sql.functions import Call, FunctionList, calls
-from core.sources.sql.guard.documents import opened_documents
+from core.sources.sql.catalog import Catalog
+from core.sources.sql.engine import Engine, read_words
+from core.sources.sql.functions import FunctionCall, FunctionList, calls
+from core.sources.sql.guard.json_columns import opened_documents
 from core.sources.sql.guard.masking import mask
-from core.sources.sql.guard.screening import not_a_read, screen, too_deep
-from core.sources.sql.lexer import Token, with_neighbours
-from core.sources.sql.names import Names, UnknownTable
+from core.sources.sql.lexer import Token, scan, with_neighbours, without_comments
+from core.sources.sql.names import Names, Relation, UnknownTable
 from core.sources.sql.parser import parse
 from core.sources.sql.resolver import Resolver
-from core.sources.sql.scopes import Relation
+from core.sources.sql.visible import VisibleCatalog
+from core.types.cells import Cell
+from core.types.errors import QueryError, Refused, Unsupported
+from core.types.options import Limits
+from core.types.text import CURLY_QUOTE, shorten
+
+_READS = {"select", "with", "values"}
+_INSPECTIONS = {"show", "describe", "desc", "explain", "table"}
+_COMMANDS = read_words("words/commands")
+_SESSION_WORDS = {"current_user", "session_user", "system_user", "current_role"}
+# Casts to these types look names up in the system catalogs.
+_CATALOG_TYPE = re.compile("reg(class|proc|procedure|oper|operator|type|role|namespace|collation)")
+_EXECUTABLE_COMMENT = re.compile(r"/\*M?!", re.IGNORECASE)
+_UNSENDABLE = re.compile("[\x00\ud800-\udfff]")
+_NESTING = {"(": 1, "[": 1, "case": 1, ")": -1, "]": -1, "end": -1}
 
 _EFFECTS: dict[type[exp.Expr], str] = {
     exp.DML: "it changes data",
@@ -32,45 +42,163 @@ _EFFECTS: dict[type[exp.Expr], str] = {
 _SIMILAR_ENOUGH = 60
 
 
-class Read:
+def not_a_read(what: str) -> Refused:
+    return Refused(f"{what}, and this source is read-only. Ask for data with one SELECT.")
+
+
+def too_deep(limits: Limits) -> Refused:
+    return Refused(f"it nests too deeply; the limit is {limits.query_depth} levels. Flatten it.")
+
+
+def screen(
+    text: str, engine: Engine, limits: Limits, parameters: Mapping[str, Cell]
+) -> tuple[str, list[Token]]:
+    """The text that the server will get, which has no comments, and its tokens."""
+    if len(text) > limits.query_characters:
+        raise Refused(
+            f"it has {len(text):,} characters; the limit is {limits.query_characters:,}. "
+            "Shorten it."
+        )
+    if _UNSENDABLE.search(text):
+        raise QueryError("it holds a character that is not valid text. Remove it.")
+    scanned = list(scan(text, engine))
+    if engine.executable_comments and _EXECUTABLE_COMMENT.search(text):
+        for token in scanned:
+            if token.kind == "comment" and _EXECUTABLE_COMMENT.match(token.text):
+                raise Refused("the server would run its /*! comment as code. Remove the comment.")
+    if (plain := without_comments(scanned)) != text:
+        # Scanned anew, so that what is checked is exactly what is sent.
+        text, scanned = plain, list(scan(plain, engine))
+    tokens = [token for token in scanned if token.kind != "space"]
+    _require_one_read(tokens)
+    for before, token, after in with_neighbours(tokens):
+        _check_word(before, token, after, engine)
+    for before, token, after in with_neighbours(tokens):
+        _check_form(before, token, after)
+    _check_depth(tokens, limits)
+    _check_parameters(tokens, parameters)
+    return text, tokens
+
+
+def _require_one_read(tokens: list[Token]) -> None:
+    if not tokens:
+        raise QueryError("it is empty. Write one SELECT.")
+    words = [token for token in tokens if token.keyword != "("] or tokens
+    verbs = [token.keyword for before, token, _ in with_neighbours(words) if before.keyword == ";"]
+    verbs.insert(0, words[0].keyword)
+    if verbs[0] in ("explain", "describe", "desc"):
+        verbs += [word.keyword for word in words[1:4] if word.keyword in _COMMANDS]
+    for verb in verbs:
+        if verb in _COMMANDS:
+            raise not_a_read(f"{verb.upper()} is not a read")
+    if verbs[0] in _INSPECTIONS:
+        raise Unsupported(f"{verbs[0].upper()} is not supported. Write a SELECT, or use `schema`.")
+    if verbs[0] not in _READS:
+        raise QueryError(
+            f"it has a syntax error: it starts with “{shorten(words[0].text, 40)}”. "
+            "Start it with SELECT or WITH."
+        )
+    if any(token.keyword == ";" for token in tokens):
+        raise Unsupported("it holds more than one statement. Send one SELECT at a time.")
+
+
+def _check_word(before: Token, token: Token, after: Token, engine: Engine) -> None:
+    word = token.keyword
+    if word == "into":
+        raise not_a_read("INTO stores what it selects")
+    if (before.keyword, word, after.keyword) == ("next", "value", "for"):
+        raise not_a_read("it advances a sequence")
+    if word == "table" and before.keyword != ".":
+        raise Unsupported("TABLE is not supported. Write SELECT * FROM, or quote the name.")
+    if word in _SESSION_WORDS or (
+        token.is_name and _CATALOG_TYPE.fullmatch(token.unquoted.lower())
+    ):
+        raise Unsupported(f"{token.unquoted} is about the server, not the data. Leave it out.")
+    if word == "in" and engine.in_takes_table and after.keyword != "(":
+        raise Unsupported("IN needs brackets here. Write IN (SELECT …) or a list of values.")
+    if token.kind == "stray" and token.text == "@":
+        raise Unsupported("variables (@) are not supported. Use a subquery or a window function.")
+
+
+def _check_form(before: Token, token: Token, after: Token) -> None:
+    if token.kind in ("word", "stray") and (quote := CURLY_QUOTE.search(token.text)):
+        raise QueryError(f"it has the curly quote {quote[0]}. Write straight quotes, as in 'red'.")
+    # A comment here is one that came together when another was removed, as in `--/**/`.
+    if token.kind in ("stray", "comment"):
+        raise QueryError(
+            f"it has a syntax error at “{shorten(token.text, 40)}”. "
+            "Look for an unclosed quote or comment, or a stray character."
+        )
+    if token.keyword == "&" and before.keyword == "u" and after.start == before.end + 1:
+        if after.kind in ("name", "string"):
+            raise Unsupported("U& escapes are not supported. Write the characters themselves.")
+    # PostgreSQL reads the second string by the escaping rules of the first.
+    elif token.kind == after.kind == "string" and token.text[0] in "eE":
+        raise Unsupported("an E'…' string is continued by another. Join them with ||.")
+
+
+def _check_depth(tokens: list[Token], limits: Limits) -> None:
+    depth = 0
+    for token in tokens:
+        depth = max(0, depth + _NESTING.get(token.keyword, 0))
+        if depth > limits.query_depth:
+            raise too_deep(limits)
+
+
+def _check_parameters(tokens: list[Token], parameters: Mapping[str, Cell]) -> None:
+    open_slices = 0
+    for token in tokens:
+        open_slices += (token.keyword == "[") - (token.keyword == "]")
+        if token.kind != "parameter":
+            continue
+        if token.text[1:] not in parameters and not open_slices:
+            raise QueryError(f"{token.text} has no value. Write the value in its place.")
+        value = parameters.get(token.text[1:])
+        if isinstance(value, list | dict) or (isinstance(value, str) and _UNSENDABLE.search(value)):
+            raise QueryError(f"{token.text} cannot be sent. Give one number, date or plain text.")
+
+
+class ParsedRead:
     """One statement that is, by its form, a read. Messages continue "It was not run:"."""
 
     def __init__(
-        self, text: str, rules: Rules, limits: Limits, parameters: Mapping[str, Cell]
+        self, text: str, engine: Engine, limits: Limits, parameters: Mapping[str, Cell]
     ) -> None:
-        self._rules = rules
+        self._engine = engine
         self._limits = limits
-        self._text, self._tokens = screen(text, rules, limits, parameters)
+        self._text, self._tokens = screen(text, engine, limits, parameters)
         try:
-            self._tree = parse(self._text, self._tokens, rules, parameters)
+            self._tree = parse(self._text, self._tokens, engine, parameters)
         except RecursionError:
             raise too_deep(limits) from None
         if effect := self._tree.find(*_EFFECTS):
             raise not_a_read(next(v for k, v in _EFFECTS.items() if isinstance(effect, k)))
         self._refuse_long_padding()
 
-    def vet(self, catalog: Catalog, sight: Sight, functions: FunctionList) -> Vetted:
+    def vet(self, catalog: Catalog, visible: VisibleCatalog, functions: FunctionList) -> Vetted:
         """Check what it calls and what it reads, for one audience."""
-        called = calls(self._tokens, self._tree, self._rules)
+        called = calls(self._tokens, self._tree, self._engine)
         self._refuse([call for call in called if not functions.allows(call)])
-        names = Names(catalog, sight.hidden, sight.revealable)
+        names = Names(catalog, visible.hidden, visible.revealable)
         try:
-            relation = Resolver(names, self._rules).statement(self._tree, self._tokens)
+            relation = Resolver(names, self._engine).statement(self._tree, self._tokens)
         except UnknownTable as error:
-            raise _no_such_table(str(error), sight) from None
+            raise _no_such_table(str(error), visible) from None
         except RecursionError:
             raise too_deep(self._limits) from None
         fields = _fields(self._tokens, names)
-        self._refuse([Call(name) for name in fields if not functions.allows_as_field(name)])
-        self._refuse_row_types(catalog, sight)
-        opened = opened_documents(self._tree, names, sight.secrets)
+        self._refuse([FunctionCall(name) for name in fields if not functions.allows_as_field(name)])
+        self._refuse_row_types(catalog, visible)
+        opened = opened_documents(self._tree, names, visible.secrets)
         return replace(
-            mask(self._text, self._tokens, names, catalog, sight, opened),
+            mask(self._text, self._tokens, names, catalog, visible, opened),
             tables=frozenset(use.table.name for use in names.uses),
-            revealed=self._revealed_places(relation, names, sight),
+            revealed=self._revealed_places(relation, names, visible),
         )
 
-    def _revealed_places(self, relation: Relation, names: Names, sight: Sight) -> frozenset[int]:
+    def _revealed_places(
+        self, relation: Relation, names: Names, visible: VisibleCatalog
+    ) -> frozenset[int]:
         """The result's columns that are made from revealed ones alone, where that is certain."""
         # A star puts the columns of USING first.
         is_reordered = any(use.shown_whole for use in names.uses) and any(
@@ -81,21 +209,21 @@ class Read:
         return frozenset(
             place
             for place, output in enumerate(relation.outputs)
-            if output.origins and output.origins <= sight.secrets.revealed
+            if output.origins and output.origins <= visible.secrets.revealed
         )
 
-    def _refuse(self, unlisted: list[Call]) -> None:
+    def _refuse(self, unlisted: list[FunctionCall]) -> None:
         for call in unlisted:
-            if self._rules.is_harmful(call.name):
+            if self._engine.is_harmful(call.name):
                 raise Refused(f"{call}() does more than read tables. Leave it out.")
         if unlisted:
             raise Unsupported(
-                f"{unlisted[0]}() is not among the allowed {self._rules.name} functions. "
+                f"{unlisted[0]}() is not among the allowed {self._engine.name} functions. "
                 "Use another, or ask an admin to add it to the source's `functions`."
             )
 
     def _refuse_long_padding(self) -> None:
-        places, limit = dict(self._rules.padding_functions), self._limits.cell_characters
+        places, limit = dict(self._engine.padding_functions), self._limits.cell_characters
         for call in self._tree.find_all(exp.Anonymous) if places else ():
             place = places.get(call.name.lower(), len(call.expressions))
             for count in call.expressions[place : place + 1]:
@@ -109,12 +237,12 @@ class Read:
                         "Use a smaller count."
                     )
 
-    def _refuse_row_types(self, catalog: Catalog, sight: Sight) -> None:
+    def _refuse_row_types(self, catalog: Catalog, visible: VisibleCatalog) -> None:
         """A table is also a type, and a value of that type would list its hidden columns."""
         for kind in self._tree.find_all(exp.DataType):
             if custom := kind.args.get("kind"):
                 name = custom.name if isinstance(custom, exp.Expr) else str(custom)
-                tables = (catalog.schema.by_name[table] for table in sight.hidden)
+                tables = (catalog.schema.by_name[table] for table in visible.hidden)
                 if any(table.bare_name.lower() == name.lower() for table in tables):
                     raise Unsupported(f"{name} cannot be used as a type. Cast to a plain type.")
 
@@ -133,10 +261,10 @@ def _fields(tokens: list[Token], names: Names) -> list[str]:
     ]
 
 
-def _no_such_table(name: str, sight: Sight) -> QueryError:
+def _no_such_table(name: str, visible: VisibleCatalog) -> QueryError:
     nearest = process.extractOne(
         name,
-        list(sight.schema.by_name),
+        list(visible.schema.by_name),
         scorer=fuzz.WRatio,
         processor=str.casefold,
         score_cutoff=_SIMILAR_ENOUGH,

@@ -6,24 +6,96 @@ name ends in "no such column", never in a leak. The same subquery masks the secr
 column's values. All other text stays as it was written.
 """
 
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from sqlglot import exp
 
-from core.errors import Unsupported
+from core.sources.masking import MASK, VALUE_FOLLOWS
 from core.sources.source import Vetted
-from core.sources.sql.catalog.catalog import Catalog, Origin
-from core.sources.sql.catalog.secrets import kind_of
-from core.sources.sql.catalog.sight import Sight
-from core.sources.sql.dialects import Rules
-from core.sources.sql.guard.redaction import redacted
+from core.sources.sql.catalog import Catalog, Origin
+from core.sources.sql.engine import Engine
 from core.sources.sql.lexer import Token, with_neighbours
-from core.sources.sql.names import Names
+from core.sources.sql.names import Names, TableUse
 from core.sources.sql.parser import start_of
-from core.sources.sql.quoting import quote
-from core.sources.sql.scopes import TableUse
-from core.text import fold
+from core.sources.sql.quoting import quote, string
+from core.sources.sql.secrets import kind_of
+from core.sources.sql.visible import VisibleCatalog
+from core.types.errors import Unsupported
+from core.types.schema import Column
+from core.types.secret_names import SECRET_HINT, SECRET_NAME, SECRET_NUMBER_NAME, SECRET_SETTING
+from core.types.text import fold
+
+_MASKS = {"json": f'"{MASK}"', "array": "{}"}
+
+_DEEPEST_SECRET = 8
+
+_STRING = r'"(?:[^"\\]|\\.)*"'
+
+
+def _nested(depth: int) -> str:
+    inner = f"|{_nested(depth - 1)}" if depth > 1 else ""
+    return rf'[\[{{](?:[^"\[\]{{}}]|{_STRING}{inner})*[\]}}]'
+
+
+_JSON_SECRETS = (
+    f'("{SECRET_NAME}"{VALUE_FOLLOWS})(?:{_STRING}|{_nested(_DEEPEST_SECRET)})',
+    f'("{SECRET_NUMBER_NAME}"{VALUE_FOLLOWS})-?[0-9][0-9.e+-]*',
+)
+
+
+def redacted(
+    column: Column, keys: Sequence[str], json_hint: str, collation: str, engine: Engine
+) -> str:
+    """An item for a SELECT. It compares and sorts as the column does.
+
+    `keys` are the columns that name a row's setting. With `json_hint`, the JSON in values
+    that match it is masked as well.
+    """
+    regexes, name, kind = engine.regexes, quote(column.name, engine.name), kind_of(column)
+
+    def matches(text: str, pattern: str) -> str:
+        return regexes.matches.format(text=text, pattern=_literal(pattern, engine))
+
+    cases = [f"WHEN {name} IS NULL THEN {name}"]
+    for key in (quote(key, engine.name) for key in keys):
+        mask = "NULL" if kind == "number" else string(_MASKS.get(kind, MASK), engine.name)
+        name_of_secret = SECRET_NUMBER_NAME if kind == "number" else SECRET_SETTING
+        is_secret = f"{matches(key, SECRET_HINT)} AND {matches(key, f'^{name_of_secret}$')}"
+        cases.append(f"WHEN {is_secret} THEN {mask}")
+    if json_hint:
+        text = name
+        for pattern in _JSON_SECRETS:
+            literal = _literal(pattern, engine)
+            text = regexes.replaced.format(text=text, pattern=literal, mask=_MASKS["json"])
+        if engine.name == "postgres":
+            text = f"{text}::{column.type}" if "(" not in column.type else text
+        cases.append(f"WHEN NOT ({matches(name, json_hint)}) THEN {name}")
+        cases.append(f"WHEN {matches(name, SECRET_HINT)} THEN {text}")
+    value = f"CASE {' '.join(cases)} ELSE {name} END"
+    if engine.name == "mysql" and kind == "json":
+        value = f"CAST({value} AS JSON)"
+    # In SQLite only a column or a cast turns the 5 of `value = 5` into text.
+    elif engine.name == "sqlite" and re.search("char|clob|text", column.type, re.IGNORECASE):
+        value = f"CAST({value} AS TEXT)"
+    return f"{value}{f' COLLATE {collation}' if collation else ''} AS {name}"
+
+
+def _literal(pattern: str, engine: Engine) -> str:
+    """In ASCII, which every encoding has, and with both cases, which not every locale knows."""
+    character = engine.regexes.character
+
+    def spelled(found: re.Match[str]) -> str:
+        if found[0].isascii():
+            return found[0]
+        cases = {found[0], found[0].upper()}
+        letters = {letter for case in cases for letter in case.strip("[]")}
+        return (
+            f"[{''.join(c if c.isascii() else character.format(ord(c)) for c in sorted(letters))}]"
+        )
+
+    return string("(?i)" + re.sub(r"\[\w+\]|[^\x00-\x7f]", spelled, pattern), engine.name)
 
 
 class _Edit(NamedTuple):
@@ -37,38 +109,38 @@ def mask(
     tokens: list[Token],
     names: Names,
     catalog: Catalog,
-    sight: Sight,
-    opened: set[Origin],
+    visible: VisibleCatalog,
+    opened: Mapping[Origin, str],
 ) -> Vetted:
     """`opened` are the columns whose JSON the query could take apart."""
-    rules = catalog.rules
-    mentioned = _mentioned(tokens, rules)
-    rows = _possible_rows(tokens, names.uses, rules)
+    engine = catalog.engine
+    mentioned = _mentioned(tokens, engine)
+    rows = _possible_rows(tokens, names.uses, engine)
     at = {token.start: token for token in tokens}
     edits: list[_Edit] = []
     withheld: set[str] = set()
     for use in names.uses:
         table = use.table.name
-        hidden = sight.hidden.get(table, frozenset())
+        hidden = visible.hidden.get(table, frozenset())
         if use.shown_whole:
             withheld.update(f"{table}.{column}" for column in hidden)
-        is_whole = use.shown_whole or use.implicit or _loose(use.node.alias_or_name, rules) in rows
+        is_whole = use.shown_whole or use.implicit or _loose(use.node.alias_or_name, engine) in rows
         in_reach = {
-            c.name for c in use.table.columns if is_whole or _loose(c.name, rules) in mentioned
+            c.name for c in use.table.columns if is_whole or _loose(c.name, engine) in mentioned
         }
-        redactions = _redactions(use, in_reach - hidden, catalog, sight, opened)
+        redactions = _redactions(use, in_reach - hidden, catalog, visible, opened)
         if redactions or (hidden and names.doubtful) or hidden & in_reach:
             columns = [c.name for c in use.table.columns if c.name not in hidden]
-            quoted = [quote(name, rules.name) for name in columns]
+            quoted = [quote(name, engine.name) for name in columns]
             items = [
                 redactions.get(name, plain) for name, plain in zip(columns, quoted, strict=True)
             ]
             if not (hidden or is_whole):
-                items += sorted(rules.row_ids & mentioned - {rules.key(name) for name in columns})
+                items += sorted(engine.row_ids & mentioned - {engine.key(name) for name in columns})
             edits += _replacement(use, items, text, at)
-            if rules.groups_by_key:
+            if engine.groups_by_key:
                 # PostgreSQL cannot group by `json`, so only what the query can use is added.
-                used = [quote(name, rules.name) for name in columns if name in in_reach]
+                used = [quote(name, engine.name) for name in columns if name in in_reach]
                 edits += _wider_grouping(use, used, names, at)
     for edit in sorted(edits, reverse=True):
         text = text[: edit.start] + edit.text + text[edit.end :]
@@ -76,39 +148,43 @@ def mask(
 
 
 def _redactions(
-    use: TableUse, in_reach: set[str], catalog: Catalog, sight: Sight, opened: set[Origin]
+    use: TableUse,
+    in_reach: set[str],
+    catalog: Catalog,
+    visible: VisibleCatalog,
+    opened: Mapping[Origin, str],
 ) -> dict[str, str]:
     """The items that take the place of those columns which may hold secrets."""
     found = {}
     for column in use.table.columns:
         origin = (use.table.name, column.name)
-        keys = sight.secrets.keyed.get(origin, ())
-        is_opened = origin in opened and kind_of(column) in ("json", "text")
-        if column.name in in_reach and (keys or is_opened):
+        keys = visible.secrets.keyed.get(origin, ())
+        json_hint = opened.get(origin, "") if kind_of(column) in ("json", "text") else ""
+        if column.name in in_reach and (keys or json_hint):
             collation = catalog.collations.get(origin, "")
-            found[column.name] = redacted(column, keys, is_opened, collation, catalog.rules)
+            found[column.name] = redacted(column, keys, json_hint, collation, catalog.engine)
     return found
 
 
-def _loose(name: str, rules: Rules) -> str:
+def _loose(name: str, engine: Engine) -> str:
     """Equal for any two names that some server or collation might confuse."""
-    return fold(rules.key(name).upper())
+    return fold(engine.key(name).upper())
 
 
-def _mentioned(tokens: list[Token], rules: Rules) -> set[str]:
+def _mentioned(tokens: list[Token], engine: Engine) -> set[str]:
     return {
-        _loose(token.unquoted, rules)
+        _loose(token.unquoted, engine)
         for token in tokens
-        if token.is_name or (rules.strings_as_names and token.kind == "string")
+        if token.is_name or (engine.strings_as_names and token.kind == "string")
     }
 
 
-def _possible_rows(tokens: list[Token], uses: list[TableUse], rules: Rules) -> set[str]:
+def _possible_rows(tokens: list[Token], uses: list[TableUse], engine: Engine) -> set[str]:
     """Names that stand alone or before a star, other than where a table is introduced."""
     introduced = {start_of(name) for use in uses for name in (use.node.this, _label(use))}
     stars = {token.start for _, token, after in with_neighbours(tokens) if after.keyword == "*"}
     return {
-        _loose(token.unquoted, rules)
+        _loose(token.unquoted, engine)
         for _, token, after in with_neighbours(tokens)
         if (token.is_name or after.keyword == ".")
         and token.start not in introduced

@@ -2,7 +2,7 @@
 
 import struct
 
-from core.cells import VECTOR_LENGTH
+from core.types.cells import VECTOR_LENGTH
 
 
 class AmbiguousBits(ValueError):

@@ -7,16 +7,14 @@ from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
-from importlib import import_module
 from typing import Any, TypeVar
 
-from core.errors import QueryTimeout
-from core.limits import Limits
 from core.sources.result import Result, RowCollector
-from core.sources.sql.address import Address
-from core.sources.sql.binding import Statement
-from core.sources.sql.runners.failures import Conflict, Failures
-from core.sources.sql.runners.job import Job, Runner
+from core.sources.sql.engine import Address
+from core.sources.sql.lexer import Statement
+from core.sources.sql.runners.job import Conflict, Failures, QueryJob, SqlRunner
+from core.types.errors import QueryTimeout
+from core.types.options import Limits
 
 _CATALOG_SECONDS = 30
 _CATALOG_ROWS = 10**9
@@ -30,6 +28,8 @@ RowFilter = Callable[[Sequence[object]], Sequence[object]]
 
 
 class Pool:
+    """Runs a source's statements in threads, at most `limits.connections` at a time."""
+
     def __init__(self, source: str, address: Address, limits: Limits) -> None:
         self._address = address
         self._limits = limits
@@ -38,8 +38,8 @@ class Pool:
         self._slots = asyncio.Semaphore(limits.connections)
         # Its own threads, so that a stalled source cannot use up those of the others.
         self._threads = ThreadPoolExecutor(limits.connections, thread_name_prefix="sql")
-        self._running: dict[asyncio.Future[None], Job] = {}
-        self._runner: Runner | None = None
+        self._running: dict[asyncio.Future[None], QueryJob] = {}
+        self._runner: SqlRunner | None = None
         self._opening = threading.Lock()
 
     async def query(
@@ -78,7 +78,7 @@ class Pool:
         # One row more than the cap tells a full result from a cut one.
         most = rows.most_rows + 1
         seconds = self._limits.query_seconds
-        job = Job(statement, lambda row: rows.add(show(row)), seconds, most, self._row_bytes)
+        job = QueryJob(statement, lambda row: rows.add(show(row)), seconds, most, self._row_bytes)
         try:
             await self._run(job)
         except QueryTimeout:
@@ -101,7 +101,9 @@ class Pool:
         await self._take_slot()
         seconds = max(self._limits.query_seconds, _CATALOG_SECONDS)
         await self._run(
-            Job(Statement(text), keep, seconds, _CATALOG_ROWS, self._row_bytes, reads_catalog=True)
+            QueryJob(
+                Statement(text), keep, seconds, _CATALOG_ROWS, self._row_bytes, reads_catalog=True
+            )
         )
         return rows
 
@@ -112,7 +114,7 @@ class Pool:
         except TimeoutError:
             raise self._failures.busy() from None
 
-    async def _run(self, job: Job) -> None:
+    async def _run(self, job: QueryJob) -> None:
         work = asyncio.get_running_loop().run_in_executor(self._threads, self._work, job)
         self._running[work] = job
         # The slot is held until the thread is done, even if nobody waits for it any more.
@@ -130,10 +132,9 @@ class Pool:
         # Asking marks the failure of a cancelled job as seen, so that asyncio does not log it.
         work.exception()
 
-    def _work(self, job: Job) -> None:
+    def _work(self, job: QueryJob) -> None:
         with self._opening:
             if self._runner is None:
-                # Each driver is slow to import, and most installations use only one.
-                module = import_module(f"{__package__}.{self._address.rules.name}")
+                module = self._address.engine.module("runner")
                 self._runner = module.open_runner(self._address.url, self._limits, self._failures)
         self._runner.run(job)

@@ -9,10 +9,9 @@ from typing import Any, Generic, TypeVar
 
 from sqlalchemy import URL, PoolProxiedConnection, QueuePool
 
-from core.errors import ThreadqueryError
-from core.limits import Limits
-from core.sources.sql.runners.failures import Failures
-from core.sources.sql.runners.job import CONNECT_SECONDS, Job
+from core.sources.sql.runners.job import CONNECT_SECONDS, Failures, QueryJob
+from core.types.errors import ThreadqueryError
+from core.types.options import Limits
 
 Connection = TypeVar("Connection")
 # Firewalls silently drop connections that have been idle for some minutes.
@@ -37,7 +36,7 @@ class ServerRunner(ABC, Generic[Connection]):
             reset_on_return=None,
         )
 
-    def run(self, job: Job) -> None:
+    def run(self, job: QueryJob) -> None:
         pooled = self._begun(job)
         connection: Any = pooled.driver_connection
         reusable = False
@@ -64,7 +63,7 @@ class ServerRunner(ABC, Generic[Connection]):
     def close(self) -> None:
         self._pool.dispose()
 
-    def _begun(self, job: Job) -> PoolProxiedConnection:
+    def _begun(self, job: QueryJob) -> PoolProxiedConnection:
         """A connection in a read-only transaction. Those that a restart killed are passed over."""
         for _ in range(self._pool.checkedin() + 1):
             pooled = self._checkout()
@@ -117,11 +116,11 @@ class ServerRunner(ABC, Generic[Connection]):
         """Read the URL's options once, and give what opens a connection with them."""
 
     @abstractmethod
-    def _begin(self, connection: Connection, job: Job) -> None:
+    def _begin(self, connection: Connection, job: QueryJob) -> None:
         """Pin the session's modes and deadline, and open a read-only transaction."""
 
     @abstractmethod
-    def _read(self, connection: Connection, job: Job) -> None:
+    def _read(self, connection: Connection, job: QueryJob) -> None:
         """Fill the job. If rows are left unread, stop the statement or hang up."""
 
     @abstractmethod
@@ -131,7 +130,7 @@ class ServerRunner(ABC, Generic[Connection]):
     def _descriptor(self, connection: Connection) -> int: ...
 
     @abstractmethod
-    def _explain(self, error: Exception, job: Job) -> ThreadqueryError: ...
+    def _explain(self, error: Exception, job: QueryJob) -> ThreadqueryError: ...
 
     @abstractmethod
     def _explain_connecting(self, error: BaseException) -> ThreadqueryError: ...

@@ -12,7 +12,7 @@ from pathlib import Path
 
 from sqlalchemy import URL
 
-from core.sources.sql.runners.failures import Failures
+from core.sources.sql.runners.job import Failures
 
 
 class TlsMode(IntEnum):

@@ -4,12 +4,12 @@ import asyncio
 from contextlib import contextmanager
 from dataclasses import dataclass
 
-from core.analysis.grounding.grounder import Grounder
 from core.checks.check import Inspection
 from core.checks.registry import check_after, check_before
-from core.limits import Limits
+from core.grounding.grounder import Grounder
 from core.sources.cypher.source import CypherSource
-from core.sources.visibility import Visibility
+from core.types.options import Limits
+from core.types.visibility import Visibility
 
 _ROUNDS = 6
 _EVERYTHING = Visibility()

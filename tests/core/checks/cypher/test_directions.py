@@ -6,8 +6,8 @@ import re
 from core.checks.check import Inspection
 from core.checks.registry import check_before
 from core.sources.result import Result
-from core.sources.schema import Link, Schema, Table
-from core.sources.visibility import Visibility
+from core.types.schema import Link, Schema, TableSchema
+from core.types.visibility import Visibility
 from tests.support.servers import shared_path
 
 
@@ -20,8 +20,8 @@ class _NothingBeyondTheSchema(Inspection):
 def _inspection(triples):
     found = re.findall(r"\((\w+), (\w+), (\w+)\)", triples)
     links = tuple(Link(start, end, relationship=kind) for start, kind, end in found)
-    labels = {Table(name, (), "label") for link in links for name in (link.start, link.end)}
-    types = {Table(link.relationship, (), "relationship") for link in links}
+    labels = {TableSchema(name, (), "label") for link in links for name in (link.start, link.end)}
+    types = {TableSchema(link.relationship, (), "relationship") for link in links}
     schema = Schema("cypher", (*labels, *types), links)
     return _NothingBeyondTheSchema(source=None, visibility=Visibility(), schema=schema, values=None)
 

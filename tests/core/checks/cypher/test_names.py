@@ -2,7 +2,7 @@ from dataclasses import replace
 
 import pytest
 
-from core.sources.visibility import Visibility
+from core.types.visibility import Visibility
 
 LINES = "MATCH (o:Order)-[r:ORDERS]->(p:Product)"
 

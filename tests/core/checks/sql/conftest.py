@@ -5,13 +5,13 @@ from contextlib import AsyncExitStack, asynccontextmanager
 
 import pytest_asyncio
 
-from core.analysis.grounding.grounder import Grounder
-from core.cells import is_number, to_text
 from core.checks.check import Inspection
 from core.checks.registry import check_after, check_before
-from core.limits import Limits
+from core.grounding.grounder import Grounder
 from core.sources.sql.source import SqlSource
-from core.sources.visibility import Visibility
+from core.types.cells import is_number, to_text
+from core.types.options import Limits
+from core.types.visibility import Visibility
 from tests.support.harness import make_database
 from tests.support.servers import server_url, shared_path
 

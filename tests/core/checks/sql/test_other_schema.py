@@ -6,7 +6,7 @@ import pytest
 
 from core.checks.registry import check_after, check_before
 from core.sources.result import Result
-from core.sources.sql.dialects import SQLITE
+from core.sources.sql.engines.sqlite import ENGINE as SQLITE
 from core.sources.sql.lexer import significant
 
 pytestmark = pytest.mark.asyncio(loop_scope="module")

@@ -1,0 +1,270 @@
+"""Returns an answer to an HTTP caller or the chat page, and finds earlier runs again."""
+
+import asyncio
+import json
+import logging
+from base64 import b64encode
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from datetime import timedelta
+from typing import Literal, assert_never
+
+from bot.adapters.http.answer_channel import AnswerChannel, RunEvent
+from bot.adapters.http.models import request_from, thread_of
+from bot.queue.sender import DeliveryError, PlatformDown
+from bot.render.captions import picture_caption, query_caption, rows_caption
+from bot.render.charts import to_png
+from bot.render.csv_export import csv_file
+from bot.render.markdown import kept_summary, report_markdown, summary, to_markdown
+from bot.render.report_files import report_files
+from core.assistant import Answer
+from core.commands.runs import steps_of, visible_run
+from core.context.run import RunContext
+from core.context.services import Services
+from core.types.cells import is_number
+from core.types.errors import BadInput
+from core.types.formatting import for_people
+from core.types.reply import (
+    Chart,
+    Choices,
+    File,
+    Heading,
+    Network,
+    Notice,
+    Part,
+    Query,
+    Quote,
+    Reply,
+    Table,
+    Text,
+)
+from core.types.request import Attachment, Request
+from core.types.text import counted, duration, printable
+from memory.records import Record, RunWarning
+from memory.store import StoreUnavailable, key
+
+# A list of their own: in that of all runs, a busy Slack would crowd these out.
+_LISTING = key("http", "runs")
+_OUTPUT_CHARACTERS = 20_000
+
+Shown = dict[str, object]
+
+_SHOWN_ROWS = 200
+# A CSV travels with its answer, since only the process that ran the query has the rows.
+_CSV_BYTES = 10_000_000
+
+logger = logging.getLogger(__name__)
+
+TO_PAGE = {"view": "page"}
+TO_NAMELESS_THREAD = {"thread": "nameless"}
+_LASTING = ("ingest", "schedule", "watch")
+
+
+class _Output(Record):
+    version: Literal[1] = 1
+    markdown: str
+
+
+class StoredRuns:
+    """Finds the runs of HTTP callers again, as far as today's rules let them be seen."""
+
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._store = services.store
+        self._seconds = timedelta(days=services.limits.run_days).total_seconds()
+
+    async def note(self, answer: Answer) -> None:
+        reply, run = answer.reply, answer.run
+        if not reply.run_id:
+            return
+        await self._store.append(_LISTING, run.id, self._services.limits.runs_listed, self._seconds)
+        # Other replies hold what no scope vouches for, such as words of a document since removed.
+        has_quotes = any(isinstance(part, Quote) for part in reply.parts)
+        if run.intent in ("query", "own query") and not has_quotes:
+            markdown = await asyncio.to_thread(to_markdown, reply)
+            if len(markdown) <= _OUTPUT_CHARACTERS:
+                output = _Output(markdown=markdown).model_dump_json()
+                await self._store.put(key("http", "output", run.id), output, self._seconds)
+
+    async def get(self, run_id: str) -> dict[str, object] | None:
+        run = await self._services.runs.get(run_id.casefold())
+        if run is None or (thread_id := thread_of(run.channel)) is None:
+            return None
+        ctx = RunContext(request_from(thread_id), self._services)
+        try:
+            steps = steps_of(ctx, await visible_run(ctx, run.id))
+        except BadInput:
+            return None
+        if other_rules := tuple(ctx.trace.warnings):
+            # Its reasons, its error and its sentence may name what is hidden by now.
+            error = run.error and f"Its outcome: {run.outcome}."
+            run = run.model_copy(
+                update={"plan": (), "quality": {}, "warnings": other_rules, "error": error}
+            )
+        elif stored := await self._store.get(key("http", "output", run.id)):
+            return kept_summary(run, _Output.model_validate_json(stored).markdown)
+        return kept_summary(run, await asyncio.to_thread(to_markdown, Reply(steps)))
+
+    async def newest(self, count: int) -> list[dict[str, object]]:
+        found: list[dict[str, object]] = []
+        # A delivery that was tried again is listed twice.
+        for run_id in dict.fromkeys(reversed(await self._store.items(_LISTING))):
+            if len(found) == count:
+                break
+            if run := await self.get(run_id):
+                found.append(run)
+        return found
+
+
+def page_answer(answer: Answer) -> Shown:
+    """Draws and exports, so call it in a thread."""
+    run = answer.run
+    facts = [duration(run.milliseconds / 1000), counted(run.model_calls, "model call")]
+    return {
+        "parts": [_shown(part) | _export(part) for part in answer.reply.parts],
+        "steps": [
+            {"agent": step.agent, "action": printable(step.action), "status": step.status}
+            for step in run.plan
+        ],
+        "facts": " · ".join([*facts, f"run {run.id}"]),
+    }
+
+
+def page_preview(reply: Reply) -> Shown:
+    return {"parts": [_shown(part) for part in reply.parts]}
+
+
+def _shown(part: Part) -> Shown:
+    match part:
+        case Text():
+            return {"kind": "text", "text": printable(part.text)}
+        case Heading():
+            return {"kind": "heading", "text": printable(part.text)}
+        case Quote():
+            return {"kind": "quote", "text": printable(part.text), "origin": printable(part.origin)}
+        case Notice():
+            return {"kind": "notice", "text": printable(part.text), "level": part.level}
+        case Choices():
+            options = [printable(option) for option in part.options]
+            return {"kind": "choices", "text": printable(part.prompt), "options": options}
+        case Query():
+            return {
+                "kind": "query",
+                "text": printable(part.text),
+                "language": "SQL" if part.language == "sql" else "Cypher",
+                "caption": printable(query_caption(part)),
+            }
+        case Table():
+            return _table(part)
+        case Chart() | Network():
+            caption = printable(picture_caption(part))
+            return {"kind": "picture", "text": caption, "png": b64encode(to_png(part)).decode()}
+        case File():
+            downloads = [_download(name, name, data) for name, data in report_files(part).items()]
+            return {"kind": "files", "text": printable(part.title), "downloads": downloads}
+        case _:
+            assert_never(part)
+
+
+def _table(table: Table) -> Shown:
+    rows = table.rows[:_SHOWN_ROWS]
+    return {
+        "kind": "table",
+        "columns": [printable(column) for column in table.columns],
+        "numeric": [any(is_number(row[i]) for row in rows) for i in range(len(table.columns))],
+        "rows": [[printable(cell) for cell in row] for row in for_people(table.columns, rows)],
+        "caption": rows_caption(table, _SHOWN_ROWS) or counted(table.row_count, "row"),
+    }
+
+
+def _export(part: Part) -> Shown:
+    if not isinstance(part, Table):
+        return {}
+    csv = csv_file(part, _CSV_BYTES)
+    label = "CSV" if csv.rows == part.row_count else f"CSV of the first {counted(csv.rows, 'row')}"
+    with csv.file:
+        return {"downloads": [_download(label, "rows.csv", csv.file.read())]}
+
+
+def _download(label: str, name: str, data: bytes) -> Shown:
+    return {"label": label, "name": name, "base64": b64encode(data).decode()}
+
+
+class HttpSender:
+    """The `ReplySender` for HTTP. It reaches the caller from whichever process runs the job."""
+
+    def __init__(self, request: Request, handover: AnswerChannel, kept: StoredRuns) -> None:
+        self._request = request
+        self._handover = handover
+        self._kept = kept
+
+    @property
+    def reply_to(self) -> Mapping[str, str]:
+        return self._request.reply_to
+
+    async def open(self) -> None:
+        """A channel here is one thread already."""
+
+    async def progress(self, step: str) -> None:
+        with suppress(StoreUnavailable):
+            await self._handover.tell(self._request.id, RunEvent(kind="step", body=step))
+
+    async def preview(self, reply: Reply) -> None:
+        if self.reply_to == TO_PAGE:
+            body = json.dumps(await asyncio.to_thread(page_preview, reply))
+            with suppress(StoreUnavailable):
+                await self._handover.tell(self._request.id, RunEvent(kind="preview", body=body))
+
+    async def with_audience(self, request: Request) -> Request:
+        return request
+
+    async def download(self, attachment: Attachment, most_bytes: int) -> bytes:
+        try:
+            data = await self._handover.fetch_file(self._request.id, attachment.location)
+        except StoreUnavailable as error:
+            raise BadInput(f"I could not fetch {attachment.name}. {error}") from error
+        if data is None:
+            raise BadInput(f"{attachment.name} was no longer there at its turn. Send it again.")
+        if len(data) > most_bytes:
+            raise BadInput(f"{attachment.name} has more than {most_bytes:,} bytes. Split it.")
+        return data
+
+    async def deliver_answer(self, answer: Answer) -> None:
+        try:
+            news = RunEvent(kind="answer", body=await asyncio.to_thread(self._body, answer))
+        except Exception:
+            # Whatever the fault, the caller must not be left waiting.
+            logger.exception("Run %s could not be shown", answer.run.id)
+            fault = (
+                f"I could not show the answer. An admin can find run {answer.run.id} in the log."
+            )
+            news = RunEvent(kind="failure", body=fault)
+        # Before the caller hears, so that their next request finds the run listed.
+        with suppress(StoreUnavailable):
+            await self._kept.note(answer)
+        try:
+            await self._handover.tell(self._request.id, news)
+        except StoreUnavailable as error:
+            raise PlatformDown(str(error)) from error
+        for attachment in self._request.attachments:
+            await self._handover.drop_file(attachment.location)
+
+    async def deliver(self, reply: Reply) -> Sequence[str]:
+        raise DeliveryError("Over HTTP, only a caller who waits for an answer can be reached.")
+
+    async def retract(self, receipts: Sequence[str]) -> None:
+        """Nothing is posted, so there is nothing to delete."""
+
+    def _body(self, answer: Answer) -> str:
+        if self.reply_to == TO_PAGE:
+            return json.dumps(page_answer(answer))
+        run = answer.run
+        if self.reply_to == TO_NAMELESS_THREAD and run.intent in _LASTING and not run.error:
+            where = f"No thread_id was given. To use this again, give {thread_of(run.channel)}."
+            warnings = (*run.warnings, RunWarning(kind="no-thread", message=where))
+            answer = replace(answer, run=run.model_copy(update={"warnings": warnings}))
+        shown = summary(answer)
+        # A caller gets no files, so a report follows in full.
+        reports = [report_markdown(part) for part in answer.reply.parts if isinstance(part, File)]
+        return json.dumps(shown | {"output": "\n\n".join([str(shown["output"]), *reports])})

@@ -1,0 +1,1 @@
+"""Reads the settings, and builds the application from them."""

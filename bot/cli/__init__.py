@@ -1,0 +1,1 @@
+"""The threadquery command: its arguments, the shell, `serve`, `doctor` and `eval`."""

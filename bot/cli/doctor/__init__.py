@@ -1,0 +1,1 @@
+"""`threadquery doctor`: finds what is wrong with an installation, and says how to fix it."""

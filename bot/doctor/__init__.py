@@ -1,1 +1,0 @@
-"""`threadquery doctor`: what is wrong with an installation, and how to mend it."""

@@ -1,0 +1,148 @@
+"""One try at a request: show its progress, run it, and hand its answer on for delivery."""
+
+import asyncio
+import logging
+import time
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
+from dataclasses import replace
+
+from bot.queue.context import QueueContext, as_queued, ticket_of
+from bot.queue.deliver import Delivery
+from core.assistant import Answer
+from core.types.errors import ThreadqueryError
+from core.types.reply import Reply
+from core.types.request import Request
+from memory.records import RequestProgress
+from memory.store import StoreUnavailable
+
+logger = logging.getLogger(__name__)
+
+
+class ProgressForwarder:
+    """News that is overtaken while an earlier piece is being shown is dropped."""
+
+    def __init__(
+        self, show: Callable[[str | Reply], Awaitable[None]], *, shows_steps: bool
+    ) -> None:
+        self.has_shown = False
+        self._show = show
+        self._shows_steps = shows_steps
+        self._waiting: str | Reply | None = None
+        self._sending: asyncio.Task[None] | None = None
+
+    async def progress(self, step: str) -> None:
+        if self._shows_steps:
+            self._pass_on(step)
+
+    async def preview(self, reply: Reply) -> None:
+        self._pass_on(reply)
+
+    async def finish(self) -> None:
+        self._waiting = None
+        if self._sending:
+            await self._sending
+
+    def _pass_on(self, news: str | Reply) -> None:
+        self.has_shown = True
+        if self._sending is None or self._sending.done():
+            self._sending = asyncio.create_task(self._send(news))
+        else:
+            self._waiting = news
+
+    async def _send(self, news: str | Reply | None) -> None:
+        while news is not None:
+            try:
+                await self._show(news)
+            except Exception:
+                # Whatever became of the progress, the answer must still go out.
+                logger.exception("Progress could not be shown")
+            news, self._waiting = self._waiting, None
+
+
+class Job:
+    """One try at answering a request."""
+
+    def __init__(self, queue: QueueContext, request: Request, progress: RequestProgress) -> None:
+        self._queue, self._progress = queue, progress
+        self._ticket = ticket_of(request)
+        self._request = replace(
+            request,
+            thread=progress.thread or request.thread,
+            reply_to=progress.reply_to or request.reply_to,
+        )
+        self._sender = queue.sender_for(self._request)
+        self._is_repeat = progress.tries > 1
+        self._started = time.monotonic()
+        self._delivery = Delivery(queue, request, self._sender)
+
+    async def answer(self) -> None:
+        request, queue = self._request, self._queue
+        forwarder = ProgressForwarder(
+            self._show, shows_steps=not (request.is_ephemeral or request.unmentioned)
+        )
+        if not request.is_ephemeral:
+            await self._open_thread()
+            request = self._request
+            await forwarder.progress("Working on it")
+            if request.thread and not request.unmentioned:
+                await queue.follow_ups.give(request.thread, request.user)
+        request = await self._sender.with_audience(request)
+        answer = await queue.assistant.answer(request, forwarder, self._sender.download)
+        queue.metrics.ran(answer.run)
+        await forwarder.finish()
+        if request.unmentioned and request.thread:
+            if not (forwarder.has_shown or await self._was_for_us(request.thread, answer)):
+                await queue.follow_ups.close(request.thread)
+                return
+            await queue.follow_ups.give(request.thread, request.user)
+        await self._delivery.send(answer)
+
+    async def turn_away(self, error: ThreadqueryError) -> None:
+        answer = self._queue.assistant.turn_away(self._request, error)
+        self._queue.metrics.ran(answer.run)
+        await self._delivery.send(answer)
+
+    async def _open_thread(self) -> None:
+        before = self._request.thread
+        request = self._request = replace(self._request, thread=await self._sender.open() or before)
+        await self._note_place()
+        # One that bypassed the queue has no tries.
+        if request.thread != before and self._progress.tries:
+            # A second place in line, so that a follow-up in the new thread waits for this turn.
+            with suppress(StoreUnavailable):
+                await self._queue.backlog.add({ticket_of(request): as_queued(request)})
+
+    async def _show(self, news: str | Reply) -> None:
+        # The status message may hold another try's answer already.
+        if self._is_repeat or await self._is_overtaken():
+            return
+        if isinstance(news, str):
+            await self._sender.progress(news)
+        else:
+            await self._sender.preview(news)
+        await self._note_place()
+
+    async def _note_place(self) -> None:
+        """So that a later try carries on in the same thread and message."""
+        reply_to = dict(self._sender.reply_to)
+        if reply_to != (self._progress.reply_to or self._request.reply_to):
+            place = {"thread": self._request.thread, "reply_to": reply_to}
+            self._progress = self._progress.model_copy(update=place)
+            with suppress(StoreUnavailable):
+                if not await self._is_overtaken():
+                    await self._queue.backlog.note(self._ticket, self._progress)
+
+    async def _is_overtaken(self) -> bool:
+        """A process that was frozen or cut off can find its request answered by another."""
+        is_late = time.monotonic() - self._started > self._queue.takeover_seconds / 2
+        if self._is_repeat or is_late:
+            with suppress(StoreUnavailable):
+                return (await self._queue.backlog.progress_of(self._ticket)).is_done
+        return False
+
+    async def _was_for_us(self, thread: str, answer: Answer) -> bool:
+        """An overheard message may turn out to be people's own talk."""
+        is_holder = await self._queue.follow_ups.holder(thread) == self._request.user
+        is_answered = answer.run.outcome in ("answered", "asked back")
+        return answer.run.intent != "chat" and (is_holder or is_answered)

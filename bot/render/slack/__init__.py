@@ -1,1 +1,0 @@
-"""A reply as Slack blocks, within Slack's limits."""

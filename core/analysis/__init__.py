@@ -1,1 +1,0 @@
-"""From a question to a query, and from rows to an answer."""

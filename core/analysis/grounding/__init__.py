@@ -1,1 +1,0 @@
-"""What of a source a question is about: its tables, their joins, and real values."""

@@ -1,0 +1,174 @@
+"""One request on its way through the core: everything that a command or a node may use."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import date
+from functools import cached_property
+from zoneinfo import ZoneInfo
+
+from core.context.audience import RunAudience
+from core.context.services import Services
+from core.context.sources import SourceAccess
+from core.context.trace import Trace
+from core.models.chat import NO_MODEL, Completion, Message, estimated_tokens
+from core.types.errors import AccessDenied, BadInput, IncompleteReply, ModelError, Refused
+from core.types.reply import Listener, Reply
+from core.types.request import Attachment, Download, Request
+from memory.records import SavedQuestion
+
+
+@dataclass
+class RunContext:
+    """One request on its way through the core, with all that a command or a node may use."""
+
+    request: Request
+    services: Services
+    listener: Listener | None = None
+    files: Download | None = None
+    trace: Trace = field(default_factory=Trace)
+    converses: bool = True
+    """False for a question that is no turn of the conversation, such as one of a report's."""
+    own_timezone: ZoneInfo | None = None
+    """The zone that a schedule names for itself. It takes the place of the configured one."""
+    saved_questions: dict[str, list[SavedQuestion]] = field(default_factory=dict, init=False)
+    """By source, read once: a question is matched against them, and then given some as examples."""
+
+    @property
+    def options(self) -> Mapping[str, str]:
+        return self.request.options
+
+    @cached_property
+    def usable_sources(self) -> dict[str, SourceAccess]:
+        """The sources of which the asker may see anything."""
+        return {
+            name: SourceAccess(
+                configured,
+                asker=audience.asker & configured.visibility,
+                channel=audience.channel and audience.channel & configured.visibility,
+            )
+            for name, configured in self.services.sources.items()
+            if (audience := self.services.access.audience(self.request, name))
+        }
+
+    def candidates(self) -> list[SourceAccess]:
+        """The source that the request names, or else all that the asker may use."""
+        if self.request.source is not None:
+            return [self.access_to(self.request.source)]
+        if not self.usable_sources:
+            raise AccessDenied(f"No source is granted here. {self._how_to_grant('…')}")
+        return list(self.usable_sources.values())
+
+    def access_to(self, named: str) -> SourceAccess:
+        name = self.source_called(named)
+        if name is None:
+            known = (
+                ", ".join(name for name, c in self.usable_sources.items() if c.channel) or "none"
+            )
+            raise BadInput(f"There is no source named {named}. The sources here: {known}.")
+        if name not in self.usable_sources:
+            raise AccessDenied(f"{name} is not granted here. {self._how_to_grant(name)}")
+        return self.usable_sources[name]
+
+    def _how_to_grant(self, source: str) -> str:
+        place = "people" if self.request.direct or self.request.outside_user else "channels"
+        who = self.request.user if place == "people" else self.request.channel
+        table = f'[{place}."{who}"] in threadquery.toml'
+        return f'An admin can add sources = ["{source}"] under {table}.'
+
+    def source_called(self, name: str) -> str | None:
+        sources = self.services.sources
+        matches = (known for known in sources if known.casefold() == name.casefold())
+        return name if name in sources else next(matches, None)
+
+    def require_admin(self, action: str) -> None:
+        if not self.services.access.is_admin(self.request):
+            raise AccessDenied(
+                f"Only an admin can {action}. "
+                f'One can add "{self.request.user}" to admins in threadquery.toml.'
+            )
+
+    def reaches(self, channel: str) -> bool:
+        """Whether this asker, if an admin, may see and manage what belongs to that channel."""
+        here = self.services.platform_of(self.request.channel)
+        return not here.callers_choose_names or here == self.services.platform_of(channel)
+
+    def command(self, name: str) -> str:
+        """A command as it is typed where this request came from."""
+        return self.request.command_prefix + name
+
+    @cached_property
+    def audience(self) -> RunAudience:
+        return RunAudience(is_direct=self.request.direct)
+
+    def look_as_asker(self, access: SourceAccess) -> None:
+        """Call before the asker's view of a source goes into a prompt."""
+        self.trace.scopes[access.name] = access.asker.fingerprint
+        self.audience.look_as_asker(access)
+
+    def show_as_asker(self, access: SourceAccess) -> None:
+        """Call before the asker's view of a source goes into the reply."""
+        self.trace.scopes[access.name] = access.asker.fingerprint
+        self.audience.read(access.name, channel_may_see=not access.exceeds_channel)
+
+    def child(self, request: Request) -> "RunContext":
+        """For a question that this run asks by itself. It has its own trace and audience."""
+        trace = Trace(at=self.trace.at)
+        return RunContext(
+            request, self.services, trace=trace, converses=False, own_timezone=self.own_timezone
+        )
+
+    @property
+    def query_timezone(self) -> ZoneInfo | None:
+        """What to give `Source.query`. With none configured, each database keeps its own."""
+        rules = self.services.access.channel_rules(self.request)
+        of_channel = next((rule.timezone for rule in rules if rule.timezone), None)
+        return self.own_timezone or of_channel or self.services.timezone
+
+    @property
+    def timezone(self) -> ZoneInfo:
+        return self.query_timezone or ZoneInfo("UTC")
+
+    @property
+    def today(self) -> date:
+        return self.trace.at.astimezone(self.timezone).date()
+
+    async def progress(self, step: str) -> None:
+        if self.listener:
+            await self.listener.progress(step)
+
+    async def preview(self, reply: Reply) -> None:
+        if self.listener and not self.audience.is_private:
+            await self.listener.preview(reply)
+
+    async def download(self, attachment: Attachment, most_bytes: int) -> bytes:
+        if self.files is None:
+            raise BadInput(f"{attachment.name} cannot be fetched from here. Paste its text.")
+        return await self.files(attachment, most_bytes)
+
+    async def complete(
+        self, messages: Sequence[Message], *, within_budget: bool = True, partial: bool = False
+    ) -> Completion:
+        """Call the model. A reply that is cut off is an error, unless `partial` allows it."""
+        model, trace = self.services.model, self.trace
+        if model is None:
+            raise ModelError(NO_MODEL)
+        budget = self.services.limits.run_tokens
+        characters = sum(len(text) for _, text in messages)
+        spent = trace.input_tokens + trace.output_tokens
+        if within_budget and spent + estimated_tokens(characters) > budget:
+            raise Refused(
+                f"This question would go over its budget of {budget:,} tokens. "
+                "Ask something narrower, or have an admin raise limits.run_tokens."
+            )
+        trace.model_calls += 1
+        trace.characters_sent += characters
+        completion = await model.complete(messages)
+        trace.input_tokens += completion.input_tokens
+        trace.output_tokens += completion.output_tokens
+        if completion.cut_off and not partial:
+            # Half a query can be a valid one that has lost its filter.
+            raise IncompleteReply(
+                "The model's reply was cut off at its length limit. "
+                "Try again, or have an admin raise model.output_tokens."
+            )
+        return completion

@@ -1,0 +1,1 @@
+"""The knowledge graph: reads documents, stores them and searches them."""

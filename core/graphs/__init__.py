@@ -1,1 +1,0 @@
-"""Graph servers reached over Bolt, the embedded one among them."""

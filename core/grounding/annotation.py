@@ -1,0 +1,226 @@
+"""Lays a context file over the schema that one audience sees, without what names hidden things."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+
+from core.grounding.context_file import (
+    SLOT_TYPES,
+    ColumnNotes,
+    Definition,
+    SourceContext,
+    join_sides,
+)
+from core.grounding.inferred_joins import inferred_links
+from core.types.schema import Link, Schema, TableSchema
+from core.types.secret_names import looks_secret
+from core.types.text import one_line
+from core.types.visibility import Visibility
+from core.types.words import stems, terms
+
+_DOTTED = re.compile(r"[^\W\d]\w*(?:\.[^\W\d]\w*)+")
+
+Place = tuple[str, str]
+"""A table and one of its columns, or "" for the table itself."""
+
+
+def dotted_names(text: str) -> list[str]:
+    return _DOTTED.findall(re.sub(r'["`]', "", text))
+
+
+def all_names(schema: Schema) -> dict[str, tuple[str, str]]:
+    """Each `table` and `table.column` in lower case, with its real table and column."""
+    names = {f"{t.name}.{c.name}": (t.name, c.name) for t in schema.tables for c in t.columns}
+    names |= {table.name: (table.name, "") for table in schema.tables}
+    return {name.casefold(): place for name, place in names.items()}
+
+
+class HiddenNameFilter:
+    """It errs towards silence: "salaries" in a sentence counts as the hidden column `salary`."""
+
+    def __init__(self, visible: Schema, whole: Schema, hidden_from_all: Iterable[str]) -> None:
+        self._visible = all_names(visible)
+        hidden = [place for name, place in all_names(whole).items() if name not in self._visible]
+        for name in hidden_from_all:
+            table, _, column = name.rpartition(".")
+            hidden.append((table, column) if table else (name, ""))
+        self._hidden = {".".join(filter(None, place)).casefold() for place in hidden}
+        self._shown = {_phrase(c or t.rpartition(".")[2]) for t, c in self._visible.values()}
+        self._owners: dict[str, set[str]] = defaultdict(set)
+        for table, column in hidden:
+            bare = table.rpartition(".")[2]
+            self._owners[_phrase(column or bare)].add(_phrase(bare) if column else "")
+
+    def allows(self, text: str, table: str = "") -> bool:
+        """`table` is the one that the text describes."""
+        if not text:
+            return True
+        if any(name.casefold() in self._hidden for name in dotted_names(text)):
+            return False
+        if any(looks_secret(w) and _phrase(w) not in self._shown for w in re.findall(r"\w+", text)):
+            return False
+        said = _phrase(text)
+        subject = said + _phrase(table)
+        # A name that a visible column has too is the hidden one only beside its own table.
+        return not any(
+            name not in self._shown or any(owner in subject for owner in owners)
+            for name, owners in self._owners.items()
+            if name in said
+        )
+
+
+def _phrase(text: str) -> str:
+    return f" {' '.join(stems(text))} "
+
+
+@dataclass(frozen=True)
+class AnnotatedSchema:
+    """A schema with the descriptions, synonyms and definitions that its audience may see."""
+
+    schema: Schema
+    synonyms: Mapping[Place, tuple[str, ...]]
+    definitions: Mapping[str, Definition]
+    description: str
+
+
+def with_all_links(whole: Schema, context: SourceContext) -> Schema:
+    """Inferred once from the whole schema, so that hiding a table cannot redirect a join."""
+    if whole.dialect == "cypher":
+        return whole
+    links = dict.fromkeys([*whole.links, *_extra_links(whole, context)])
+    declared = replace(whole, links=tuple(links))
+    return replace(whole, links=declared.links + inferred_links(declared))
+
+
+def annotate(
+    visible: Schema, whole: Schema, context: SourceContext, name_filter: HiddenNameFilter
+) -> AnnotatedSchema:
+    names = all_names(visible)
+    notes = {names[n.casefold()]: note for n, note in _notes(context) if n.casefold() in names}
+    descriptions = {
+        place: one_line(note.description)
+        for place, note in notes.items()
+        if note.description and name_filter.allows(note.description, place[0])
+    }
+    added = (
+        link
+        for link in whole.links
+        if link.start_columns and all(name.casefold() in names for name in _columns_of(link))
+    )
+    return AnnotatedSchema(
+        schema=replace(
+            visible,
+            tables=tuple(_described(table, descriptions) for table in visible.tables),
+            links=tuple(dict.fromkeys([*visible.links, *added])),
+        ),
+        synonyms={
+            place: tuple(word for word in note.synonyms if name_filter.allows(word, place[0]))
+            for place, note in notes.items()
+        },
+        definitions={
+            term: definition
+            for term, definition in context.definitions.items()
+            if name_filter.allows(" ".join([term, definition.meaning, *definition.synonyms]))
+        },
+        description=context.description if name_filter.allows(context.description) else "",
+    )
+
+
+def stale_names(context: SourceContext, whole: Schema, visibility: Visibility) -> list[str]:
+    """Only names that the audience could see if they existed: a hidden one is never told."""
+    known = all_names(whole)
+    tables = [*context.tables, *(s.table for join in context.joins for s in join_sides(join))]
+    columns = [name for name, _ in _notes(context) if name not in context.tables]
+    for side in (side for join in context.joins for side in join_sides(join)):
+        columns += [f"{side.table}.{column}" for column in side.columns]
+    for verified in context.verified:
+        slots = [kind for kind in verified.slots.values() if kind not in SLOT_TYPES]
+        columns += slots
+        tables += [slot.rpartition(".")[0] for slot in slots]
+    for definition in context.definitions.values():
+        columns += dotted_names(definition.meaning)
+
+    stale = [
+        name for name in tables if name.casefold() not in known and visibility.sees_table(name)
+    ]
+    for name in columns:
+        table, _, column = name.rpartition(".")
+        is_gone = table.casefold() in known and name.casefold() not in known
+        if is_gone and visibility.sees_table(table) and visibility.sees_column(table, column):
+            stale.append(name)
+    return list(dict.fromkeys(stale))
+
+
+def _notes(context: SourceContext) -> Iterator[tuple[str, ColumnNotes]]:
+    for table, notes in context.tables.items():
+        yield table, notes
+        yield from ((f"{table}.{column}", note) for column, note in notes.columns.items())
+
+
+def _described(table: TableSchema, descriptions: Mapping[Place, str]) -> TableSchema:
+    columns = tuple(
+        replace(column, comment=text)
+        if (text := descriptions.get((table.name, column.name)))
+        else column
+        for column in table.columns
+    )
+    comment = descriptions.get((table.name, ""), table.comment)
+    return replace(table, columns=columns, comment=comment)
+
+
+def _columns_of(link: Link) -> list[str]:
+    starts = [f"{link.start}.{column}" for column in link.start_columns]
+    return starts + [f"{link.end}.{column}" for column in link.end_columns]
+
+
+def _extra_links(schema: Schema, context: SourceContext) -> Iterator[Link]:
+    names = all_names(schema)
+    for condition in context.joins:
+        try:
+            left, right = (
+                [names[f"{side.table}.{column}".casefold()] for column in side.columns]
+                for side in join_sides(condition)
+            )
+        except KeyError:
+            continue
+        # A link ends at the key, whichever side it was written on.
+        if _is_key(left, schema) and not _is_key(right, schema):
+            left, right = right, left
+        yield Link(left[0][0], right[0][0], tuple(c for _, c in left), tuple(c for _, c in right))
+
+
+def _is_key(places: list[Place], schema: Schema) -> bool:
+    table = schema.by_name[places[0][0]]
+    return {column for _, column in places} in map(set, (table.primary_key, *table.unique_keys))
+
+
+def used_definitions(question: str, definitions: Mapping[str, Definition]) -> dict[str, Definition]:
+    """With those that they build on, as "profit is revenue less cost" builds on two."""
+    asked = set(stems(question))
+    used = {
+        term: definition
+        for term, definition in definitions.items()
+        if any(_is_said(name, asked) for name in (term, *definition.synonyms))
+    }
+    pending = list(used.values())
+    while pending:
+        meaning = pending.pop().meaning
+        for term, definition in definitions.items():
+            if term not in used and re.search(
+                rf"(?i)(?<![\w.]){re.escape(term)}(?![\w.]\w)\b", meaning
+            ):
+                used[term] = definition
+                pending.append(definition)
+    return used
+
+
+def places_in(definition: Definition, names: Mapping[str, Place]) -> Iterator[Place]:
+    for name in dotted_names(definition.meaning) + re.findall(r"\w+", definition.meaning):
+        if name.casefold() in names:
+            yield names[name.casefold()]
+
+
+def _is_said(name: str, asked: set[str]) -> bool:
+    wanted = set(terms(name) or stems(name))
+    return bool(wanted) and wanted <= asked

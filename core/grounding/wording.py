@@ -1,0 +1,111 @@
+"""The wording of a verified question: when a message matches it, and when it is fit to save."""
+
+import re
+from collections.abc import Iterator
+from datetime import date, timedelta
+from functools import lru_cache
+
+from core.grounding.context_file import SLOT
+from core.types.errors import BadInput
+from core.types.text import fold
+from core.types.words import MONTHS
+
+# Any sign may change the meaning, as in O- or ¥, except punctuation and a word's hyphen.
+_TOKEN = re.compile(
+    r"(?:(?<!\w)[-.])?\d+(?:[.,]\d+)*|[^\W\d_]+|!=|(?<!\w)[-–]|[-–](?!\w)|(?<=\d)[-–](?=\d)"
+    r"""|[^\w\s.,;:!?¿¡…。、，？！'"`‘’“”„«»()\[\]—–-]"""
+)
+# A capital A, or one that nothing follows, is a grade or a class rather than an article.
+_FILLER = re.compile(r"(?:(?i:the|an|please)(?![^\W\d_])|a\s)")
+# Matching takes time that grows with a power of the length, and no wording is this long.
+_LONGEST_QUESTION = 400
+
+_FOLLOW_UP = re.compile(
+    r"^(and|but|only|just|now|also|same|instead|(what|how) about)\b|\b(those|these|them|instead)\b"
+    r"|^(wh\w+|how)( \w+){0,2} (is|are|was|were|do|does|did|has|have) "
+    r"(he|she|they|his|her|their)\b",
+    re.IGNORECASE,
+)
+_RELATIVE_TIME = re.compile(
+    r"\b(today|tonight|yesterday|tomorrow|ago|[wymq]td|to[ -]date|so far|now|currently|recent(ly)?"
+    r"|overdue|upcoming|(this|last|past|next|previous|prior|coming|current|since) (\w+ ){0,2}"
+    r"(minute|hour|morning|afternoon|evening|night|\w*day|week(end)?|month|quarter|year"
+    rf"|spring|summer|autumn|fall|winter|{'|'.join(MONTHS)})s?)\b",
+    re.IGNORECASE,
+)
+_PERSONAL = re.compile(r"\b(?:[Mm]y|mine|(?:did|do|have|am|was) I|(?:to|by) me)\b")
+_YEAR = re.compile(r"(?<![\w.])20\d\d(?!\d)")
+
+
+def plain(text: str) -> str:
+    """What is left of a text without case, accents, punctuation and articles."""
+    return " ".join(fold(token[0]) for token in _tokens(text))
+
+
+def slot_texts(wording: str, question: str) -> dict[str, str] | None:
+    """What the question has in the place of each slot, as typed, if all the rest is the same."""
+    if len(question) > _LONGEST_QUESTION:
+        return None
+    pattern, names = _pattern(wording)
+    tokens, folded = _read(question)
+    found = pattern.fullmatch(folded)
+    if found is None:
+        return None
+    texts = {}
+    for group, name in enumerate(names, start=1):
+        first, after = (found.string.count("\0", 0, edge) for edge in found.span(group))
+        # Up to the words on either side, so that a value keeps its own article and signs.
+        start = tokens[first - 1].end() if first else 0
+        end = tokens[after].start() if after < len(tokens) else len(question)
+        texts[name] = question[start:end].strip().rstrip("?!.,").strip(" :\"'“”‘’")
+    return texts
+
+
+def _tokens(text: str) -> Iterator[re.Match[str]]:
+    return (token for token in _TOKEN.finditer(text) if not _FILLER.match(text, token.start()))
+
+
+# One question is held against every wording in turn.
+@lru_cache(maxsize=1)
+def _read(question: str) -> tuple[list[re.Match[str]], str]:
+    tokens = list(_tokens(question))
+    return tokens, "".join(f"{fold(token[0])}\0" for token in tokens)
+
+
+@lru_cache(maxsize=10_000)
+def _pattern(wording: str) -> tuple[re.Pattern[str], list[str]]:
+    pieces = SLOT.split(wording)
+    literals = (
+        "".join(f"{re.escape(fold(token[0]))}\0" for token in _tokens(piece))
+        for piece in pieces[::2]
+    )
+    return re.compile("(.+?\0)".join(literals)), pieces[1::2]
+
+
+def check_fit_to_keep(question: str, query: str, command: str, today: date) -> None:
+    if not question or question.startswith("/"):
+        raise BadInput(
+            f"I kept nothing. Say which question this query answers: {command} as WORDING."
+        )
+    if "{" in question:
+        raise BadInput("A wording with {slots} belongs in the source's context file.")
+    if _FOLLOW_UP.search(question):
+        raise BadInput(
+            f"“{question}” depends on the question before it. "
+            f"Give it a wording that stands alone: {command} as WORDING."
+        )
+    if _PERSONAL.search(question):
+        raise BadInput(
+            f"“{question}” means something else to each person who asks it. "
+            f"Name whom it is about: {command} as WORDING."
+        )
+    relative = _RELATIVE_TIME.search(question)
+    # The model is told today's date, and writes it out for "late" or "active". Time zones differ.
+    days = [str(today + timedelta(days=shift)) for shift in (-1, 0, 1)]
+    dated = relative or any(day in query for day in days)
+    if dated and set(_YEAR.findall(query)) - set(_YEAR.findall(question)):
+        said = f"says “{relative[0]}”" if relative else "names no year"
+        raise BadInput(
+            f"The question {said}, but the query has a fixed date, so it would go "
+            f"stale. Give one that starts from the current date: {command} ```query```."
+        )

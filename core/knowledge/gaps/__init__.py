@@ -1,1 +1,0 @@
-"""Relations that a graph probably lacks, each with its evidence."""

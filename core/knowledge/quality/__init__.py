@@ -1,1 +1,0 @@
-"""Finds defects in a source or in the knowledge graph, and scores them."""

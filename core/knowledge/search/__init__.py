@@ -1,1 +1,0 @@
-"""Finding passages, facts and records."""

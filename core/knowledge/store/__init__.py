@@ -1,1 +1,0 @@
-"""The knowledge graph in Neo4j or the embedded graph. Only fixed statements run on it."""

@@ -1,0 +1,239 @@
+"""OpenAI, Ollama and any compatible endpoint: chat and embeddings, through langchain-openai."""
+
+import asyncio
+import json
+import re
+from collections.abc import Sequence
+from datetime import date
+from functools import cache
+
+import httpx2
+import openai
+from langchain_openai import ChatOpenAI, OpenAIEmbeddings
+from pydantic import SecretStr
+
+from core.models.chat import Completion, Message, Shutdown, answer_in, estimated_tokens
+from core.models.embeddings import Vectors, unit_rows
+from core.types.errors import IncompleteReply, ModelError
+from core.types.options import DEFAULT_MODEL, ModelEndpoint, ModelOptions
+from core.types.text import printable, shorten
+
+_PING_SECONDS = 10
+_UNLISTED = (400, 403, 404, 405, 501)
+# Compatible servers have their own words for these. Any other reason is a failure.
+_FINISHED = ("", "stop", "eos", "eos_token", "end_turn", "stop_sequence", "complete", "tool_calls")
+_CUT_OFF = ("length", "max_tokens", "model_length")
+_NO_CREDIT = re.compile(
+    r"insufficient[_ ](quota|credit|balance)|credit[_ ]balance|spend_limit", re.I
+)
+_BAD_KEY = re.compile(
+    r"(invalid|incorrect)[_ ]api[_ ]key|api[_ ]key.{0,10}(not.|in)valid|valid api key", re.I
+)
+# Loading them takes a tenth of a second, and langchain builds a blocking client as well.
+_certificates = cache(httpx2.create_ssl_context)
+
+_TEXT_CHARACTERS = 8_000
+
+
+class OpenAIChat:
+    """A `ChatModel` that speaks the chat completions API."""
+
+    def __init__(self, endpoint: ModelEndpoint, options: ModelOptions, seconds: float) -> None:
+        self._endpoint = endpoint
+        self._seconds = seconds
+        temperature = options.temperature
+        # Many hosted models refuse any temperature, and Ollama would take none as 1.
+        if temperature is None and endpoint.ollama:
+            temperature = 0
+        default_effort = "none" if endpoint.model == DEFAULT_MODEL else None
+        # aiohttp takes less CPU for each call. It reports a dropped connection as a timeout, so
+        # only our own deadline counts as one.
+        self._http = openai.DefaultAioHttpClient(verify=_certificates())
+        self._client = ChatOpenAI(
+            model=endpoint.model,
+            base_url=endpoint.base_url,
+            # The SDK insists on a key, which local servers ignore.
+            api_key=SecretStr(endpoint.api_key or "unused"),
+            temperature=temperature,
+            reasoning_effort=options.reasoning_effort or default_effort,
+            timeout=seconds,
+            max_completion_tokens=options.output_tokens,
+            # Ollama reads only the older name of that cap, which OpenAI may refuse.
+            extra_body={"max_tokens": options.output_tokens} if endpoint.ollama else None,
+            use_responses_api=False,
+            http_client=openai.DefaultHttpxClient(verify=_certificates()),
+            http_async_client=self._http,
+        )
+
+    async def complete(self, messages: Sequence[Message]) -> Completion:
+        try:
+            # The SDK's timeout is for each try; this one covers its retries too.
+            async with asyncio.timeout(self._seconds):
+                reply = await self._client.ainvoke(messages)
+        except TimeoutError as error:
+            raise IncompleteReply(
+                f"The model timed out after {self._seconds:g} s. "
+                "Try again, or have an admin raise limits.model_seconds."
+            ) from error
+        except openai.OpenAIError as error:
+            raise self._failure(error) from error
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            # langchain raises these when a 200 response is not a chat completion, and passes an
+            # `error` body on as the argument.
+            body = error.args[0] if error.args else None
+            if isinstance(body, dict):
+                code = str(body.get("code"))
+                raise ModelError(
+                    self._advice(int(code) if code.isdecimal() else 0, body)
+                ) from error
+            raise ModelError(
+                f"The model's endpoint sent no chat completion. Check {self._endpoint.url_setting}."
+            ) from error
+        reason = str(reply.response_metadata.get("finish_reason") or "").casefold()
+        if reply.additional_kwargs.get("refusal") or reason == "refusal":
+            raise IncompleteReply("The model refused to answer that. Try other words.")
+        if reason not in _FINISHED + _CUT_OFF:
+            advice = "Try other words." if reason == "content_filter" else "Try again."
+            raise IncompleteReply(
+                f"The model's provider cut the answer short ({shorten(reason, 40)}), "
+                f"so I did not use it. {advice}"
+            )
+        usage = reply.usage_metadata
+        sent = sum(len(text) for _, text in messages)
+        return Completion(
+            # A lone surrogate could be neither sent nor stored.
+            text=answer_in(reply.text.encode(errors="replace").decode()),
+            input_tokens=usage["input_tokens"] if usage else estimated_tokens(sent),
+            output_tokens=usage["output_tokens"] if usage else estimated_tokens(len(reply.text)),
+            cut_off=reason in _CUT_OFF,
+        )
+
+    async def ping(self) -> Shutdown | None:
+        try:
+            async with asyncio.timeout(_PING_SECONDS):
+                return await self._announced_shutdown()
+        except TimeoutError as error:
+            raise ModelError(
+                f"Its server did not answer within {_PING_SECONDS} s. "
+                f"Check {self._endpoint.url_setting}, and that no firewall is in the way."
+            ) from error
+        except openai.OpenAIError as error:
+            # A server may not list its models, or not to this key, and still answer questions.
+            if getattr(error, "status_code", None) in _UNLISTED:
+                return None
+            raise self._failure(error) from error
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    async def _announced_shutdown(self) -> Shutdown | None:
+        client = self._client.root_async_client.with_options(max_retries=0, timeout=None)
+        model = self._endpoint.model
+        try:
+            listing = await client.models.with_raw_response.list()
+        except openai.AuthenticationError:
+            # A key may be good for chat alone. An empty chat then fails with 400, for free.
+            await client.chat.completions.create(model=model, messages=[])
+            return None
+        try:
+            [entry] = (m for m in json.loads(listing.text)["data"] if m["id"] == model)
+            return Shutdown(model, date.fromisoformat(entry["shutdown_date"][:10]))
+        except (LookupError, TypeError, ValueError):
+            return None
+
+    def _failure(self, error: openai.OpenAIError) -> ModelError:
+        if isinstance(error, openai.APIConnectionError):
+            return ModelError(
+                "The model cannot be reached. "
+                f"Check that its server is running, and check {self._endpoint.url_setting}."
+            )
+        body = getattr(error, "body", None)
+        status = getattr(error, "status_code", 0)
+        return ModelError(
+            self._advice(status, body if isinstance(body, dict) else {"message": error})
+        )
+
+    def _advice(self, status: int, body: dict[str, object]) -> str:
+        """Providers disagree on statuses, so the body's own words come first."""
+        model = self._endpoint.model
+        said = " ".join(str(body.get(key)) for key in ("type", "code", "message"))
+        if status == 402 or _NO_CREDIT.search(said):
+            return (
+                "The model account has run out of credit, or has reached its spending limit. "
+                "An admin needs to raise it with the provider."
+            )
+        if status == 401 or _BAD_KEY.search(said):
+            return f"The endpoint rejects the API key for {model}. Check OPENAI_API_KEY."
+        cause = printable(shorten(str(body.get("message", body)), 200)).rstrip(".")
+        if status == 403:
+            return (
+                f"This account has no access to {model} ({cause}). An admin can allow it with "
+                "the provider, or name another model in OPENAI_MODEL."
+            )
+        if status == 404 and self._endpoint.ollama:
+            return f"Ollama has no model {model}. Run: ollama pull {model}"
+        if status == 404:
+            return (
+                f"The endpoint has no model {model} for this account, or it has been shut down. "
+                "Check OPENAI_MODEL and OPENAI_BASE_URL."
+            )
+        if status == 429:
+            return "The model's rate limit is reached (429). Try again in a minute."
+        if status >= 500:
+            return f"The model's server failed ({status}). Try again in a minute."
+        return f"The model's endpoint rejected the request: {cause}. Check the model's settings."
+
+
+class RemoteEmbedder:
+    """An embedding model on the chat model's endpoint."""
+
+    def __init__(
+        self, endpoint: ModelEndpoint, model: str, dimensions: int | None, seconds: float
+    ) -> None:
+        self._model = model
+        self._dimensions = dimensions
+        self._seconds = seconds
+        self._http = openai.DefaultAsyncHttpxClient()
+        self._client = OpenAIEmbeddings(
+            model=model,
+            dimensions=dimensions,
+            openai_api_base=endpoint.base_url,
+            # The SDK insists on a key, which local servers ignore.
+            openai_api_key=SecretStr(endpoint.api_key or "unused"),
+            request_timeout=seconds,
+            # Otherwise it sends OpenAI's token ids, which mean nothing to other models.
+            check_embedding_ctx_length=False,
+            http_async_client=self._http,
+        )
+
+    @property
+    def name(self) -> str:
+        return f"{self._model}/{self._dimensions}" if self._dimensions else self._model
+
+    async def embed(self, texts: Sequence[str]) -> Vectors:
+        # OpenAI refuses an empty text.
+        sent = [printable(text[:_TEXT_CHARACTERS]) or " " for text in texts]
+        try:
+            # The SDK's timeout is for each try; this one covers its retries too.
+            async with asyncio.timeout(self._seconds):
+                vectors = unit_rows(await self._client.aembed_documents(sent))
+        except (TimeoutError, openai.APITimeoutError) as error:
+            raise self._failure(f"timed out after {self._seconds:g} s") from error
+        except openai.APIStatusError as error:
+            raise self._failure(f"is refused by its endpoint ({error.status_code})") from error
+        except openai.OpenAIError as error:
+            raise self._failure("cannot be reached") from error
+        except (AttributeError, LookupError, TypeError, ValueError) as error:
+            # langchain raises these when a 200 response holds no embeddings.
+            raise self._failure("sent no vectors") from error
+        if len(vectors) != len(texts):
+            raise self._failure("sent the wrong number of vectors")
+        return vectors
+
+    async def close(self) -> None:
+        await self._http.aclose()
+
+    def _failure(self, cause: str) -> ModelError:
+        return ModelError(
+            f"The embedding model {self._model} {cause}. Check EMBEDDING_MODEL and the endpoint."
+        )

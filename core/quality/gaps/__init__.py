@@ -1,0 +1,1 @@
+"""Proposes the relations that a graph probably lacks."""

@@ -1,0 +1,139 @@
+"""What a SQL engine is to the rest of the product. `engines/` has one folder for each."""
+
+import re
+import string
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from functools import cached_property
+from importlib import import_module
+from importlib.resources import files
+from typing import Any, Literal
+
+from sqlalchemy import URL
+
+from core.types.schema import Dialect
+
+_ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
+# The servers take every character outside ASCII for a letter. Wide spaces are left out here
+# because the lexer turns them into plain ones.
+WIDE_LETTER = r"[^\x00-\x9f\s]"
+PLAIN_STRING = r"'(?:[^']|'')*+'"
+DOUBLE_QUOTED = r'"(?:[^"]|"")*+"'
+BACKTICKED = r"`(?:[^`]|``)*+`"
+DATE_PARTS = {"year": "%Y", "month": "%m", "day": "%d", "hour": "%H", "minute": "%M"}
+"""With the code that strftime has for each."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Regexes:
+    """How a dialect uses regular expressions. Each field is a format string."""
+
+    matches: str
+    replaced: str
+    """It keeps the first group of each match, and puts `mask` after it."""
+    character: str = r"\u{:04x}"
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Engine:
+    """One kind of SQL database, as data. docs/extending.md works through adding one.
+
+    Its folder under `engines/` is named like it, and also holds:
+
+    - `runner.py`, whose `open_runner(url, limits, failures)` gives a `SqlRunner`;
+    - `catalog.py`, with `read_catalog(fetch)` and `read_account(fetch)`;
+    - `functions.txt`, the functions that a query may call, and `reserved.txt`.
+
+    The runner must pin any session setting that would change the lexical rules given here.
+    """
+
+    name: Dialect
+    """sqlglot's name for the dialect."""
+    title: str
+    """What people, and the model, call it."""
+    schemes: tuple[str, ...]
+    """What its URLs start with."""
+    location: Literal["server", "database", "file"] = "server"
+    """What a URL must name."""
+    shapes_query: str
+    """Gives a table's name and one fact about it in each row. `{among}` limits the names."""
+    sizes_query: str = ""
+    """Gives each table's name and the server's estimate of its rows."""
+    own_zone_query: str = ""
+    """Gives the session's time zone. Without one, that is UTC."""
+    regexes: Regexes
+    equivalents: Mapping[tuple[str, int], str] = field(default_factory=dict)
+    """Exact translations of other dialects' functions, by name and number of arguments.
+
+    `_0` and `_1` stand for the arguments. CONCAT, LEN and RANDOM are left out, because their
+    meaning differs between the dialects that have them.
+    """
+    backslash_escapes: bool = False
+    quote: str
+    string: str
+    quoted_name: str
+    line_comment: str
+    symbols: str
+    placeholder: str
+    """How the driver marks a parameter; a format with `name` and `number`."""
+    percent: str = "%"
+    """How the driver wants a percent sign written beside parameters."""
+    harmful_functions: str
+    system_tables: str = "(?!)"
+    """The catalogs that answer to a name with no schema in front."""
+    dummy_table: str | None = None
+    padding_functions: tuple[tuple[str, int], ...] = ()
+    """With the place of their count, where a search in long text outlasts deadline and cancel."""
+    nested_comments: bool = False
+    executable_comments: bool = False
+    leading_digits: bool = False
+    quotes_keep_case: bool = False
+    name_bytes: int | None = None
+    """The length to which the server silently cuts a name."""
+    strings_as_names: bool = False
+    in_takes_table: bool = False
+    always_recursive: bool = False
+    loose_cte_scope: bool = False
+    """Whether versions and settings disagree on when a WITH name hides a table."""
+    groups_by_key: bool = False
+    """Whether grouping by a primary key covers a table's columns, but not a subquery's."""
+    row_ids: frozenset[str] = frozenset()
+
+    def key(self, name: str, quoted: bool = True) -> str:
+        """The form in which two names are equal if the server takes them for the same."""
+        if not (quoted and self.quotes_keep_case):
+            name = name.lower() if name.isascii() else name.translate(_ASCII_LOWER)
+        if self.name_bytes:
+            name = name.encode()[: self.name_bytes].decode(errors="ignore")
+        return name
+
+    def is_harmful(self, function: str) -> bool:
+        return bool(re.fullmatch(self.harmful_functions, function, re.IGNORECASE))
+
+    def is_system_table(self, table: str) -> bool:
+        return bool(re.fullmatch(self.system_tables, table, re.IGNORECASE))
+
+    @cached_property
+    def functions(self) -> frozenset[str]:
+        return read_words("words/functions") | read_words(f"engines/{self.name}/functions")
+
+    @cached_property
+    def reserved(self) -> frozenset[str]:
+        return read_words(f"engines/{self.name}/reserved")
+
+    def module(self, name: Literal["catalog", "runner"]) -> Any:
+        """Imported on first use: each driver is slow to load, and most teams use only one."""
+        return import_module(f"{__package__}.engines.{self.name}.{name}")
+
+
+def read_words(name: str) -> frozenset[str]:
+    text = files(__package__).joinpath(f"{name}.txt").read_text(encoding="utf-8")
+    return frozenset(re.sub("#.*", "", text).split())
+
+
+@dataclass(frozen=True)
+class Address:
+    """Where a SQL source is, and which engine it is."""
+
+    engine: Engine
+    url: URL

@@ -1,0 +1,49 @@
+"""MySQL and MariaDB: the dialect, as data."""
+
+from core.sources.sql.engine import (
+    BACKTICKED,
+    Engine,
+    Regexes,
+)
+
+ENGINE = Engine(
+    name="mysql",
+    title="MySQL",
+    schemes=("mysql", "mariadb"),
+    location="database",
+    backslash_escapes=True,
+    own_zone_query="SELECT IF(@@time_zone = 'SYSTEM' AND @@system_time_zone = 'UTC', '+00:00', "
+    "@@time_zone)",
+    quote="`",
+    string=r"""'(?:[^'\\]|\\.|'')*+'|"(?:[^"\\]|\\.|"")*+\"""",
+    quoted_name=BACKTICKED,
+    line_comment=r"(?:\#|--(?=[\x00-\x20\x7f]|\Z))[^\n]*",
+    symbols="(),.;+-*/%<>=!~^&|",
+    placeholder="%({name})s",
+    percent="%%",
+    harmful_functions=r"load_file|sleep|benchmark|(get|release)_(all_)?locks?|(next|set)val|sys_.*",
+    dummy_table="dual",
+    padding_functions=(("repeat", 1), ("lpad", 1), ("rpad", 1), ("space", 0)),
+    executable_comments=True,
+    leading_digits=True,
+    loose_cte_scope=True,
+    row_ids=frozenset({"_rowid"}),
+    regexes=Regexes(
+        matches="{text} REGEXP {pattern}",
+        replaced="REGEXP_REPLACE({text}, {pattern}, "
+        r"IF(VERSION() LIKE '%MariaDB%', '\\1{mask}', '$1{mask}'))",
+        character=r"\x{{{:x}}}",
+    ),
+    equivalents={
+        ("getdate", 0): "CURRENT_TIMESTAMP",
+    },
+    shapes_query="""
+        SELECT table_name, column_name, ordinal_position, column_type, generation_expression
+        FROM information_schema.columns WHERE table_schema = DATABASE() AND table_name {among}
+        UNION ALL
+        SELECT table_name, NULL, NULL, NULL, view_definition
+        FROM information_schema.views WHERE table_schema = DATABASE() AND table_name {among}""",
+    sizes_query="""
+        SELECT table_name, table_rows FROM information_schema.tables
+        WHERE table_schema = DATABASE() AND table_rows IS NOT NULL""",
+)

@@ -1,0 +1,45 @@
+"""SQLite: the dialect, as data."""
+
+from core.sources.sql.engine import (
+    BACKTICKED,
+    DATE_PARTS,
+    DOUBLE_QUOTED,
+    PLAIN_STRING,
+    Engine,
+    Regexes,
+)
+
+ENGINE = Engine(
+    name="sqlite",
+    title="SQLite",
+    schemes=("sqlite",),
+    location="file",
+    quote='"',
+    string=PLAIN_STRING,
+    quoted_name=rf"{DOUBLE_QUOTED}|{BACKTICKED}|\[[^\]]*+\]",
+    line_comment=r"--[^\n]*",
+    symbols="(),.;+-*/%<>=!~&|",
+    placeholder=":{name}",
+    harmful_functions=r"load_extension|(read|write)file|fts3_tokenizer",
+    system_tables=r"(sqlite|pragma)_.*|dbstat",
+    strings_as_names=True,
+    in_takes_table=True,
+    always_recursive=True,
+    row_ids=frozenset({"rowid", "_rowid_", "oid"}),
+    # SQLite has none of its own, so the runner adds these two.
+    regexes=Regexes(
+        matches="threadquery_matches({text}, {pattern})",
+        replaced=r"threadquery_replace({text}, {pattern}, '\1{mask}')",
+    ),
+    equivalents={
+        **{(p, 1): f"CAST(strftime('{code}', _0) AS INTEGER)" for p, code in DATE_PARTS.items()},
+        ("now", 0): "CURRENT_TIMESTAMP",
+        ("getdate", 0): "CURRENT_TIMESTAMP",
+        ("curdate", 0): "CURRENT_DATE",
+        ("datediff", 2): "CAST(julianday(date(_0)) - julianday(date(_1)) AS INTEGER)",
+        ("char_length", 1): "length(_0)",
+        ("nvl", 2): "COALESCE(_0, _1)",
+    },
+    shapes_query="""
+        SELECT name, sql FROM sqlite_master WHERE type IN ('table', 'view') AND name {among}""",
+)

@@ -1,0 +1,116 @@
+"""What an adapter hands to the core."""
+
+from collections.abc import Awaitable, Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Literal
+from uuid import uuid4
+
+
+@dataclass(frozen=True)
+class Platform:
+    """A place where people ask. Its name starts each of its ids, as in `name:C012AB3CD`."""
+
+    name: str
+    id_pattern: str = ".+"
+    """What follows the colon. It keeps a channel's name out of a rule, where it would not apply."""
+    is_chat: bool = True
+    """It has channels and direct messages, in which the bot can post unprompted."""
+    callers_choose_names: bool = False
+    """Then even an admin there reaches no other platform's runs and schedules."""
+
+
+@dataclass(frozen=True)
+class Attachment:
+    """A file that came with a message."""
+
+    name: str
+    size: int
+    """In bytes, as the platform states it."""
+    location: str = field(repr=False)
+    """The adapter's own note of where to fetch it."""
+    problem: str = ""
+    """Why it cannot be fetched, if that is known already."""
+
+
+Download = Callable[[Attachment, int], Awaitable[bytes]]
+"""Fetches at most so many bytes, or raises `BadInput` with the file's name and the cause."""
+
+
+Action = Literal["steps", "chart", "csv", "good", "bad", "schedule", "delete", "choice"]
+
+
+@dataclass(frozen=True)
+class Press:
+    """A button under the reply of a run."""
+
+    action: Action
+    run_id: str
+    text: str = ""
+    """What was typed in its dialog or, for a choice, the option's number from 1."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    """One message from one person. Every id reads `platform:id`, such as `slack:C012AB3CD`."""
+
+    text: str
+    channel: str
+    """Where memory and access rules apply. A direct message's channel is the person's own id."""
+    user: str
+    thread: str | None = None
+    parent_channel: str | None = None
+    """Its rules apply too: a private thread has its own memory, but is no way around them."""
+    source: str | None = None
+    """A source that the asker named outside the text."""
+    options: Mapping[str, str] = field(default_factory=dict)
+    """A command's options, if they were given outside the text. A switch's value is empty."""
+    attachments: tuple[Attachment, ...] = ()
+    press: Press | None = None
+    """With it, `text` is empty."""
+    unmentioned: bool = False
+    """Said in a thread that the bot is part of, without a mention."""
+    unprompted: bool = False
+    """Nobody is waiting for it: its reply is a new message in the channel, with no progress."""
+    delayed: bool = False
+    """It has waited long, or was tried before, so that it says nothing of its asker's pace."""
+    id: str = field(default_factory=lambda: uuid4().hex)
+    """The same for every delivery of one message, so that it is answered once."""
+
+    roles: tuple[str, ...] = ()
+    servers: tuple[str, ...] | None = None
+    """Where a platform has servers: the one asked in, or those that the asker shares with us."""
+    outside_user: bool = False
+    """The asker is a guest, belongs to another organisation, or is `unidentified`."""
+    unidentified: bool = False
+    """The platform did not say whether the asker is a member of the workspace."""
+    shared_channel: bool = False
+    """People of another organisation read this channel."""
+    guests_read: bool = False
+    """A guest can read this channel, or the platform did not say who can."""
+    takes_posts: bool = True
+    """False where the channel holds only threads, as a forum does."""
+    operator: bool = False
+    """The asker is at the shell, and so can read the settings and their credentials anyway."""
+
+    command_prefix: str = "/"
+    """What a person types here in front of a command's name."""
+    reply_to: Mapping[str, str] = field(default_factory=dict, repr=False)
+    """The adapter's own note of where the reply goes. Plain text, so that a queue can store it."""
+
+    @property
+    def platform(self) -> str:
+        return self.channel.partition(":")[0]
+
+    @property
+    def is_ephemeral(self) -> bool:
+        """A button that is answered to its presser alone, and not as a turn of the conversation."""
+        return self.press is not None and self.press.action != "choice"
+
+    @property
+    def direct(self) -> bool:
+        return self.channel == self.user
+
+    @property
+    def has_outsiders(self) -> bool:
+        """Whether the asker, or anyone who reads the channel, may be no member of the workspace."""
+        return self.outside_user or self.shared_channel or self.guests_read

@@ -1,0 +1,100 @@
+"""The adapter on the real SDK, with a queue that only records, or with the real application."""
+
+from contextlib import AsyncExitStack
+from datetime import UTC, datetime
+from types import SimpleNamespace
+
+import pytest
+
+from bot.adapters.slack.adapter import SlackAdapter
+from bot.app.settings import load_settings
+from bot.app.wiring import open_app
+from bot.queue.follow_ups import ThreadFollowUps
+
+
+class Notes(dict):
+    async def put(self, key, value, seconds):
+        self[key] = value
+
+    async def get(self, key):
+        return super().get(key)
+
+
+class Inbox(list):
+    def __init__(self):
+        self.follow_ups = ThreadFollowUps(Notes())
+
+    async def submit(self, request):
+        self.append(request)
+        return True
+
+
+@pytest.fixture
+def inbox():
+    return Inbox()
+
+
+@pytest.fixture
+async def connect(slack, inbox, tmp_path):
+    async with AsyncExitStack() as stack:
+
+        async def connect(**variables):
+            settings = load_settings({**slack.environment(), **variables}, tmp_path)
+            adapter = SlackAdapter(settings.slack, inbox)
+            stack.push_async_callback(adapter.close)
+            await adapter.log_in()
+            await adapter.start()
+            return adapter
+
+        yield connect
+
+
+@pytest.fixture
+async def adapter(connect):
+    return await connect()
+
+
+@pytest.fixture
+def translate(slack, inbox, adapter):
+    async def translate(payload):
+        inbox.clear()
+        await slack.push(payload)
+        return inbox[0] if inbox else None
+
+    return translate
+
+
+@pytest.fixture
+async def bot(slack, model, make_settings):
+    """Gives `await ask(payload)`, which returns the last message once the reply is delivered.
+
+    Starting the bot again stops the one before it.
+    """
+    async with AsyncExitStack() as stack:
+
+        async def start_bot(toml="", *, with_model=True, **variables):
+            await stack.aclose()
+            await slack.until(lambda: not slack.sockets)
+            clock = SimpleNamespace(now=datetime.now(UTC))
+            settings = make_settings(
+                toml, model=model if with_model else None, **slack.environment(), **variables
+            )
+            app = await stack.enter_async_context(open_app(settings, lambda: clock.now))
+            adapter = SlackAdapter(settings.slack, app.queue)
+            stack.push_async_callback(adapter.close)
+            await adapter.log_in()
+            app.queue.register(adapter.platform, adapter.sender)
+            stack.push_async_callback(app.queue.stop)
+            await adapter.start()
+
+            async def ask(payload):
+                await slack.push(payload)
+                await app.queue.drain()
+                return slack.messages[-1]
+
+            ask.drain, ask.app, ask.adapter, ask.clock = app.queue.drain, app, adapter, clock
+            return ask
+
+        yield start_bot
+        for held in model.held:
+            held.release.set()
