@@ -1,1 +1,1 @@
-"""The process and its edges."""
+"""The process: its command line, its settings, the queue, and an adapter for each platform."""

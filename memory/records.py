@@ -247,7 +247,7 @@ class RequestProgress(Record):
 
 
 class Receipts(Record):
-    """Where a reply went, in its outlet's own words."""
+    """The messages and files of one reply, as its sender noted them for deleting."""
 
     version: Literal[1] = 1
     notes: tuple[str, ...]

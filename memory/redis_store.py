@@ -160,7 +160,6 @@ def _milliseconds(seconds: float) -> int:
 class RedisFacts:
     """Each is None if the server does not tell."""
 
-    version: tuple[int, ...] | None
     append_only: bool | None
     eviction_policy: str | None
     is_cluster: bool | None = None
@@ -175,9 +174,7 @@ async def redis_facts(url: str) -> RedisFacts:
             told = await redis.info()
     except RedisError:
         told = {}
-    numbers = str(told.get("redis_version", "")).split(".")
     return RedisFacts(
-        version=tuple(int(number) for number in numbers if number.isdecimal()) or None,
         append_only=bool(told["aof_enabled"]) if "aof_enabled" in told else None,
         eviction_policy=told.get("maxmemory_policy"),
         is_cluster=bool(told["cluster_enabled"]) if "cluster_enabled" in told else None,

@@ -1,7 +1,10 @@
 """Nothing that a user can set or type goes undocumented."""
 
 import re
+import sys
 from pathlib import Path
+from textwrap import dedent
+from types import ModuleType
 
 import pytest
 
@@ -9,6 +12,7 @@ from bot.app.config_file import ConfigFile, HttpOptions, SourceSettings, Standin
 from bot.app.environment import Environment
 from bot.cli.main import build_parser
 from bot.queue.metrics import Metrics
+from core.checks import registry
 from core.types.access import ChannelRule
 from core.types.options import HealthOptions, KnowledgeOptions, Limits, ModelOptions
 
@@ -55,3 +59,18 @@ def test_every_metric_is_documented():
 def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\((?!http|#)([^)#]+)", page.read_text(encoding="utf-8"))
     assert [target for target in targets if not (page.parent / target).exists()] == []
+
+
+async def test_the_worked_check_finds_what_its_page_says(start, shop_url, monkeypatch):
+    page = (ROOT / "docs/extending.md").read_text(encoding="utf-8")
+    module = ModuleType("core.checks.sql.unordered_limit")
+    exec(dedent(re.search(r"```python\n(.*?)```", page, re.S)[1]), module.__dict__)
+    monkeypatch.setitem(sys.modules, module.__name__, module)
+    monkeypatch.setattr(registry, "MODULES", [*registry.MODULES, "sql.unordered_limit"])
+    ask = await start(DATABASE_URL=shop_url)
+
+    cut = await ask("/query SELECT name FROM customer LIMIT 2")
+    whole = await ask("/query SELECT name FROM customer LIMIT 9")
+
+    assert [warning.kind for warning in cut.run.warnings] == ["unordered-limit"]
+    assert whole.run.warnings == ()

@@ -211,7 +211,7 @@ def save_files(reply: Reply, run_id: str, folder: Path) -> SavedFile:
     except OSError as error:
         failure = (
             f"A file could not be saved in {folder}: {error.strerror}. "
-            "Mend that, or set THREADQUERY_HOME to another folder, and ask again."
+            "Fix that, or set THREADQUERY_HOME to another folder, and ask again."
         )
         return SavedFile(tuple(paths), failure)
     if paths:

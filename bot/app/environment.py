@@ -145,17 +145,17 @@ def read_variables(process: Mapping[str, str], dotenv: Path) -> dict[str, str]:
     """The process's variables over those of `.env`. An empty one counts as unset."""
     variables: dict[str, str] = {}
     for line in parse_stream(io.StringIO(read_text(dotenv))) if dotenv.is_file() else ():
-        if mend := _mend_for(line):
+        if advice := _advice_for(line):
             written = line.original.string
             number = line.original.line + written.count("\n", 0, -len(written.lstrip()))
-            raise SettingsError(f"{dotenv}, line {number}: {mend}.")
+            raise SettingsError(f"{dotenv}, line {number}: {advice}.")
         # The blank lines of .env.example must not undo what was pasted above them.
         if line.key and line.value:
             variables[line.key] = line.value
     return {name: value for name, value in {**variables, **process}.items() if value}
 
 
-def _mend_for(line: Binding) -> str:
+def _advice_for(line: Binding) -> str:
     """Empty for a line that means what it seems to."""
     if line.error or (line.key and line.value is None):
         return "write it as NAME=value"

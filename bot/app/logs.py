@@ -9,9 +9,7 @@ from core.types.errors import Redactor
 from core.types.text import printable
 
 # At lower levels these repeat queries, addresses or whole payloads.
-_TALKATIVE = ("discord", "httpx", "httpx2", "neo4j", "openai", "slack_bolt", "slack_sdk")
-# These warn of what we report ourselves.
-_ALARMIST = ("docket", "sqlglot")
+_VERBOSE_LIBRARIES = ("discord", "httpx", "httpx2", "neo4j", "openai", "slack_bolt", "slack_sdk")
 
 
 class RedactingFormatter(logging.Formatter):
@@ -50,6 +48,7 @@ def start_logging(
     handler.setFormatter(formatter)
     logging.basicConfig(level=level, handlers=[handler], force=True)
     logging.captureWarnings(True)
-    for names, floor in ((_TALKATIVE, logging.WARNING), (_ALARMIST, logging.ERROR)):
-        for name in names:
-            logging.getLogger(name).setLevel(floor)
+    for name in _VERBOSE_LIBRARIES:
+        logging.getLogger(name).setLevel(logging.WARNING)
+    # It warns of what we report ourselves.
+    logging.getLogger("sqlglot").setLevel(logging.ERROR)

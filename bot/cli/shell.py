@@ -46,8 +46,8 @@ async def load_northwind(settings: Settings, folder: Path, into: str | None) -> 
             await embedded.close()
         where = "the embedded graph, as the source northwind"
     counts = ", ".join(f"{count:,} {name}" for name, count in graph.counts().items())
-    mended = f"\nRejoined {counted(graph.rejoined, 'row')} that an unquoted comma had split."
-    return f"Northwind is in {where}: {counts}.{mended if graph.rejoined else ''}"
+    rejoined = f"\nRejoined {counted(graph.rejoined, 'row')} that an unquoted comma had split."
+    return f"Northwind is in {where}: {counts}.{rejoined if graph.rejoined else ''}"
 
 
 def _target(settings: Settings, url: str) -> BoltAddress:

@@ -1,1 +1,1 @@
-"""The parts of the queue: the store keeps each request and its place, and docket hands it out."""
+"""The queue: `submit` stores a request, `work` takes it, `job` runs it and `deliver` replies."""

@@ -27,28 +27,29 @@ class ThreadFollowUps:
         self._store = store
         # For while the store is down.
         self._known: TTLCache[str, str] = TTLCache(maxsize=1_000, ttl=_OPEN_SECONDS)
-        self._giving: set[asyncio.Task[None]] = set()
+        self._writes: set[asyncio.Task[None]] = set()
 
-    async def give(self, thread: str, user: str) -> None:
+    async def open(self, thread: str, user: str) -> None:
+        """Note that the bot is now talking with this person there."""
         self._known[thread] = user
         with suppress(StoreUnavailable):
             await self._store.put(key("floor", thread), user, _OPEN_SECONDS)
 
-    def give_soon(self, thread: str, user: str) -> None:
-        """Without holding up an acknowledgement."""
-        giving = asyncio.create_task(self.give(thread, user))
-        self._giving.add(giving)
-        giving.add_done_callback(self._giving.discard)
+    def open_soon(self, thread: str, user: str) -> None:
+        """Like `open`, but in the background, so that it delays no acknowledgement."""
+        write = asyncio.create_task(self.open(thread, user))
+        self._writes.add(write)
+        write.add_done_callback(self._writes.discard)
 
-    async def settle(self) -> None:
-        if self._giving:
-            await asyncio.wait(self._giving)
+    async def flush(self) -> None:
+        if self._writes:
+            await asyncio.wait(self._writes)
 
     async def close(self, thread: str) -> None:
-        await self.give(thread, _CLOSED)
+        await self.open(thread, _CLOSED)
 
-    async def holder(self, thread: str) -> str | None:
-        await self.settle()
+    async def partner(self, thread: str) -> str | None:
+        await self.flush()
         with suppress(StoreUnavailable):
             return await self._store.get(key("floor", thread)) or None
         return self._known.get(thread) or None
@@ -58,10 +59,10 @@ class ThreadFollowUps:
 
         `to_others` says that it mentions, or replies to, someone else.
         """
-        holder, text = await self.holder(thread), text.strip()
-        if holder is None or (not to_others and _ACKNOWLEDGEMENT.fullmatch(text)):
+        partner, text = await self.partner(thread), text.strip()
+        if partner is None or (not to_others and _ACKNOWLEDGEMENT.fullmatch(text)):
             return False
-        if not to_others and (user == holder or text.endswith("?") or _CARRIES_ON.match(text)):
+        if not to_others and (user == partner or text.endswith("?") or _CARRIES_ON.match(text)):
             return True
         await self.close(thread)
         return False

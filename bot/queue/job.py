@@ -20,7 +20,7 @@ logger = logging.getLogger(__name__)
 
 
 class ProgressForwarder:
-    """News that is overtaken while an earlier piece is being shown is dropped."""
+    """Shows a run's progress without holding the run up. Only the newest update waits."""
 
     def __init__(
         self, show: Callable[[str | Reply], Awaitable[None]], *, shows_steps: bool
@@ -33,31 +33,31 @@ class ProgressForwarder:
 
     async def progress(self, step: str) -> None:
         if self._shows_steps:
-            self._pass_on(step)
+            self._forward(step)
 
     async def preview(self, reply: Reply) -> None:
-        self._pass_on(reply)
+        self._forward(reply)
 
     async def finish(self) -> None:
         self._waiting = None
         if self._sending:
             await self._sending
 
-    def _pass_on(self, news: str | Reply) -> None:
+    def _forward(self, update: str | Reply) -> None:
         self.has_shown = True
         if self._sending is None or self._sending.done():
-            self._sending = asyncio.create_task(self._send(news))
+            self._sending = asyncio.create_task(self._send(update))
         else:
-            self._waiting = news
+            self._waiting = update
 
-    async def _send(self, news: str | Reply | None) -> None:
-        while news is not None:
+    async def _send(self, update: str | Reply | None) -> None:
+        while update is not None:
             try:
-                await self._show(news)
+                await self._show(update)
             except Exception:
                 # Whatever became of the progress, the answer must still go out.
                 logger.exception("Progress could not be shown")
-            news, self._waiting = self._waiting, None
+            update, self._waiting = self._waiting, None
 
 
 class Job:
@@ -86,7 +86,7 @@ class Job:
             request = self._request
             await forwarder.progress("Working on it")
             if request.thread and not request.unmentioned:
-                await queue.follow_ups.give(request.thread, request.user)
+                await queue.follow_ups.open(request.thread, request.user)
         request = await self._sender.with_audience(request)
         answer = await queue.assistant.answer(request, forwarder, self._sender.download)
         queue.metrics.ran(answer.run)
@@ -95,7 +95,7 @@ class Job:
             if not (forwarder.has_shown or await self._was_for_us(request.thread, answer)):
                 await queue.follow_ups.close(request.thread)
                 return
-            await queue.follow_ups.give(request.thread, request.user)
+            await queue.follow_ups.open(request.thread, request.user)
         await self._delivery.send(answer)
 
     async def turn_away(self, error: ThreadqueryError) -> None:
@@ -107,20 +107,20 @@ class Job:
         before = self._request.thread
         request = self._request = replace(self._request, thread=await self._sender.open() or before)
         await self._note_place()
-        # One that bypassed the queue has no tries.
+        # A request that is answered while the store is down has no tries, and no place in line.
         if request.thread != before and self._progress.tries:
             # A second place in line, so that a follow-up in the new thread waits for this turn.
             with suppress(StoreUnavailable):
                 await self._queue.backlog.add({ticket_of(request): as_queued(request)})
 
-    async def _show(self, news: str | Reply) -> None:
+    async def _show(self, update: str | Reply) -> None:
         # The status message may hold another try's answer already.
         if self._is_repeat or await self._is_overtaken():
             return
-        if isinstance(news, str):
-            await self._sender.progress(news)
+        if isinstance(update, str):
+            await self._sender.progress(update)
         else:
-            await self._sender.preview(news)
+            await self._sender.preview(update)
         await self._note_place()
 
     async def _note_place(self) -> None:
@@ -142,7 +142,7 @@ class Job:
         return False
 
     async def _was_for_us(self, thread: str, answer: Answer) -> bool:
-        """An overheard message may turn out to be people's own talk."""
-        is_holder = await self._queue.follow_ups.holder(thread) == self._request.user
+        """Whether a message with no mention was meant for the bot, to judge by its answer."""
+        is_partner = await self._queue.follow_ups.partner(thread) == self._request.user
         is_answered = answer.run.outcome in ("answered", "asked back")
-        return answer.run.intent != "chat" and (is_holder or is_answered)
+        return answer.run.intent != "chat" and (is_partner or is_answered)

@@ -34,7 +34,7 @@ class ReplySender(Listener, Protocol):
 
     @property
     def reply_to(self) -> Mapping[str, str]:
-        """The request's, with what an outlet in another process would need to carry on."""
+        """The request's, with what a sender in another process would need to carry on."""
 
     async def open(self) -> str | None:
         """Show the question and start its thread, where the platform needs that.
@@ -49,13 +49,13 @@ class ReplySender(Listener, Protocol):
         """Unlike the others, it fails with `BadInput`, which names the file and the cause."""
 
     async def deliver(self, reply: Reply) -> Sequence[str]:
-        """Returns the outlet's own notes of the messages and files that it posted.
+        """Returns the sender's own notes of the messages and files that it posted.
 
         An unprompted reply goes to its channel or nowhere, and raises if it was not taken.
         """
 
     async def retract(self, receipts: Sequence[str]) -> None:
-        """Delete what any outlet of this platform has delivered. What is gone already is fine."""
+        """Delete what any sender of this platform has delivered. What is gone already is fine."""
 
 
 @runtime_checkable

@@ -36,7 +36,7 @@ DRAIN_SECONDS = 60
 
 
 class Intake:
-    """What arrives during one write shares the next, so a burst is acknowledged in a few."""
+    """Stores new requests in batches, so that a burst takes only a few writes."""
 
     def __init__(self, backlog: Backlog, capacity: int) -> None:
         self._backlog = backlog
@@ -146,7 +146,7 @@ class PlatformQueue:
             return True
         # From now on, since a follow-up may come while this request waits.
         if request.thread and not (request.unmentioned or request.is_ephemeral):
-            self._queue.follow_ups.give_soon(request.thread, request.user)
+            self._queue.follow_ups.open_soon(request.thread, request.user)
         is_full = False
         is_too_long = len(request.text) > self._limits.message_characters
         if not (is_too_long or ticket in self._queue.unqueued):
@@ -247,4 +247,4 @@ class RequestQueue:
         if not self._stopping.is_set():
             self._stopping.set()
             await asyncio.gather(*(queue.stop() for queue in self._queues.values()))
-            await self.follow_ups.settle()
+            await self.follow_ups.flush()

@@ -71,7 +71,7 @@ def _last_answer_again(ctx: RunContext, turns: list[Turn]) -> Update:
         )
     access = ctx.usable_sources[turn.source]
     query = access.standing_alone(turn.query)
-    # The conversation goes on from the question, and not from the wish for its picture.
+    # The conversation goes on from the question, and not from the request for a chart.
     ctx.converses = False
     ctx.audience.read("an earlier answer", channel_may_see=not turn.private)
     return {

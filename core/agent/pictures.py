@@ -31,7 +31,7 @@ class ChartRequest:
 
 
 def split_chart_request(message: str) -> tuple[ChartRequest | None, str]:
-    """The wish, and the question without it. That is empty if the last answer is meant."""
+    """The request for a chart, and the rest of the message: empty if the last answer is meant."""
     found = (
         _OF_LAST_ANSWER.fullmatch(message) or _AT_END.search(message) or _AT_START.match(message)
     )

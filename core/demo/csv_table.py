@@ -60,14 +60,14 @@ class CsvTable:
         for _ in range(self._padding):
             if len(cells) > self._width and not cells[-1].strip():
                 cells.pop()
-        if len(cells) > self._width and len(mended := _rejoin(cells)) == self._width:
+        if len(cells) > self._width and len(rejoined := _rejoin(cells)) == self._width:
             if self._added:
                 # A spreadsheet adds the column across the split row, in among its shifted values.
                 raise ValueError(
                     f"the row {','.join(cells)[:120]!r} has an unquoted comma, and cannot be "
-                    f"mended beside the added column {self._added[0]!r}. Remove that column"
+                    f"rejoined beside the added column {self._added[0]!r}. Remove that column"
                 )
-            cells = mended
+            cells = rejoined
             self.rejoined += 1
         if len(cells) != self._width:
             raise ValueError(
@@ -132,13 +132,13 @@ def _check_not_shifted(column: str, cells: list[str], place: int) -> None:
 
 def _rejoin(cells: list[str]) -> list[str]:
     """The published files leave `Rua do Paço, 67` unquoted. The space gives the comma away."""
-    mended = cells[:1]
+    rejoined = cells[:1]
     for cell in cells[1:]:
         if cell.startswith(" "):
-            mended[-1] += f",{cell}"
+            rejoined[-1] += f",{cell}"
         else:
-            mended.append(cell)
-    return mended
+            rejoined.append(cell)
+    return rejoined
 
 
 def whole_number(text: str) -> int:

@@ -16,7 +16,7 @@ _BATCH_ROWS = 200
 
 
 async def write_graph(graph: ShopGraph, address: BoltAddress) -> None:
-    """Merge by id and delete nothing, so a second run changes nothing and mends a broken one."""
+    """Merge by id and delete nothing, so that a second run adds only what the first missed."""
     async with _session(address) as session:
         for label, key in KEYS.items():
             # An index and not a constraint, which would bind data that is not ours.

@@ -38,7 +38,7 @@ class ShopGraph:
     orders: Sequence[Row]
     order_lines: Sequence[Row]
     rejoined: int = 0
-    """How many rows of the files were mended at an unquoted comma."""
+    """How many rows of the files were rejoined at an unquoted comma."""
 
     def nodes(self) -> dict[str, Sequence[Row]]:
         return {

@@ -215,7 +215,7 @@ class DocumentLibrary:
         await self.graph.close()
 
     async def _clear(self, document: Document) -> None:
-        # It is out of sight already, and a later `prepare` clears whatever is left.
+        # No search finds it any more, and a later `prepare` clears whatever is left.
         with suppress(SourceUnavailable):
             await retire(self.graph, document.revision)
             await sweep(self.graph)

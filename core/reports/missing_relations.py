@@ -5,19 +5,22 @@ import json
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from core.context.documents import chosen_space, knowledge_snapshot, mentions, widest_public_view
 from core.context.run import RunContext
 from core.context.sources import SourceAccess
 from core.documents.passages import GraphSnapshot, digest
 from core.documents.store.entities import decisions_in
-from core.quality.gaps.ranking import Proposal
 from core.quality.gaps.source import creating_cypher, is_stated, read_graph
 from core.reports.quality import KNOWLEDGE_GRAPH
 from core.types.errors import BadInput
 from core.types.reply import Heading, Notice, Part, Query, Table, Text, report_file
 from core.types.text import counted, shorten
 from memory.store import StoreUnavailable, key
+
+if TYPE_CHECKING:
+    from core.quality.gaps.ranking import Proposal
 
 _PROPOSED = 20
 _OFFER_SECONDS = 30 * 24 * 3600
@@ -32,7 +35,7 @@ _OFFERED = 3
 class Gap:
     """A proposed relation, with its names and the id by which an admin accepts it."""
 
-    proposal: Proposal
+    proposal: "Proposal"
     subject: str
     object: str
     id: str = ""
@@ -91,13 +94,13 @@ async def gaps_in_source(
     return Gaps(access.name, tuple(gaps), len(graph.edges), graph.sampled)
 
 
-def _gap(graph: GraphSnapshot, proposal: Proposal, **offer: str) -> Gap:
+def _gap(graph: GraphSnapshot, proposal: "Proposal", **offer: str) -> Gap:
     return Gap(proposal, graph.nodes[proposal.start].name, graph.nodes[proposal.end].name, **offer)
 
 
 def _propose(
     graph: GraphSnapshot, words: str, excluded: Collection[Fact], is_exact: bool
-) -> list[Proposal]:
+) -> "list[Proposal]":
     """`words` may name nodes or relations, which narrows the proposals to those."""
     # scipy takes half a second to import, which no other command should pay.
     from core.quality.gaps.ranking import propose

@@ -30,7 +30,7 @@ async def rerun_verified(ctx: RunContext) -> list[Rerun]:
 
 
 async def broken_verified(ctx: RunContext, access: SourceAccess) -> list[Rerun]:
-    """Runs none of them, and passes over those that are only out of this audience's sight."""
+    """Runs none of them, and skips those that fail only because this audience may not run them."""
     whole = SourceAccess(access.configured, access.configured.visibility, None)
     return [
         Rerun(access.name, entry.questions[0], problem)

@@ -63,9 +63,7 @@ def syntax_error(
     if language == "YAML" and line > 1 and re.search(f":{_ODD_SPACE}", lines[line - 2]):
         line -= 1
     written = "".join(lines[line - 1 : line])
-    likely = (
-        mend for slip, where, mend in _SLIPS if language in where and re.search(slip, written)
-    )
+    likely = (fix for slip, where, fix in _SLIPS if language in where and re.search(slip, written))
     sentences = (f"{path}, line {line}, is not valid {language}: {cause}", next(likely, advice))
     return SettingsError(". ".join(filter(None, sentences)) + ".")
 

@@ -72,7 +72,7 @@ class Request:
     unprompted: bool = False
     """Nobody is waiting for it: its reply is a new message in the channel, with no progress."""
     delayed: bool = False
-    """It has waited long, or was tried before, so that it says nothing of its asker's pace."""
+    """It waited long or was tried before, so it does not count towards the rate limit."""
     id: str = field(default_factory=lambda: uuid4().hex)
     """The same for every delivery of one message, so that it is answered once."""
 

@@ -59,7 +59,7 @@ class Posting:
         self.receipts: list[str] = []
         self.last_failure: Exception = ConnectionError()
         self.trouble: Exception | None = None
-        """A failure, on any route, that time may mend."""
+        """The last failure on any route that a later try may not meet."""
 
     def status_id_in(self, channel_id: int) -> int | None:
         receipt = self._status.receipt if self._status else None

@@ -1,4 +1,4 @@
-"""Between the process where a caller waits and the one that answers: news back, files forth."""
+"""Carries files to the process that answers an HTTP caller, and its progress and answer back."""
 
 import asyncio
 import time

@@ -60,7 +60,7 @@ _GUESTS_READ = (
 
 
 class EditBudget:
-    """Shared by the outlets of a process."""
+    """Paces the edits of messages. All senders of a process share one."""
 
     def __init__(self) -> None:
         self._spent: deque[float] = deque()

@@ -22,8 +22,6 @@ if TYPE_CHECKING:
     from memory.redis_store import RedisFacts
 
 _LEAST_FREE_BYTES = 500_000_000
-# The queue takes over a dead worker's questions with XAUTOCLAIM.
-_OLDEST_REDIS = (6, 2)
 
 
 async def check_home(settings: Settings) -> Diagnoses:
@@ -76,9 +74,6 @@ async def _try_out(store: Store) -> None:
 
 def redis_findings(facts: "RedisFacts") -> Iterator[Diagnosis]:
     where = "Set this in redis.conf, or in your provider's console:"
-    if facts.version and facts.version < _OLDEST_REDIS:
-        version = ".".join(map(str, facts.version))
-        yield Diagnosis("failed", f"Redis {version} is too old for the queue. Use 6.2 or later.")
     if facts.append_only:
         yield Diagnosis("ok", "Append-only persistence is on.")
     else:

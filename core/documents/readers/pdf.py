@@ -45,7 +45,7 @@ def unwrap(pages: list[str]) -> Iterator[list[str]]:
     words = {word for page in pages for word in _WORD.findall(_BROKEN.sub(" ", page).lower())}
     for page in pages:
         yield [
-            _BROKEN.sub(lambda broken: _mend(broken[1], broken[2], words), paragraph)
+            _BROKEN.sub(lambda broken: _rejoin_word(broken[1], broken[2], words), paragraph)
             for paragraph in _paragraphs(page.split("\n"))
         ]
 
@@ -79,7 +79,7 @@ def _joint(line: str, following: str, full: int) -> str:
     return " " if len(line) >= 0.7 * full or following[0].islower() else "\n"
 
 
-def _mend(left: str, right: str, words: set[str]) -> str:
+def _rejoin_word(left: str, right: str, words: set[str]) -> str:
     """`inter-national` loses its hyphen, and `third-party` keeps it."""
     joined, hyphenated = left + right, f"{left}-{right}"
     if hyphenated.lower() in words or not joined.isalpha():

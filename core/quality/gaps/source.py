@@ -3,9 +3,9 @@
 import re
 from collections import deque
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from core.documents.passages import GraphSnapshot, SnapshotEdge, SnapshotNode
-from core.quality.gaps.ranking import Proposal
 from core.sources.cypher.syntax import quote
 from core.sources.quoting import literal
 from core.sources.source import Source
@@ -14,6 +14,9 @@ from core.types.errors import AccessDenied, Refused
 from core.types.schema import Link, Schema, TableSchema
 from core.types.text import bare
 from core.types.visibility import Visibility
+
+if TYPE_CHECKING:
+    from core.quality.gaps.ranking import Proposal
 
 _ID = re.compile(r"(?i:(^|[\W_])(id|uuid|key|code|number))$|[a-z](ID|Id|UUID|Key|Code|Number)$")
 
@@ -166,7 +169,11 @@ class _GraphReader:
 
 
 async def creating_cypher(
-    proposal: Proposal, graph: GraphSnapshot, source: Source, schema: Schema, visibility: Visibility
+    proposal: "Proposal",
+    graph: GraphSnapshot,
+    source: Source,
+    schema: Schema,
+    visibility: Visibility,
 ) -> str:
     """`graph` is what `read_graph` gave. Each MATCH is checked to find its node and no other."""
     matches = []
@@ -181,7 +188,7 @@ async def creating_cypher(
 
 
 async def is_stated(
-    proposal: Proposal, graph: GraphSnapshot, source: Source, visibility: Visibility
+    proposal: "Proposal", graph: GraphSnapshot, source: Source, visibility: Visibility
 ) -> bool:
     """Whether the source has it after all, which can happen when `graph` is a sample."""
     start, end = (quote(graph.nodes[node].type) for node in (proposal.start, proposal.end))

@@ -152,8 +152,8 @@ async def test_an_unreachable_slack_is_not_blamed_on_the_token(slack, connect):
 async def test_the_manifest_asks_for_exactly_what_the_adapter_uses(slack, connect, inbox):
     adapter = await connect()
     file = slack.attach("notes.md", b"Notes")
-    await inbox.follow_ups.give("slack:CGENERAL:1.0", "slack:UANN")
-    await inbox.follow_ups.give("slack:CPRIVATE:1.0", "slack:UANN")
+    await inbox.follow_ups.open("slack:CGENERAL:1.0", "slack:UANN")
+    await inbox.follow_ups.open("slack:CPRIVATE:1.0", "slack:UANN")
     samples = {
         "app_mention": slack.mention("hi", files=[file]),
         "message.im": slack.direct_message("hi"),

@@ -5,7 +5,7 @@ THREAD = "slack:CGENERAL:1.0"
 
 @pytest.fixture(autouse=True)
 async def talking_with_ann(inbox):
-    await inbox.follow_ups.give(THREAD, "slack:UANN")
+    await inbox.follow_ups.open(THREAD, "slack:UANN")
 
 
 async def test_a_follow_up_needs_no_mention(slack, translate):
@@ -47,4 +47,4 @@ async def test_both_events_of_a_mention_are_one_request_and_leave_the_floor_open
 
     assert mention == message
     assert (message.unmentioned, len(message.attachments)) == (False, 1)
-    assert await inbox.follow_ups.holder(THREAD) == "slack:UANN"
+    assert await inbox.follow_ups.partner(THREAD) == "slack:UANN"

@@ -7,10 +7,8 @@ import time
 
 import pytest
 
-from bot.cli.doctor.stores import redis_findings
 from bot.cli.serve import serve
 from core.types.errors import SettingsError
-from memory.redis_store import RedisFacts
 from tests.support.servers import server_url
 
 MANAGED = ("--rename-command", "CONFIG", "")
@@ -82,11 +80,6 @@ async def test_a_redis_that_takes_no_write(doctor, redis_with, options, cause):
     [line] = (await doctor(REDIS_URL=redis_with(*options))).under("Memory and queue")
     assert line.startswith("failed")
     assert cause in line
-
-
-def test_a_redis_that_is_too_old():
-    facts = RedisFacts(version=(6, 0, 16), append_only=True, eviction_policy="noeviction")
-    assert [finding.level for finding in redis_findings(facts)] == ["failed", "ok", "ok"]
 
 
 async def test_every_store_broken_at_once(doctor, tmp_path, dead_port):
