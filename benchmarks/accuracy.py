@@ -1,22 +1,22 @@
-"""How often a real model's answers are right, with no context file and no verified questions.
+"""How often a real model's answers are right, with no verified questions.
 
-Run as `python -m benchmarks.accuracy sakila held_out northwind spider peer`, with a model set in
-the environment. It needs ../shared, and for `peer` the dependency group `peers`. `peer` is
-LangChain's create_sql_query_chain on the same Spider sample.
+Run as `python -m benchmarks.accuracy SET…`, with a model set in the environment. The sets are in
+`question_sets.py`. `peer` is LangChain's create_sql_query_chain on the set `spider`, and needs the
+dependency group `peers`.
 """
 
 import asyncio
 import json
 import os
-import random
 import subprocess
 import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
 
+from benchmarks.question_sets import SQLITE_FILES, question_set
 from bot.app.settings import load_settings
-from core.evaluation.grading import read_cases, reference_rows, same_rows
+from core.evaluation.grading import EvalCase, reference_rows, same_rows
 from core.models.extraction import find_query
 from core.sources.sql.source import SqlSource
 from core.types.errors import ThreadqueryError
@@ -24,44 +24,29 @@ from core.types.options import Limits
 from core.types.visibility import Visibility
 from tests.support.servers import SHARED
 
-SAMPLE_SIZE = 60
 # A small model sometimes repeats itself without end, and on a CPU that takes minutes.
 OUTPUT_TOKENS = 300
 MODEL_SECONDS = 1800
-DATABASES = {
-    "sakila": SHARED / "data/sakila/sakila.sqlite",
-    **{path.stem: path for path in sorted((SHARED / "data/spider/databases").glob("*.sqlite"))},
-}
-
-
-def questions(name: str, home: Path) -> Path:
-    if name in ("sakila", "northwind"):
-        return SHARED / f"questions/{name}.jsonl"
-    if name == "held_out":
-        # Model-written questions on Sakila, which no prompt or rule was tuned on.
-        return Path(__file__).with_name("held_out.jsonl")
-    lines = (SHARED / "data/spider/dev.jsonl").read_text(encoding="utf-8").splitlines()
-    sample = sorted(random.Random(0).sample(range(len(lines)), SAMPLE_SIZE))
-    path = home / "spider.jsonl"
-    path.write_text("\n".join(lines[index] for index in sample), encoding="utf-8")
-    return path
 
 
 def measure_threadquery(name: str, home: Path) -> None:
-    config = home / "threadquery.toml"
-    config.write_text(
-        f"[limits]\nmodel_seconds = {MODEL_SECONDS}\n[model]\noutput_tokens = {OUTPUT_TOKENS}\n"
-        + "".join(f"[sources.{db}]\nurl = 'sqlite:///{path}'\n" for db, path in DATABASES.items())
-    )
+    config, cases = home / "threadquery.toml", home / "cases.jsonl"
     variables = {**os.environ, "THREADQUERY_HOME": str(home), "THREADQUERY_CONFIG": str(config)}
 
     def threadquery(*arguments: object) -> None:
         command = [sys.executable, "-m", "bot", *map(str, arguments)]
         subprocess.run(command, env=variables, check=True)
 
-    if name == "northwind":
-        threadquery("load", "northwind", SHARED / "data/northwind")
-    threadquery("eval", questions(name, home))
+    with question_set(name, home) as questions:
+        lines = ["[limits]", f"model_seconds = {MODEL_SECONDS}"]
+        lines += ["[model]", f"output_tokens = {OUTPUT_TOKENS}"]
+        for source, settings in questions.sources.items():
+            lines += [f"[sources.{source}]", *(f"{k} = '{v}'" for k, v in settings.items())]
+        config.write_text("\n".join(lines), encoding="utf-8")
+        cases.write_text("\n".join(map(json.dumps, questions.cases)), encoding="utf-8")
+        if name == "northwind":
+            threadquery("load", "northwind", SHARED / "data/northwind")
+        threadquery("eval", cases)
 
 
 async def measure_peer(home: Path) -> None:
@@ -79,9 +64,11 @@ async def measure_peer(home: Path) -> None:
         extra_body={"max_tokens": OUTPUT_TOKENS} if endpoint.ollama else None,
     )
     verdicts = Counter()
-    for case in read_cases(questions("spider", home)):
-        url = f"sqlite:///{DATABASES[case.db]}"
-        database = SQLDatabase.from_uri(f"sqlite:///file:{DATABASES[case.db]}?mode=ro&uri=true")
+    with question_set("spider", home) as questions:
+        cases = [EvalCase.model_validate(case) for case in questions.cases]
+    for case in cases:
+        url = f"sqlite:///{SQLITE_FILES[case.db]}"
+        database = SQLDatabase.from_uri(f"sqlite:///file:{SQLITE_FILES[case.db]}?mode=ro&uri=true")
         # In the peer's favour: no limit of five rows, and fences or prose are cleaned away for it.
         chain = create_sql_query_chain(model, database, k=10_000)
         written = await chain.ainvoke({"question": case.question})
