@@ -88,7 +88,7 @@ class Assistant:
             failure=trace.failure,
         )
 
-    def turn_away(self, request: Request, error: ThreadqueryError) -> Answer:
+    def reject(self, request: Request, error: ThreadqueryError) -> Answer:
         """The reply to a request that is not run at all. It leaves no record."""
         ctx = RunContext(request, self._services)
         reply = Reply(self._failure(ctx, error), aside=request.is_ephemeral)
@@ -128,7 +128,7 @@ class Assistant:
     async def _run(self, ctx: RunContext) -> tuple[Part, ...]:
         request, limits = ctx.request, self._services.limits
         ctx.trace.is_ephemeral = request.is_ephemeral
-        await self._pace(request)
+        await self._check_rate_limit(request)
         self._services.access.admit(request)
         if request.press and request.is_ephemeral:
             ctx.request = replace(
@@ -159,7 +159,7 @@ class Assistant:
             )
         return (*lead, *await command.handler(ctx, argument))
 
-    async def _pace(self, request: Request) -> None:
+    async def _check_rate_limit(self, request: Request) -> None:
         if request.operator or request.unprompted or request.delayed:
             return
         allowed = self._services.limits.requests_per_minute

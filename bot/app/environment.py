@@ -3,7 +3,6 @@
 import io
 import re
 from collections.abc import Iterable, Mapping
-from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Self
 from urllib.parse import unquote, urlsplit
@@ -16,6 +15,7 @@ from core.sources.sql.engines import SCHEMES
 from core.types.errors import SettingsError
 from core.types.operator_files import read_text
 from core.types.options import DEFAULT_MODEL
+from core.types.text import closest
 
 SQL_SCHEMES = tuple(SCHEMES)
 FILE_SCHEMES = tuple(scheme for scheme, engine in SCHEMES.items() if engine.location == "file")
@@ -170,5 +170,5 @@ def check_spelling(names: Iterable[str], env: Environment) -> None:
     """A misspelt DATABASE_URL would quietly put the demo in the place of the real source."""
     unset = _NAMES - {name.upper() for name in env.model_fields_set}
     for name in set(names) - _NAMES:
-        if meant := " or ".join(get_close_matches(name.upper(), unset, n=2, cutoff=0.8)):
+        if meant := " or ".join(closest(name.upper(), unset, most=2, least=80)):
             raise SettingsError(f".env sets {name}, which I do not read. Did you mean {meant}?")

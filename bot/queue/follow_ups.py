@@ -55,9 +55,10 @@ class ThreadFollowUps:
         return self._known.get(thread) or None
 
     async def is_for_bot(self, thread: str, user: str, text: str, *, to_others: bool) -> bool:
-        """Whether to take up a message with no mention. Once people talk, it takes a mention again.
+        """Whether to take up a message with no mention.
 
-        `to_others` says that it mentions, or replies to, someone else.
+        Once people address each other, the bot needs a mention again. `to_others` says that the
+        message mentions, or replies to, someone else.
         """
         partner, text = await self.partner(thread), text.strip()
         if partner is None or (not to_others and _ACKNOWLEDGEMENT.fullmatch(text)):

@@ -98,8 +98,8 @@ class Job:
             await queue.follow_ups.open(request.thread, request.user)
         await self._delivery.send(answer)
 
-    async def turn_away(self, error: ThreadqueryError) -> None:
-        answer = self._queue.assistant.turn_away(self._request, error)
+    async def reject(self, error: ThreadqueryError) -> None:
+        answer = self._queue.assistant.reject(self._request, error)
         self._queue.metrics.ran(answer.run)
         await self._delivery.send(answer)
 
@@ -109,7 +109,7 @@ class Job:
         await self._note_place()
         # A request that is answered while the store is down has no tries, and no place in line.
         if request.thread != before and self._progress.tries:
-            # A second place in line, so that a follow-up in the new thread waits for this turn.
+            # Also queue it under the new thread, so that a follow-up there waits for it.
             with suppress(StoreUnavailable):
                 await self._queue.backlog.add({ticket_of(request): as_queued(request)})
 

@@ -60,7 +60,7 @@ class Intake:
             by_channel = Counter(ticket.channel for ticket in stored)
             admitted = {}
             for ticket, waiting in batch.items():
-                # Half is kept from any one channel, so that the others still find room.
+                # One channel may fill only half, so that the others still find room.
                 has_room = by_channel[ticket.channel] * 2 < self._capacity
                 if ticket not in stored and has_room and len(stored) < self._capacity:
                     admitted[ticket] = waiting
@@ -106,7 +106,7 @@ class UnqueuedReplies:
         try:
             job = Job(self._queue, request, RequestProgress())
             if is_full:
-                await job.turn_away(Refused(BUSY))
+                await job.reject(Refused(BUSY))
             else:
                 async with self._conversations[ticket.channel, ticket.conversation]:
                     await job.answer()

@@ -212,7 +212,7 @@ class Worker:
         job = Job(self._queue, request, progress)
         try:
             if progress.tries > _MOST_TRIES:
-                await job.turn_away(ThreadqueryError(GIVEN_UP))
+                await job.reject(ThreadqueryError(GIVEN_UP))
             else:
                 await job.answer()
         except Postponed:

@@ -11,9 +11,9 @@ from langgraph.runtime import Runtime
 from core.agent.answer import answer
 from core.agent.checking import check_meaning, check_names
 from core.agent.conversation import converse
+from core.agent.finishing import settle
 from core.agent.orchestrator import orchestrator
 from core.agent.running import guard, run
-from core.agent.settling import settle
 from core.agent.specialists.ingestion import ingestion
 from core.agent.specialists.reporting import gap_finder, monitor, synthesis
 from core.agent.specialists.searcher import searcher

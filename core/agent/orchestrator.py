@@ -4,7 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from core.agent.conversation import is_greeting, remark_in
-from core.agent.handing_over import hand_over, without_a_query
+from core.agent.handoff import hand_over, without_a_query
 from core.agent.history import clarified, last_source, recall
 from core.agent.pictures import ChartRequest, split_chart_request
 from core.agent.prompting import MOST_STEPS, Step, steps_in

@@ -61,7 +61,7 @@ class State:
     remark: Remark | Clarification | None = None
     """Set when the reply is a few words, with no query."""
     steps: list[Step] = field(default_factory=list)
-    """The one in hand first."""
+    """Those that remain, with the current one first."""
     done: list[Candidate] = field(default_factory=list)
 
     messages: list[Message] = field(default_factory=list)

@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from core.agent.handing_over import without_a_query
+from core.agent.handoff import without_a_query
 from core.agent.history import clarification_in
 from core.agent.prompting import Step, opening_messages, passed_values
 from core.agent.state import State, Update, draft_for

@@ -3,7 +3,6 @@
 import re
 import time
 from datetime import datetime
-from difflib import get_close_matches
 from pathlib import PurePosixPath
 
 from core.agent.specialists.ingestion import contents
@@ -17,7 +16,7 @@ from core.documents.store.entities import Decision, decide, decisions_in, named,
 from core.reports.missing_relations import offered
 from core.types.errors import BadInput
 from core.types.reply import Part, Table, Text
-from core.types.text import bare, counted, fold, shorten
+from core.types.text import bare, closest, counted, fold, shorten
 
 _DECISION = re.compile(r"(accept|reject|undo)\b(.*)", re.IGNORECASE | re.DOTALL)
 
@@ -71,7 +70,7 @@ async def _remove(ctx: RunContext, name: str) -> tuple[Part, ...]:
     if not matches:
         if SHARED in readable_spaces(ctx) and _called(name, await library.documents(SHARED)):
             raise BadInput(f"It is shared. An admin can use {ctx.command('docs')} --shared remove.")
-        nearest = get_close_matches(name[:200], [document.name for document in documents], n=1)
+        nearest = closest(name[:200], [document.name for document in documents])
         advice = f"Did you mean {nearest[0]}?" if nearest else f"{ctx.command('docs')} lists them."
         raise BadInput(f"There is no document {shorten(name, 80)} here. {advice}")
     (document,) = matches

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from difflib import get_close_matches
 
 from core.agent.pictures import ChartRequest, picture_of
 from core.commands.catalog import COMMANDS, Command, Option
@@ -12,7 +11,7 @@ from core.context.trace import Trace
 from core.types.errors import BadInput
 from core.types.reply import Chart, Choices, Network, Part, Table
 from core.types.request import Action, Press
-from core.types.text import shorten
+from core.types.text import closest, shorten
 
 _BY_NAME = {command.name: command for command in COMMANDS}
 _LONE_WORDS = ("help", "sources", "health")
@@ -53,7 +52,7 @@ def parse(ctx: RunContext) -> tuple[Command, str, dict[str, str]]:
 
 def _command(ctx: RunContext, name: str) -> Command:
     if name not in _BY_NAME:
-        nearest = get_close_matches(name[:40], _BY_NAME, n=1)
+        nearest = closest(name[:40], _BY_NAME)
         advice = f"Did you mean {ctx.command(nearest[0])}?" if nearest else "Say help for a list."
         raise BadInput(f"There is no command /{shorten(name, 40)}. {advice}")
     return _BY_NAME[name]

@@ -242,7 +242,7 @@ class AudienceIndex:
         return [link for link in self.schema.links if link.start in tables and link.end in tables]
 
     def _graph_parts(self, chosen: Mapping[str, str]) -> Iterator[tuple[str, str]]:
-        """A relationship is of no use without its labels, nor two labels without theirs."""
+        """The labels of the chosen relationships, and the relationships between chosen labels."""
         present = set(chosen)
         for name in chosen:
             links = [link for link in self.schema.links if link.relationship == name]

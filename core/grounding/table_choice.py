@@ -24,7 +24,7 @@ _STEP_COST = 0.08
 _UNJOINED_COST = 0.55
 
 _MOST = 40
-# A set that falls short of the best by this much has no odds left. The more tables a schema has,
+# A set that falls short of the best by this much is discarded. The more tables a schema has,
 # the more often a wrong set wins by chance, so the margin grows with the logarithm of their number.
 _RIVAL_MARGIN = 0.35
 _CLOSE_SECOND = 0.3

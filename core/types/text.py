@@ -2,7 +2,9 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+
+from rapidfuzz import fuzz, process
 
 # Controls that a terminal acts on, overrides that reorder what a reader sees, and lone
 # surrogates, which cannot be encoded.
@@ -69,3 +71,11 @@ def listed(names: Sequence[str], most: int, separator: str = ", ") -> str:
 
 def duration(seconds: float) -> str:
     return f"{seconds * 1000:.0f} ms" if seconds < 1 else f"{seconds:.1f} s"
+
+
+def closest(written: str, names: Iterable[str], *, most: int = 1, least: int = 60) -> list[str]:
+    """The names that are spelled most like `written`. `least` is a likeness from 0 to 100."""
+    found = process.extract(
+        written, list(names), scorer=fuzz.ratio, processor=fold, score_cutoff=least, limit=most
+    )
+    return [name for name, _, _ in found]

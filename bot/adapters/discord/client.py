@@ -93,7 +93,7 @@ class DiscordClient(discord.Client):
             await self._queue.submit(_with_opening(request, opening, message.channel, message.id))
         elif any(role.id in own_ids for role in message.role_mentions):
             # Without the privileged intent, a mention of the bot's role arrives with no text.
-            await self._turn_away(await self.audiences.of_message(message), UNREADABLE)
+            await self._reject(await self.audiences.of_message(message), UNREADABLE)
 
     async def on_interaction(self, interaction: discord.Interaction) -> None:
         if press := submitted_press(interaction):
@@ -167,7 +167,7 @@ class DiscordClient(discord.Client):
         roles = guild.me.roles if guild and guild.me else []
         return {self.user.id, *(role.id for role in roles if role.managed)}
 
-    async def _turn_away(self, request: Request, reason: str) -> None:
+    async def _reject(self, request: Request, reason: str) -> None:
         reply = Reply((Notice(reason),))
         try:
             await DiscordSender(self, request).deliver(reply)

@@ -202,7 +202,7 @@ async def open_dialog(body: Payload, workspace: Workspace) -> None:
 
 
 async def press_request(click: Click, body: Payload, workspace: Workspace) -> Request:
-    """The audience is the one of now. `body["team"]` may be the app's, and not the presser's."""
+    """Looks up the current audience. `body["team"]` may be the app's, and not the presser's."""
     user = body["user"]["id"]
     info, colleague = await asyncio.gather(
         _channel_info(click.channel, workspace), _is_colleague(body["user"], workspace)

@@ -299,7 +299,7 @@ def _gather_signs(
     closures: dict[int, Closure],
     habits: RelationStats,
 ) -> tuple[Ints, Floats]:
-    """The facts that something speaks for, stated or not, and a row of signs for each."""
+    """The facts with any evidence, stated or not, and a row of signs for each."""
     voted = []
     for votes in count_votes(graph, traits, peers):
         kept = habits.fit_types(votes.keys)

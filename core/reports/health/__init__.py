@@ -1,1 +1,1 @@
-"""The health report. It calls no model, and a part that is down is its news."""
+"""The health report. It calls no model, and it reports any part that is down."""

@@ -335,7 +335,7 @@ async def _quality(
         assessment = await assess_source(access.source, schema, visibility, sampling)
         if not assessment.scores and not assessment.skipped:
             return earlier
-        # A score of as much as there was time for would make a trend of the server's mood.
+        # A score of as much as there was time for would make a trend of the server's load.
         if assessment.scores and time.monotonic() < deadline:
             score, validate = assessment.overall_health, ctx.command(f"validate {name}")
             return with_score(findings, name, earlier, score, options, validate)

@@ -55,8 +55,8 @@ class Engine:
     """What its URLs start with."""
     location: Literal["server", "database", "file"] = "server"
     """What a URL must name."""
-    shapes_query: str
-    """Gives a table's name and one fact about it in each row. `{among}` limits the names."""
+    definitions_query: str
+    """Gives each table's name and definition, to notice a change. `{among}` limits the names."""
     sizes_query: str = ""
     """Gives each table's name and the server's estimate of its rows."""
     own_zone_query: str = ""

@@ -41,7 +41,7 @@ async def read_shapes(fetch: Fetch, engine: Engine, names: Collection[str] | Non
     listed = ", ".join(string(name, engine.name) for name in names or ())
     among = "IS NOT NULL" if names is None else f"IN ({listed})"
     facts = defaultdict(set)
-    for name, *fact in await fetch(engine.shapes_query.format(among=among)):
+    for name, *fact in await fetch(engine.definitions_query.format(among=among)):
         # MySQL also gives the tables whose names differ only in letter case.
         if names is None or name in names:
             facts[name].add(repr(fact))

@@ -3,14 +3,12 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from rapidfuzz import fuzz, process
-
 from core.sources.sql.catalog import Catalog, Origin
 from core.sources.sql.lineage import UNKNOWN, Lineage
 from core.sources.sql.secrets import Secrets
 from core.types.errors import SettingsError
 from core.types.schema import Schema
-from core.types.text import printable
+from core.types.text import closest, printable
 from core.types.visibility import Grant, Visibility
 
 
@@ -54,7 +52,7 @@ def require_known(names: tuple[str, ...], catalog: Catalog, source: str) -> None
     known = {name.casefold() for name in real}
     for name in names:
         if name.casefold() not in known:
-            nearest = process.extractOne(name, real, scorer=fuzz.ratio, processor=str.casefold)
+            nearest = closest(name, real, least=0)
             hint = f" The nearest name is {nearest[0]}." if nearest else ""
             raise SettingsError(
                 printable(

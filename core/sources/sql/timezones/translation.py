@@ -57,7 +57,7 @@ class Translation:
 
     @cached_property
     def compared(self) -> frozenset[Origin]:
-        """The columns without a zone that meet the present, or a column that has one."""
+        """The columns without a zone that are compared with now, or with a zoned column."""
         found: set[Origin] = set()
         for node in self._nodes:
             times = self._meeting(node)

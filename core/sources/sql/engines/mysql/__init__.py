@@ -37,7 +37,7 @@ ENGINE = Engine(
     equivalents={
         ("getdate", 0): "CURRENT_TIMESTAMP",
     },
-    shapes_query="""
+    definitions_query="""
         SELECT table_name, column_name, ordinal_position, column_type, generation_expression
         FROM information_schema.columns WHERE table_schema = DATABASE() AND table_name {among}
         UNION ALL

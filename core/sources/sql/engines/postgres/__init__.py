@@ -47,7 +47,7 @@ ENGINE = Engine(
         ("rand", 0): "random()",
     },
     # The stored forms, since printing a definition waits for locks on its tables.
-    shapes_query="""
+    definitions_query="""
         SELECT c.relname, c.relnamespace, c.relkind,
                (SELECT string_agg(concat_ws(' ', attnum, quote_ident(attname), atttypid,
                                             attgenerated), ',' ORDER BY attnum)

@@ -40,6 +40,6 @@ ENGINE = Engine(
         ("char_length", 1): "length(_0)",
         ("nvl", 2): "COALESCE(_0, _1)",
     },
-    shapes_query="""
+    definitions_query="""
         SELECT name, sql FROM sqlite_master WHERE type IN ('table', 'view') AND name {among}""",
 )

@@ -1,4 +1,4 @@
-"""The end of a step: its best query stands, with its warnings, or the run fails."""
+"""Ends a step: keeps the last query that ran, with its warnings, or fails the run."""
 
 import re
 
