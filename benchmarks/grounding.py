@@ -28,10 +28,12 @@ from core.grounding.grounder import Grounder
 from core.grounding.schema_text import schema_text
 from core.models.embeddings import Embedder, LocalEmbedder
 from core.sources.sql.source import SqlSource
-from core.types.options import Limits, ModelOptions
+from core.types.options import Limits
 from core.types.schema import Link
 from core.types.visibility import Visibility
 
+# What fits a context of 4,000 tokens. The default budget holds several hundred tables.
+SMALL_BUDGET = 5_000
 _RECALL = 0.95
 _MILLISECONDS = 100
 _QUESTION_FILES = (
@@ -95,7 +97,7 @@ async def measure(grounder: Grounder, names: Names, questions: Sequence[Question
     for question in questions:
         started = time.perf_counter()
         grounding = await grounder.ground(question.text, Visibility())
-        text = schema_text(grounding, ModelOptions().schema_characters, values=True)
+        text = str(schema_text(grounding, SMALL_BUDGET, values=True))
         milliseconds = (time.perf_counter() - started) * 1000
         if grounding.notices:
             sys.exit(" ".join(grounding.notices))

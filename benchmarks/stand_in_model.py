@@ -29,7 +29,8 @@ class StandIn:
         body = await request.json()
         messages, characters = body["messages"], characters_in(body)
         self._received.update(calls=1, characters=characters)
-        message = self._agent(messages) if "tools" in body else {"content": self._text(messages)}
+        is_agent = "sql_db_query" in json.dumps(body.get("tools", ()))
+        message = self._agent(messages) if is_agent else {"content": self._text(messages)}
         await asyncio.sleep(self._seconds)
         choice = {
             "index": 0,
@@ -60,9 +61,9 @@ class StandIn:
 
     def _text(self, messages: list[dict]) -> str:
         first, last = messages[0]["content"], messages[-1]["content"]
-        if first.startswith("Answer the question in one short"):
-            # After the question, a heading and the columns' names.
-            return f"The answer is {', '.join(json.loads(last.splitlines()[3]))}."
+        if first.startswith("Answer the question from the rows"):
+            _, first_row, *_ = re.findall(r"^\[.*\]$", last, re.MULTILINE)
+            return f"The answer is {', '.join(json.loads(first_row))}."
         if first.endswith("SQL Query: "):
             return first.partition("\nDouble check")[0].strip()
         if first.endswith("Helpful Answer:"):

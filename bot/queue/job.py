@@ -93,7 +93,9 @@ class Job:
         await forwarder.finish()
         if request.unmentioned and request.thread:
             if not (forwarder.has_shown or await self._was_for_us(request.thread, answer)):
-                await queue.follow_ups.close(request.thread)
+                # The bot's partner may well ask it something next.
+                if await queue.follow_ups.partner(request.thread) != request.user:
+                    await queue.follow_ups.close(request.thread)
                 return
             await queue.follow_ups.open(request.thread, request.user)
         await self._delivery.send(answer)
@@ -145,4 +147,6 @@ class Job:
         """Whether a message with no mention was meant for the bot, to judge by its answer."""
         is_partner = await self._queue.follow_ups.partner(thread) == self._request.user
         is_answered = answer.run.outcome in ("answered", "asked back")
-        return answer.run.intent != "chat" and (is_partner or is_answered)
+        if answer.run.intent == "chat":
+            return is_partner and self._request.text.rstrip().endswith("?")
+        return is_partner or is_answered

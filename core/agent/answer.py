@@ -5,15 +5,18 @@ import asyncio
 from core.agent.history import remember_query
 from core.agent.pictures import picture_of
 from core.agent.prompting import MOST_STEPS, Step
-from core.agent.sentence import Summary, found_nothing, plain_sentence
+from core.agent.sentence import Summary, Words, found_nothing, plain_sentence
 from core.agent.specialists.records import offer_of_search
-from core.agent.state import Candidate, State, Update, draft_for
+from core.agent.state import State, Update
 from core.context.documents import ALSO_GIVEN
 from core.context.routing import source_for_query
 from core.context.run import RunContext
+from core.grounding.wording import is_follow_up
 from core.models.extraction import whole_query
+from core.tools.execution import Candidate, draft_for
 from core.types.reply import Notice, Part, Reply, Table, Text
 
+_ROW_CHARACTERS = 8_000
 _NO_PICTURE = "These rows make no chart. That takes several, each with a number and a name or date."
 
 
@@ -22,38 +25,46 @@ async def answer(state: State, ctx: RunContext) -> Update:
     query, result = last.attempt.query, last.result
     await remember_query(ctx, state.question, last.attempt, last.draft.written)
 
-    shown = [part for candidate in state.done for part in _parts(candidate)]
+    *rows, _ = (part for candidate in state.done for part in _parts(candidate))
     if state.background:
-        shown[-1:-1] = [ALSO_GIVEN, *state.background]
-    rows = list(shown)
-    shown[-1:-1] = picture = await _picture(state, last)
+        rows += [ALSO_GIVEN, *state.background]
+    rows += [quote for quote in state.quotes if quote not in (state.background or ())]
     if state.picture and state.picture.alone:
-        return {"parts": (*picture, query)}
-    plain = (Text(plain_sentence(query, last.access.source.dialect, result)), *shown)
+        return {"parts": (*await _picture(state, last, ""), query)}
+
+    words, further = Words(), None
+    if _deserves_summary(ctx, state):
+        await ctx.preview(Reply((*rows, *ctx.trace.notices, query)))
+        words, further = await _summarize(ctx, state)
+    lead = Text(words.text or plain_sentence(query, last.access.source.dialect, result))
+    basis = [Notice(words.basis)] if words.basis else []
+    parts = (lead, *basis, *rows, *await _picture(state, last, words.title), query)
     if last.draft.author == "model" and not result.rows:
-        return {"parts": (*plain, *offer_of_search(ctx, state.question))}
-    if not _deserves_summary(ctx, state):
-        return {"parts": plain}
-    await ctx.preview(Reply((*rows[:-1], *ctx.trace.notices, query)))
-    summary = Summary(ctx, state.question, query, result)
-    reply = await summary.ask_model()
-    text = whole_query(reply)
-    if text and len(state.done) < MOST_STEPS and _is_new(text, ctx, state):
-        return {"parts": plain, **await _further_step(ctx, state, text)}
-    sentence = None if text else summary.accept(reply)
-    return {"parts": (Text(sentence), *shown) if sentence else plain}
+        return {"parts": (*parts, *offer_of_search(ctx, state.question))}
+    return {"parts": parts, **(await _further_step(ctx, state, further) if further else {})}
+
+
+async def _summarize(ctx: RunContext, state: State) -> tuple[Words, str | None]:
+    """The model's words or, if it has seen that it needs one more query, that query."""
+    room = min(_ROW_CHARACTERS, (await ctx.abilities()).schema_characters * 3 // 5)
+    summary = Summary(ctx, state.question, state.done, room)
+    # Words that were written beside the asker's wider schema might repeat some of it.
+    may_keep = ctx.audience.is_private or not ctx.audience.has_wider_view
+    if state.words and may_keep and (words := summary.accept(state.words)).text:
+        return words, None
+    reply = await summary.ask_model(state.turns[-1].question if state.turns else "")
+    if not (text := whole_query(reply)):
+        return summary.accept(reply), None
+    return Words(), text if len(state.done) < MOST_STEPS and _is_new(text, ctx, state) else None
 
 
 def _deserves_summary(ctx: RunContext, state: State) -> bool:
-    last = state.done[-1]
-    # A call spent on routing comes out of the two that an ordinary question may cost.
-    routed = ctx.trace.routed_by_model and len(state.done) == 1
     return (
-        last.draft.author == "model"
+        state.done[-1].draft.author == "model"
         and ctx.services.model_options.share_rows
-        and not (routed or found_nothing(last.result))
-        # A fluent sentence would lend rows in doubt more weight than they deserve.
-        and not (last.findings or last.result.filtered_tables)
+        and not all(found_nothing(each.result) for each in state.done)
+        # Fluent words would make doubtful rows look reliable.
+        and not any(each.findings or each.result.filtered_tables for each in state.done)
     )
 
 
@@ -67,12 +78,14 @@ def _parts(candidate: Candidate) -> list[Part]:
     return [*parts, attempt.query]
 
 
-async def _picture(state: State, candidate: Candidate) -> list[Part]:
+async def _picture(state: State, candidate: Candidate, title: str) -> list[Part]:
     result, chart_request = candidate.result, state.picture
-    # Like a fluent sentence, a chart would lend rows in doubt more weight than they deserve.
+    # A chart would make doubtful rows look reliable.
     if chart_request is None and (candidate.findings or result.truncated or len(result.rows) < 2):
         return []
-    title = "" if state.question == state.own_query else state.question
+    # A follow-up such as "and by region?" is no title.
+    if not (title or state.question == state.own_query or is_follow_up(state.question)):
+        title = state.question
     table = Table(result.columns, result.rows, result.overflow)
     language = candidate.access.language
     if picture := await asyncio.to_thread(picture_of, table, title, language, chart_request):
@@ -93,4 +106,5 @@ async def _further_step(ctx: RunContext, state: State, text: str) -> Update:
     return {
         "steps": [Step(access, state.question)],
         "draft": draft_for(access, text, "model"),
+        "words": "",
     }

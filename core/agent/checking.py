@@ -7,9 +7,9 @@ If the model keeps its query, or a person wrote it, the finding becomes a warnin
 from dataclasses import replace
 
 from core.agent.state import State, Update
-from core.checks.check import Finding, Inspection, inspection_of
-from core.checks.registry import check_after, check_before
+from core.checks.check import Finding
 from core.context.run import RunContext
+from core.tools.execution import find_faults
 
 _MOST_FIXES = 6
 
@@ -18,8 +18,7 @@ async def check_names(state: State, ctx: RunContext) -> Update:
     draft = state.drafted
     if draft.author == "verified":
         return {}
-    inspection = await _inspection(ctx, state)
-    findings = await check_before(draft.query.text, inspection, _question(state))
+    findings, _ = await find_faults(ctx, state.step.access, draft, state.step.task, None)
     _record(ctx, "check its names", findings)
     return {"findings": tuple(findings), **_respond(ctx, state, findings)}
 
@@ -29,14 +28,11 @@ async def check_meaning(state: State, ctx: RunContext) -> Update:
     assert candidate is not None, "only a query that ran has a meaning to check"
     if candidate.draft.author == "verified":
         return {}
-    inspection = await _inspection(ctx, state)
-    found = await check_after(
-        candidate.draft.query.text, candidate.result, inspection, _question(state)
+    found, is_checked = await find_faults(
+        ctx, candidate.access, candidate.draft, state.step.task, candidate.result
     )
     _record(ctx, "check its meaning", found)
-    if inspection.unfinished:
-        ctx.trace.warn("unchecked", "Some checks on this answer ran out of time and were skipped.")
-    candidate = replace(candidate, findings=(*candidate.findings, *found))
+    candidate = replace(candidate, findings=(*candidate.findings, *found), is_checked=is_checked)
     return {"candidate": candidate, **_respond(ctx, state, found)}
 
 
@@ -49,27 +45,14 @@ def _respond(ctx: RunContext, state: State, findings: list[Finding]) -> Update:
         fixed = replace(draft, query=query, changes=(*draft.changes, fix.change))
         return {"verdict": "fixed", "draft": fixed}
     # A finding goes back only once: a model that kept its query has given its answer.
-    new = [f for f in findings if f.check.sent_back and f not in state.sent_back]
+    tried = (look.candidate for look in state.looks.values() if look.candidate)
+    seen = [*state.sent_back, *(finding for each in tried for finding in each.findings)]
+    new = [f for f in findings if f.check.sent_back and f not in seen]
     if not (new and state.may_send_back):
         return {}
     share_rows = ctx.services.model_options.share_rows
     told = (finding.for_model(share_rows=share_rows) for finding in new)
     return {"verdict": "sent back", "hint": " ".join(told), "sent_back": (*state.sent_back, *new)}
-
-
-async def _inspection(ctx: RunContext, state: State) -> Inspection:
-    """A finding may quote what it saw, so it sees no more than the reply's readers may."""
-    access = state.step.access
-    visibility = access.asker if ctx.audience.is_private else access.channel or access.asker
-    grounder, seconds = access.configured.grounder, ctx.services.limits.probe_seconds
-    inspection = await inspection_of(access.source, grounder, visibility, seconds)
-    inspection.by_model = state.drafted.author == "model"
-    inspection.timezone = ctx.query_timezone
-    return inspection
-
-
-def _question(state: State) -> str:
-    return state.step.task if state.drafted.author == "model" else ""
 
 
 def _record(ctx: RunContext, action: str, findings: list[Finding]) -> None:

@@ -1,10 +1,11 @@
-"""Replies with no query behind them. What they state is in our words, so none is invented."""
+"""Replies with no new query behind them: a greeting, a refusal, a question back, an explanation."""
 
 import re
 from typing import assert_never
 
 from core.agent.history import Clarification, remember_asking
-from core.agent.state import Remark, State, Update
+from core.agent.sentence import without_bold
+from core.agent.state import Remark, ScheduleProposal, State, Statement, Update
 from core.agent.suggestions import introduction, suggestions
 from core.context.run import RunContext
 from core.models.chat import NO_MODEL
@@ -32,6 +33,11 @@ async def converse(state: State, ctx: RunContext) -> Update:
     trace = ctx.trace
     if isinstance(state.remark, Clarification):
         return await _ask_back(ctx, state, state.remark)
+    if isinstance(state.remark, Statement):
+        return _say(ctx, state, state.remark)
+    if isinstance(state.remark, ScheduleProposal):
+        # The command `ask` puts it to the person, since only commands may make a schedule.
+        return {}
     match state.remark:
         case "small_talk":
             trace.intent = "chat"
@@ -59,6 +65,21 @@ async def converse(state: State, ctx: RunContext) -> Update:
             *await suggestions(ctx),
         )
     }
+
+
+def _say(ctx: RunContext, state: State, statement: Statement) -> Update:
+    ctx.audience.use_unvetted_text()
+    # There is no query here to schedule or to verify.
+    ctx.trace.origin = None
+    text = without_bold(statement.text)
+    if statement.declines:
+        ctx.trace.outcome = "declined"
+        ctx.trace.did("analyst", "decline: the data does not hold the answer")
+        return {
+            "parts": (Text(text), Notice(f"{ctx.command('schema')} shows what the data holds."))
+        }
+    ctx.trace.did("analyst", "answer in words, with no new query")
+    return {"parts": (Text(text), *state.quotes)}
 
 
 async def _ask_back(ctx: RunContext, state: State, asked: Clarification) -> Update:

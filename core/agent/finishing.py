@@ -3,18 +3,25 @@
 import re
 
 from core.agent.prompting import check_passable
-from core.agent.state import Candidate, State, Update
+from core.agent.state import State, Update
 from core.context.run import RunContext
 from core.sources.result import Result
-from core.types.errors import QueryError, ThreadqueryError, Unsupported
+from core.tools.execution import Candidate
+from core.types.errors import ModelError, OverBudget, QueryError, ThreadqueryError, Unsupported
 from core.types.options import Limits
 from core.types.text import counted
 
 
 async def settle(state: State, ctx: RunContext) -> Update:
-    candidate = state.candidate
+    last = state.candidate
+    others = [c for c in state.shown if not (last and c.draft.query == last.draft.query)]
+    kept = [*others, *filter(None, [last])]
     fresh: Update = {
-        "messages": [],
+        "opening": [],
+        "exchange": [],
+        "looks": {},
+        "shown": [],
+        "is_repeating": False,
         "draft": None,
         "problem": None,
         "findings": (),
@@ -22,20 +29,26 @@ async def settle(state: State, ctx: RunContext) -> Update:
         "repairs": 0,
         "candidate": None,
     }
-    if candidate is None:
+    if not kept:
         if not state.parts:
             raise _failure(ctx, state)
         # The answer was complete, and the model then offered one more query.
         return {**fresh, "steps": []}
 
-    # What the checks found is now a warning on the answer, and no longer why it was set aside.
-    candidate.attempt.used, candidate.attempt.error = True, None
-    _warn(ctx, state, candidate)
+    for candidate in kept:
+        # What the checks found is now a warning on the answer, and no longer why it was set aside.
+        candidate.attempt.used, candidate.attempt.error = True, None
+        _warn(ctx, state, candidate)
+    if state.problem and not last:
+        cause = ctx.services.redact(str(state.problem))
+        ctx.trace.warn("unfinished", f"This may be only a part of the answer. {cause}")
+        if not isinstance(state.problem, ModelError | OverBudget):
+            ctx.audience.use_unvetted_text()
     # With no rows there is nothing for a later step to go on.
-    later = state.steps[1:] if candidate.result.rows else []
+    later = state.steps[1:] if kept[-1].result.rows else []
     if later:
-        check_passable(candidate.result)
-    return {**fresh, "steps": later, "done": [*state.done, candidate], "parts": ()}
+        check_passable(kept[-1].result)
+    return {**fresh, "steps": later, "done": [*state.done, *kept], "parts": ()}
 
 
 def _failure(ctx: RunContext, state: State) -> ThreadqueryError:
@@ -52,6 +65,8 @@ def _warn(ctx: RunContext, state: State, candidate: Candidate) -> None:
     trace, limits, result = ctx.trace, ctx.services.limits, candidate.result
     for finding in candidate.findings:
         trace.warn(finding.kind, finding.message)
+    if not candidate.is_checked:
+        trace.warn("unchecked", "Some checks on this answer ran out of time and were skipped.")
     standing = {finding.kind for finding in candidate.findings}
     for finding in state.sent_back:
         # Another value, or none, may make it the answer to another question.

@@ -12,6 +12,7 @@ from core.agent.answer import answer
 from core.agent.checking import check_meaning, check_names
 from core.agent.conversation import converse
 from core.agent.finishing import settle
+from core.agent.looking import call_tools
 from core.agent.orchestrator import orchestrator
 from core.agent.running import guard, run
 from core.agent.specialists.ingestion import ingestion
@@ -22,25 +23,35 @@ from core.agent.state import State, Update
 from core.agent.tasks import INTENTS
 from core.agent.writing import choose_schema, repair, write
 from core.context.run import RunContext
-from core.types.errors import QueryError, Refused, Unsupported
+from core.types.errors import OverBudget, QueryError, Unsupported
 from core.types.reply import Part
 
 Node = Callable[[State, RunContext], Awaitable[Update]]
 
 _AFTER_SETBACK = {"fixed": "guard", "sent back": "repair", "failed": "settle"}
+_AFTER_WRITE = {
+    "calls tools": "call_tools",
+    "ask again": "write",
+    "has shown": "settle",
+    "failed": "settle",
+}
 _ELSEWHERE = ("converse", *INTENTS)
 
 
 async def run_graph(ctx: RunContext, state: State) -> tuple[Part, ...]:
+    return (await final_state(ctx, state)).parts
+
+
+async def final_state(ctx: RunContext, state: State) -> State:
     steps = ctx.services.limits.run_steps
     try:
         final = await compiled_graph().ainvoke(state, {"recursion_limit": steps}, context=ctx)
     except GraphRecursionError as error:
-        raise Refused(
+        raise OverBudget(
             f"This question went over its budget of {steps} steps. "
             "Ask something narrower, or have an admin raise limits.run_steps."
         ) from error
-    return tuple(final["parts"])
+    return State(**final)
 
 
 async def _ask(ctx: RunContext, question: str) -> tuple[Part, ...]:
@@ -67,7 +78,8 @@ def compiled_graph() -> CompiledStateGraph[State, RunContext, State, State]:
     graph.add_edge(START, "orchestrator")
     add("orchestrator", orchestrator, "choose_schema", "guard", *_ELSEWHERE, by=_after_routing)
     add("choose_schema", choose_schema, "write")
-    add("write", write, "guard", "settle", *_ELSEWHERE, by=_after_write)
+    add("write", write, "guard", *_AFTER_WRITE.values(), *_ELSEWHERE, by=_after_write)
+    add("call_tools", call_tools, "write")
     add("guard", guard, "check_names", "repair", "settle", by=_after_guard)
     add_check("check_names", check_names, "run")
     add_check("run", run, "check_meaning")
@@ -99,7 +111,7 @@ def _after_routing(state: State) -> str:
 
 
 def _after_write(state: State) -> str:
-    return _handed_to(state) or _by_verdict("guard", state)
+    return _handed_to(state) or _AFTER_WRITE.get(state.verdict, "guard")
 
 
 def _after_guard(state: State) -> str:

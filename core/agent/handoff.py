@@ -24,7 +24,8 @@ async def without_a_query(ctx: RunContext, state: State, reply: str) -> Update |
     remark = remark_in(reply)
     # A report's own question, or a later step, is for the analyst alone.
     if ctx.converses and not state.done:
-        if task := task_in(reply, state.question):
+        # What a tool returned must not be able to start other work.
+        if not state.looks and (task := task_in(reply, state.question)):
             return hand_over(ctx, task, "the model chose it")
         if remark != "small_talk":
             found = state.background

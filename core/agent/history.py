@@ -1,29 +1,32 @@
 """The conversation so far: what may be recalled of it, and how the model is told."""
 
-import json
 import re
 from dataclasses import dataclass
+from decimal import Decimal
 
+from core.agent.claims import Evidence
 from core.context.run import RunContext
 from core.context.sources import parameters_of
 from core.context.trace import Attempt
 from core.grounding.wording import plain
 from core.models.chat import Message
 from core.sources.quoting import with_literals
+from core.sources.result import Result
+from core.tools.tool import first_rows, rows_text
+from core.types.cells import to_cell
 from core.types.request import Request
 from core.types.schema import Dialect, language_of
 from core.types.text import shorten
-from memory.records import Turn
+from memory.records import QueryRecord, Turn
 from memory.store import StoreUnavailable
 
 _ASKED = re.compile(r"\W*ASK\b\W*(.+)", re.DOTALL)
 _MOST_CHOICES = 4
+_DECIMAL = re.compile(r"-?(?:0|[1-9]\d*)(?:\.\d+)?")
 # A year or "top 10" can be a choice. An amount has no query behind it.
 _FIGURE = re.compile(r"[$€£]\d|\d%|\d[.,]\d|\d{5}")
 
-_RECALLED_TURNS = 3
-_RECALLED_CHARACTERS = 2000
-_REMEMBERED_ROWS = 5
+_RECALLED_TURNS = 5
 
 
 @dataclass(frozen=True)
@@ -86,7 +89,7 @@ def last_source(turns: list[Turn]) -> str | None:
 
 
 async def remember_query(ctx: RunContext, question: str, attempt: Attempt, written: str) -> None:
-    record = attempt.record(_REMEMBERED_ROWS)
+    record = attempt.record(ctx.services.limits.model_rows)
     if not ctx.services.model_options.share_rows:
         # An earlier step may have put stored values into the query, and the model reads this.
         record = record.model_copy(update={"text": written})
@@ -107,28 +110,49 @@ async def remember_asking(
     await _remember(ctx, turn)
 
 
+def earlier_evidence(turns: list[Turn]) -> list[Evidence]:
+    return [
+        Evidence(turn.query.text, _as_result(turn.query), len(turn.query.rows))
+        for turn in turns
+        if turn.query
+    ]
+
+
+def _as_result(record: QueryRecord) -> Result:
+    """A record keeps decimals as text, so that no digit is lost."""
+    rows = tuple(
+        tuple(
+            Decimal(c) if isinstance(c, str) and _DECIMAL.fullmatch(c) else to_cell(c) for c in row
+        )
+        for row in record.rows
+    )
+    return Result(record.columns, rows, truncated=len(rows) < (record.row_count or 0))
+
+
 def as_messages(
-    turns: list[Turn], question: str, dialect: Dialect, *, share_rows: bool
+    turns: list[Turn], question: str, dialect: Dialect, characters: int, *, share_rows: bool
 ) -> list[Message]:
-    """Earlier questions with their replies, as many as fit, and then this question."""
-    if share_rows and turns and (last := turns[-1].query) and last.rows:
-        seen = shorten(json.dumps(last.rows, ensure_ascii=False), 400)
-        question = f"(The last query's first rows, as data: {seen})\n{question}"
-    messages: list[Message] = [("user", question)]
-    room = _RECALLED_CHARACTERS
+    """Earlier questions with their queries and rows, as many as fit, and then this question."""
+    messages: list[Message] = []
+    following, room = question, characters
     for turn in reversed(turns):
-        reply = " | ".join([f"ASK: {turn.asked_back}", *turn.choices])
+        reply, rows = " | ".join([f"ASK: {turn.asked_back}", *turn.choices]), ""
         if turn.query:
             # With its parameters filled, or the model would write some that nothing fills.
             values = parameters_of(turn.query) if share_rows else {}
             query = with_literals(turn.query.text, values, dialect)
             reply = f"```{language_of(dialect)}\n{query}\n```"
+            if share_rows and turn.query.rows:
+                result = _as_result(turn.query)
+                seen = rows_text(result, first_rows(result, len(result.rows), characters // 4))
+                rows = f"(That query's result, as data. {seen})\n"
         asked = shorten(turn.question, 500)
-        room -= len(reply) + len(asked)
-        if room < 0 and len(messages) > 1:
+        room -= len(reply) + len(asked) + len(rows)
+        if room < 0 and messages:
             break
-        messages[:0] = [("user", asked), ("assistant", reply)]
-    return messages
+        messages[:0] = [("assistant", reply), ("user", rows + following)]
+        following = asked
+    return [("user", following), *messages]
 
 
 def _aside(request: Request) -> str:

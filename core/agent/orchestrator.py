@@ -8,7 +8,7 @@ from core.agent.handoff import hand_over, without_a_query
 from core.agent.history import clarified, last_source, recall
 from core.agent.pictures import ChartRequest, split_chart_request
 from core.agent.prompting import MOST_STEPS, Step, steps_in
-from core.agent.state import Draft, State, Update, draft_for
+from core.agent.state import State, Update
 from core.agent.tasks import Task, subject_of, task_in
 from core.context.documents import background_for, readable_documents
 from core.context.routing import best_sources, reachable, source_for_query
@@ -19,6 +19,7 @@ from core.grounding.audience_index import Grounding
 from core.grounding.schema_text import DIALECT_NAMES
 from core.models.extraction import find_query
 from core.models.prompts import prompt
+from core.tools.execution import Draft, draft_for
 from core.types.errors import BadInput
 from core.types.reply import Query
 from core.types.text import shorten
@@ -154,7 +155,6 @@ async def _ask_model(
         update = _to_analyst(ctx, [Step(access, question)], "the model wrote a query for it")
         ctx.look_as_asker(access)
         return {**update, "draft": draft_for(access, text, "model")}
-    ctx.trace.routed_by_model = True
     declined = remark_in(completion.text) or task_in(completion.text, question)
     if not declined and (steps := steps_in(completion.text, question, list(groundings))):
         return _to_analyst(ctx, steps, "the model chose it")

@@ -1,30 +1,38 @@
 """The messages that ask a model for a query."""
 
+import asyncio
 import json
 import re
+import sys
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 
 from core.agent.history import as_messages
+from core.context.routing import is_resting, without_standby
 from core.context.run import RunContext
 from core.context.sources import SourceAccess
 from core.context.verified import similar_examples
 from core.grounding.audience_index import Grounding
-from core.grounding.schema_text import DIALECT_NAMES, schema_text
+from core.grounding.schema_text import DIALECT_NAMES, SchemaText, schema_text
 from core.models.chat import Message
 from core.models.prompts import prompt
 from core.sources.result import Result
+from core.sources.sql.engines import ENGINES
 from core.types.cells import Cell, to_json
-from core.types.errors import Refused
+from core.types.errors import Refused, ThreadqueryError
 from core.types.reply import Quote
 from core.types.schema import Language
 from core.types.text import counted, one_line, shorten
-from core.types.words import terms
+from core.types.words import is_ordinary, terms
 from memory.records import RelevantTable, Turn
 
 MOST_STEPS = 3
 _MOST_PASSED_VALUES = 500
 _SAMPLE_ROWS = 3
+_RECALLED_CHARACTERS = 12_000
+_OTHER_SOURCE_CHARACTERS = 600
+_SMALL_NUMBER = re.compile(r"\d\d?|100|(?:19|20)\d\d")
 _STEP_LINE = re.compile(r"^\W*\d+[.)]\W*([\w-]+)[`*]*:\W*(\w.*)$", re.MULTILINE)
 
 VERIFIED_EXAMPLES = "Verified examples:"
@@ -94,38 +102,61 @@ async def opening_messages(
     earlier: Sequence[Result],
     background: Sequence[Quote],
 ) -> list[Message]:
-    """The messages that ask for the query of the first of `steps`."""
+    """The messages that ask for the query of the first of `steps`.
+
+    The system message holds only what is the same for every question of this audience, so that a
+    provider can cache it.
+    """
     access, task = steps[0].access, steps[0].task
-    options = ctx.services.model_options
+    share_rows, abilities = ctx.services.model_options.share_rows, await ctx.abilities()
+    room = abilities.schema_characters
     turns = [t for t in turns if t.query is None or t.query.source == access.name]
     grounding = await _ground(ctx, access, task, turns[-1] if turns else None)
-    examples = await similar_examples(ctx, access, task) if options.share_rows else []
-    system = prompt(
+    schema = await asyncio.to_thread(schema_text, grounding, room, values=share_rows)
+    ctx.trace.did("analyst", f"choose the schema: {counted(len(schema.tables), 'table')}")
+    ctx.audience.look_as_asker(access, await _private_words(ctx, access, task, schema))
+
+    instructions = prompt(
         "write_query",
         dialect=DIALECT_NAMES[grounding.schema.dialect],
         language=access.language,
-        today=f"{ctx.today:%A, %Y-%m-%d}",
-        timezone=await _timezone_rule(ctx, access),
         specialists=prompt("specialists"),
-        style=prompt(f"style_{access.language}"),
+        timezone=await _timezone_rule(ctx, access),
     )
+    # A model without tools is mostly a small one, which examples help more than advice does.
+    style = prompt("use_tools") if abilities.tools else prompt(f"style_{access.language}")
+    others = await _other_sources(ctx, access) if abilities.tools else []
+    system = [instructions, style, f"The source {access.name}:\n{schema.fixed}", *others]
+
     if earlier:
-        task = step_request(task, earlier, access.language, share_rows=options.share_rows)
+        task = step_request(task, earlier, access.language, share_rows=share_rows)
     if len(steps) > 1:
         task = prompt("earlier_step", task=task, following=steps[1].task)
-    # A small model heeds what stands next to the question, and a server caches what never changes.
-    facts = [schema_text(grounding, options.schema_characters, values=options.share_rows)]
-    facts += [VERIFIED_EXAMPLES, *examples] if examples else []
+    facts = [f"Today is {ctx.today:%A, %Y-%m-%d}.", schema.for_question]
+    if share_rows and (examples := await similar_examples(ctx, access, steps[0].task)):
+        facts += [VERIFIED_EXAMPLES, *examples]
     if background:
         passages = "\n".join(one_line(quote.text) for quote in background)
         facts.append(prompt("from_documents", passages=passages))
-    ctx.audience.look_as_asker(access, await _private_words(ctx, access, steps[0].task, facts[0]))
-    request = prompt("ask", schema="\n".join(facts), question=task)
-    dialect = grounding.schema.dialect
+    request = prompt("ask", schema="\n".join(filter(None, facts)), question=task)
+    dialect, recalled = grounding.schema.dialect, min(_RECALLED_CHARACTERS, room * 2 // 5)
     return [
-        ("system", system),
-        *as_messages(turns, request, dialect, share_rows=options.share_rows),
+        ("system", "\n\n".join(system).strip()),
+        *as_messages(turns, request, dialect, recalled, share_rows=share_rows),
     ]
+
+
+async def _other_sources(ctx: RunContext, chosen: SourceAccess) -> list[str]:
+    """Only as the channel sees them, so that naming one gives nothing away."""
+    lines = []
+    for access in without_standby(ctx.candidates(), chosen.name):
+        if access != chosen and access.channel and not is_resting(access):
+            with suppress(ThreadqueryError):
+                await access.check_hidden_names()
+                names = ", ".join((await access.source.schema(access.channel)).by_name)
+                kind = DIALECT_NAMES[access.source.dialect]
+                lines.append(f"{access.name} ({kind}): {shorten(names, _OTHER_SOURCE_CHARACTERS)}")
+    return ["\n".join(["Other sources, for a tool's `source`:", *lines])] if lines else []
 
 
 async def _timezone_rule(ctx: RunContext, access: SourceAccess) -> str:
@@ -136,16 +167,28 @@ async def _timezone_rule(ctx: RunContext, access: SourceAccess) -> str:
 
 
 async def _private_words(
-    ctx: RunContext, access: SourceAccess, task: str, facts: str
+    ctx: RunContext, access: SourceAccess, task: str, schema: SchemaText
 ) -> frozenset[str]:
-    """The words in `facts` that the channel's view of the source lacks."""
+    """The words in `schema` that neither the channel's view nor the query language has."""
     if access.channel is None or not access.exceeds_channel:
         return frozenset()
-    options = ctx.services.model_options
     public = await access.configured.grounder.ground(task, access.channel)
-    names = (f"{t.name} {c.name} {c.type}" for t in public.schema.tables for c in t.columns)
-    shown = schema_text(public, options.schema_characters, values=options.share_rows)
-    return frozenset(terms(facts).keys() - terms(" ".join([task, shown, *names])).keys())
+    values = ctx.services.model_options.share_rows
+    engine = ENGINES.get(public.schema.dialect)
+    language = engine.functions | engine.reserved if engine else ()
+
+    def difference() -> frozenset[str]:
+        whole = schema_text(public, sys.maxsize, values=values)
+        known = terms(" ".join([task, str(whole), *language]))
+        private = terms(str(schema)).keys() - known.keys()
+        return frozenset(word for word in private if not _is_common(word))
+
+    return await asyncio.to_thread(difference)
+
+
+def _is_common(term: str) -> bool:
+    """Any query may hold it, as it may a year, a day of the month or "total"."""
+    return bool(_SMALL_NUMBER.fullmatch(term)) if term.isdigit() else is_ordinary(term)
 
 
 async def _ground(ctx: RunContext, access: SourceAccess, task: str, last: Turn | None) -> Grounding:
@@ -160,11 +203,9 @@ async def _ground(ctx: RunContext, access: SourceAccess, task: str, last: Turn |
     # The answer to a question back says little by itself.
     subject = f"{last.question} {task}" if last and last.query is None else task
     grounding = await access.configured.grounder.ground(subject, access.asker, used)
-    ctx.trace.relevant += [
-        RelevantTable(source=access.name, table=table, reason=reason)
-        for table, reason in grounding.tables.items()
-    ]
+    for table, reason in grounding.tables.items():
+        entry = RelevantTable(source=access.name, table=table, reason=reason)
+        ctx.trace.relevant += [entry] * (entry not in ctx.trace.relevant)
     for notice in grounding.notices:
         ctx.trace.warn("grounding", notice)
-    ctx.trace.did("analyst", f"choose the schema: {counted(len(grounding.tables), 'table')}")
     return grounding

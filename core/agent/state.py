@@ -8,41 +8,38 @@ from core.agent.pictures import ChartRequest
 from core.agent.prompting import Step
 from core.agent.tasks import Task
 from core.checks.check import Finding
-from core.context.sources import SourceAccess
-from core.context.trace import Attempt
 from core.models.chat import Message
 from core.reports.missing_relations import Gaps
-from core.sources.result import Result
+from core.tools.execution import Candidate, Draft
+from core.tools.tool import ToolResult
 from core.types.errors import ThreadqueryError
-from core.types.reply import Part, Query, Quote
+from core.types.reply import Part, Quote
 from memory.records import Turn
 
 Remark = Literal["small_talk", "off_topic", "no_query", "no_model"]
-Verdict = Literal["passed", "fixed", "sent back", "failed"]
+Verdict = Literal["passed", "fixed", "sent back", "failed", "calls tools", "ask again", "has shown"]
 
 MOST_REPAIRS = 2
 
 
 @dataclass(frozen=True)
-class Draft:
-    """A query that is about to be checked and run."""
+class Statement:
+    """The model's own words, as the whole reply or above the tables that it showed."""
 
-    query: Query
-    author: Literal["model", "person", "verified"]
-    written: str
-    """As its author wrote it, before any fix and with no earlier step's values."""
-    changes: tuple[str, ...] = ()
+    text: str
+    declines: bool = False
 
 
 @dataclass(frozen=True)
-class Candidate:
-    """A query that ran, with what the checks still hold against it."""
+class ScheduleProposal:
+    """A schedule or a watch that the model proposes. Only a person's "yes" makes it."""
 
-    access: SourceAccess
-    draft: Draft
-    attempt: Attempt
-    result: Result
-    findings: tuple[Finding, ...]
+    command: str
+    """`schedule` or `watch`."""
+    when: str
+    """A time or a threshold, in the command's words."""
+    question: str
+    """Empty for the last answer."""
 
 
 @dataclass
@@ -58,13 +55,26 @@ class State:
     """What the documents say about the question. None until they have been searched."""
     picture: ChartRequest | None = None
     turns: list[Turn] = field(default_factory=list)
-    remark: Remark | Clarification | None = None
+    remark: Remark | Clarification | Statement | ScheduleProposal | None = None
     """Set when the reply is a few words, with no query."""
     steps: list[Step] = field(default_factory=list)
     """Those that remain, with the current one first."""
     done: list[Candidate] = field(default_factory=list)
+    quotes: list[Quote] = field(default_factory=list)
+    """The passages that the model found with a tool."""
 
-    messages: list[Message] = field(default_factory=list)
+    opening: list[Message] = field(default_factory=list)
+    """The instructions, the schema, the earlier turns and the question."""
+    exchange: list[Message] = field(default_factory=list)
+    """What has followed in this step: calls and their results, and queries that were sent back."""
+    looks: dict[str, ToolResult] = field(default_factory=dict)
+    """The result of each call in this step, by the call's name and arguments."""
+    shown: list[Candidate] = field(default_factory=list)
+    """The tables that the model has put in the reply with a tool."""
+    is_repeating: bool = False
+    """The model's last calls were all repeats."""
+    words: str = ""
+    """What the model wrote about the tables in `shown`."""
     draft: Draft | None = None
     verdict: Verdict = "passed"
     problem: ThreadqueryError | None = None
@@ -104,10 +114,16 @@ class Update(TypedDict, total=False):
     background: tuple[Quote, ...]
     picture: ChartRequest | None
     turns: list[Turn]
-    remark: Remark | Clarification
+    remark: Remark | Clarification | Statement | ScheduleProposal
     steps: list[Step]
     done: list[Candidate]
-    messages: list[Message]
+    quotes: list[Quote]
+    opening: list[Message]
+    exchange: list[Message]
+    looks: dict[str, ToolResult]
+    shown: list[Candidate]
+    is_repeating: bool
+    words: str
     draft: Draft | None
     verdict: Verdict
     problem: ThreadqueryError | None
@@ -117,7 +133,3 @@ class Update(TypedDict, total=False):
     repairs: int
     candidate: Candidate | None
     parts: tuple[Part, ...]
-
-
-def draft_for(access: SourceAccess, text: str, author: Literal["model", "person"]) -> Draft:
-    return Draft(Query(text, access.language, access.name), author, written=text)

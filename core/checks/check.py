@@ -14,6 +14,7 @@ from core.sources.result import Result
 from core.sources.source import Source
 from core.types.cells import Cell, to_text
 from core.types.errors import ThreadqueryError
+from core.types.formatting import finite
 from core.types.schema import Schema
 from core.types.visibility import Visibility
 from core.types.words import words
@@ -183,7 +184,9 @@ def differing_rows(one: Iterable[Row], other: Iterable[Row]) -> list[tuple[str, 
 def _comparable(cell: Cell) -> str:
     if isinstance(cell, list):
         return repr(sorted(comparable(cell)))
-    return f"{cell:.{_FLOAT_DIGITS}g}" if isinstance(cell, float) else to_text(cell)
+    if (number := finite(cell)) is None:
+        return to_text(cell)
+    return str(int(number)) if number == int(number) else f"{float(number):.{_FLOAT_DIGITS}g}"
 
 
 def any_of(*patterns: str) -> str:

@@ -9,6 +9,7 @@ from sqlglot.errors import SqlglotError
 
 from core.checks.check import Finding, Inspection, Problem, QueryCheck
 from core.checks.cypher.query import CypherQuery
+from core.checks.cypher.unknown_name import unquoted_names
 from core.checks.sql.query import SqlQuery
 from core.sources.result import Result
 from core.types.errors import ThreadqueryError
@@ -18,12 +19,19 @@ from core.types.words import words
 MODULES = [
     "sql.unknown_name",
     "sql.no_data",
+    "sql.deprecated_table",
+    "sql.other_dialect",
     "sql.wrong_join",
     "sql.missing_join",
     "sql.null_logic",
     "sql.unknown_value",
+    "sql.unknown_key",
+    "sql.stored_form",
     "sql.day_cut_off",
     "sql.fan_out",
+    "sql.mixed_currencies",
+    "sql.integer_division",
+    "sql.nulls_first",
     "sql.merged_names",
     "sql.hidden_tie",
     "cypher.unknown_name",
@@ -68,8 +76,8 @@ async def _run(
     try:
         query = query_type(text, inspection, result)
     except _UNREADABLE:
-        # The guard reports text that does not parse.
-        return []
+        # The guard reports text that does not parse. Only missing quotes have one reading.
+        return unquoted_names(text, inspection.schema) if query_type is CypherQuery else []
     asked = " ".join(words(question))
     found: dict[str, Finding] = {}
     for check in checks(query.language):

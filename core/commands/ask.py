@@ -1,21 +1,40 @@
 """The commands that go through the agent's graph."""
 
-from core.agent.graph import run_graph
-from core.agent.state import State
+from core.agent.graph import final_state, run_graph
+from core.agent.state import ScheduleProposal, State
 from core.agent.tasks import Specialist, Task
 from core.commands.catalog import Handler
-from core.commands.verify import open_proposal, verify
+from core.commands.schedule.command import schedule, watch
+from core.commands.schedule.proposal import propose
+from core.commands.verify import is_proposal, own_last_run, verify
 from core.context.run import RunContext
 from core.models.extraction import unfenced
-from core.types.reply import Part
+from core.types.reply import Part, Text
+
+_NOTHING_DONE = (Text("I scheduled nothing."),)
 
 
 async def ask(ctx: RunContext, question: str) -> tuple[Part, ...]:
     word = question.casefold().rstrip(" .!")
-    if word in ("yes", "no") and not ctx.request.attachments and await open_proposal(ctx):
-        ctx.trace.intent = "verify"
-        return await verify(ctx, word)
-    return await run_graph(ctx, State(question=question))
+    if word in ("yes", "no") and not ctx.request.attachments:
+        last = await own_last_run(ctx)
+        if last and is_proposal(last):
+            ctx.trace.intent = "verify"
+            return await verify(ctx, word)
+        if last and last.intent == "proposal" and last.choices:
+            return await _confirm(ctx, last.choices[0]) if word == "yes" else _NOTHING_DONE
+    state = await final_state(ctx, State(question=question))
+    return (
+        await propose(ctx, state.remark)
+        if isinstance(state.remark, ScheduleProposal)
+        else state.parts
+    )
+
+
+async def _confirm(ctx: RunContext, choice: str) -> tuple[Part, ...]:
+    name, _, argument = choice.removeprefix(ctx.request.command_prefix).partition(" ")
+    ctx.trace.intent = name
+    return await (watch if name == "watch" else schedule)(ctx, argument)
 
 
 async def query(ctx: RunContext, text: str) -> tuple[Part, ...]:

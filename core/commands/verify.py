@@ -137,14 +137,12 @@ async def verify(ctx: RunContext, argument: str) -> tuple[Part, ...]:
             return await _from_answer(ctx, argument)
 
 
-async def open_proposal(ctx: RunContext) -> Run | None:
-    """The asker's last run here, if it asked them whether to verify something."""
-    runs = await recent_runs(ctx)
-    last = next((run for run in runs if run.user == ctx.request.user), None)
-    return last if last and _is_proposal(last) else None
+async def own_last_run(ctx: RunContext) -> Run | None:
+    """The asker's last run here, which a plain "yes" or "no" answers."""
+    return next((run for run in await recent_runs(ctx) if run.user == ctx.request.user), None)
 
 
-def _is_proposal(run: Run) -> bool:
+def is_proposal(run: Run) -> bool:
     return run.intent == "verify" and run.outcome == "asked back"
 
 
@@ -207,10 +205,10 @@ async def _accept(ctx: RunContext, correction_id: str, changes: str) -> tuple[Pa
 
 async def _confirm(ctx: RunContext, run_id: str) -> tuple[Part, ...]:
     """The record of the run that asked holds the proposal, so a yes keeps just what was shown."""
-    if not run_id and (last := await open_proposal(ctx)):
+    if not run_id and (last := await own_last_run(ctx)) and is_proposal(last):
         run_id = last.id
     run = await visible_run(ctx, run_id) if run_id else None
-    if run is None or run.origin is None or not _is_proposal(run):
+    if run is None or run.origin is None or not is_proposal(run):
         raise BadInput(f"Nothing is waiting for a yes. Start with {ctx.command('verify')}.")
     record = run.queries[-1]
     ctx.request = replace(ctx.request, source=record.source)

@@ -37,7 +37,7 @@ async def reachable(
 ) -> dict[SourceAccess, Schema]:
     """The schemas of the sources that answer. The others become warnings, unless none does."""
     usable_sources = without_standby(usable_sources, last)
-    if all(_resting(access) for access in usable_sources):
+    if all(is_resting(access) for access in usable_sources):
         for access in usable_sources:
             access.configured.down_until = 0
     schemas = await asyncio.gather(*map(_schema_unless_down, usable_sources))
@@ -93,7 +93,7 @@ async def source_for_query(
     speaking = [access for access in usable_sources if access.language == language]
     ranked = sorted(
         speaking or usable_sources,
-        key=lambda c: (c.name != last, c.configured.standby, _resting(c)),
+        key=lambda c: (c.name != last, c.configured.standby, is_resting(c)),
     )
     if len(ranked) == 1:
         return ranked[0]
@@ -110,12 +110,12 @@ async def source_for_query(
     return closest or ranked[0]
 
 
-def _resting(access: SourceAccess) -> bool:
+def is_resting(access: SourceAccess) -> bool:
     return time.monotonic() < access.configured.down_until
 
 
 async def _schema_unless_down(access: SourceAccess) -> Schema | None:
-    if _resting(access):
+    if is_resting(access):
         return None
     try:
         return await access.schema()

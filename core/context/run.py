@@ -10,8 +10,16 @@ from core.context.audience import RunAudience
 from core.context.services import Services
 from core.context.sources import SourceAccess
 from core.context.trace import Trace
-from core.models.chat import NO_MODEL, Completion, Message, estimated_tokens
-from core.types.errors import AccessDenied, BadInput, IncompleteReply, ModelError, Refused
+from core.models.chat import (
+    NO_MODEL,
+    Abilities,
+    Completion,
+    Message,
+    ToolSchema,
+    characters_in,
+    estimated_tokens,
+)
+from core.types.errors import AccessDenied, BadInput, IncompleteReply, ModelError, OverBudget
 from core.types.reply import Listener, Reply
 from core.types.request import Attachment, Download, Request
 from memory.records import SavedQuestion
@@ -145,24 +153,38 @@ class RunContext:
             raise BadInput(f"{attachment.name} cannot be fetched from here. Paste its text.")
         return await self.files(attachment, most_bytes)
 
+    async def abilities(self) -> Abilities:
+        if self.services.model is None:
+            raise ModelError(NO_MODEL)
+        return await self.services.model.abilities()
+
+    def can_afford(self, characters: int) -> bool:
+        """Whether the run's budget of tokens allows sending this much more."""
+        spent = self.trace.input_tokens + self.trace.output_tokens
+        return spent + estimated_tokens(characters) <= self.services.limits.run_tokens
+
     async def complete(
-        self, messages: Sequence[Message], *, within_budget: bool = True, partial: bool = False
+        self,
+        messages: Sequence[Message],
+        tools: Sequence[ToolSchema] = (),
+        *,
+        may_call: bool = True,
+        within_budget: bool = True,
+        partial: bool = False,
     ) -> Completion:
         """Call the model. A reply that is cut off is an error, unless `partial` allows it."""
         model, trace = self.services.model, self.trace
         if model is None:
             raise ModelError(NO_MODEL)
-        budget = self.services.limits.run_tokens
-        characters = sum(len(text) for _, text in messages)
-        spent = trace.input_tokens + trace.output_tokens
-        if within_budget and spent + estimated_tokens(characters) > budget:
-            raise Refused(
-                f"This question would go over its budget of {budget:,} tokens. "
-                "Ask something narrower, or have an admin raise limits.run_tokens."
+        characters = characters_in(messages, tools)
+        if within_budget and not self.can_afford(characters):
+            raise OverBudget(
+                f"This question would go over its budget of {self.services.limits.run_tokens:,} "
+                "tokens. Ask something narrower, or have an admin raise limits.run_tokens."
             )
         trace.model_calls += 1
         trace.characters_sent += characters
-        completion = await model.complete(messages)
+        completion = await model.complete(messages, tools, may_call=may_call)
         trace.input_tokens += completion.input_tokens
         trace.output_tokens += completion.output_tokens
         if completion.cut_off and not partial:

@@ -86,7 +86,6 @@ class Trace:
     attempts: list[Attempt] = field(default_factory=list)
     warnings: list[RunWarning] = field(default_factory=list)
     quality: dict[str, JsonValue] = field(default_factory=dict)
-    routed_by_model: bool = False
     model_calls: int = 0
     characters_sent: int = 0
     input_tokens: int = 0

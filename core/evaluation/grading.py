@@ -175,7 +175,6 @@ def _verdict(answer: Answer, references: list[Rows], *, warned: bool) -> Verdict
         return "failed"
     if not answer.results:
         return "declined" if references else "right"
-    _, result = answer.results[-1]
-    if any(same_rows(result.rows, reference) for reference in references):
+    if any(same_rows(r.rows, reference) for _, r in answer.results for reference in references):
         return "right"
     return "wrong with a warning" if warned else "wrong without one"

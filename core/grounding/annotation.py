@@ -1,7 +1,6 @@
 """Lays a context file over the schema that one audience sees, without what names hidden things."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
@@ -20,6 +19,7 @@ from core.types.visibility import Visibility
 from core.types.words import stems, terms
 
 _DOTTED = re.compile(r"[^\W\d]\w*(?:\.[^\W\d]\w*)+")
+_AFTER_FROM = re.compile(r"\b(?:FROM|JOIN)\s+(\w+)(?![\w.])")
 
 Place = tuple[str, str]
 """A table and one of its columns, or "" for the table itself."""
@@ -37,34 +37,55 @@ def all_names(schema: Schema) -> dict[str, tuple[str, str]]:
 
 
 class HiddenNameFilter:
-    """It errs towards silence: "salaries" in a sentence counts as the hidden column `salary`."""
+    """Tells whether a text names something that an audience may not see.
 
-    def __init__(self, visible: Schema, whole: Schema, hidden_from_all: Iterable[str]) -> None:
+    A qualified name is resolved exactly. A plain word errs towards silence, so "salaries" counts
+    as the hidden column `salary`, unless a visible name or a business term has that word too.
+    """
+
+    def __init__(
+        self,
+        visible: Schema,
+        whole: Schema,
+        hidden_from_all: Iterable[str],
+        definitions: Mapping[str, Definition],
+    ) -> None:
         self._visible = all_names(visible)
         hidden = [place for name, place in all_names(whole).items() if name not in self._visible]
         for name in hidden_from_all:
             table, _, column = name.rpartition(".")
             hidden.append((table, column) if table else (name, ""))
         self._hidden = {".".join(filter(None, place)).casefold() for place in hidden}
+        self._hidden -= self._visible.keys()
         self._shown = {_phrase(c or t.rpartition(".")[2]) for t, c in self._visible.values()}
-        self._owners: dict[str, set[str]] = defaultdict(set)
+        self._vocabulary = "|".join(self._shown)
+        # Each hidden name, with the visible tables that it is a column of.
+        self._owners: dict[str, set[str]] = {}
         for table, column in hidden:
             bare = table.rpartition(".")[2]
-            self._owners[_phrase(column or bare)].add(_phrase(bare) if column else "")
+            owners = self._owners.setdefault(_phrase(column or bare), set())
+            if column and table.casefold() in self._visible:
+                owners.add(_phrase(bare))
+        for term, definition in definitions.items():
+            if any(places_in(definition, self._visible)) and self.allows(definition.meaning):
+                self._vocabulary += f"|{_phrase(term)}"
 
     def allows(self, text: str, table: str = "") -> bool:
         """`table` is the one that the text describes."""
         if not text:
             return True
-        if any(name.casefold() in self._hidden for name in dotted_names(text)):
+        named = [*dotted_names(text), *_AFTER_FROM.findall(text)]
+        # A column's name also names its table, whose columns may be unknown here.
+        named += [name.rpartition(".")[0] for name in named]
+        if any(name.casefold() in self._hidden for name in named):
             return False
         if any(looks_secret(w) and _phrase(w) not in self._shown for w in re.findall(r"\w+", text)):
             return False
         said = _phrase(text)
         subject = said + _phrase(table)
-        # A name that a visible column has too is the hidden one only beside its own table.
+        # A word that is also visible means the hidden column only beside that column's table.
         return not any(
-            name not in self._shown or any(owner in subject for owner in owners)
+            name not in self._vocabulary or any(owner in subject for owner in owners)
             for name, owners in self._owners.items()
             if name in said
         )
@@ -82,6 +103,9 @@ class AnnotatedSchema:
     synonyms: Mapping[Place, tuple[str, ...]]
     definitions: Mapping[str, Definition]
     description: str
+    rules: tuple[str, ...]
+    withheld: tuple[str, ...]
+    """The entries that were left out because they name something hidden."""
 
 
 def with_all_links(whole: Schema, context: SourceContext) -> Schema:
@@ -98,10 +122,20 @@ def annotate(
 ) -> AnnotatedSchema:
     names = all_names(visible)
     notes = {names[n.casefold()]: note for n, note in _notes(context) if n.casefold() in names}
+    withheld = []
+
+    def allowed(entry: str, text: str, table: str = "") -> bool:
+        if not (is_allowed := name_filter.allows(text, table)):
+            withheld.append(entry)
+        return is_allowed
+
     descriptions = {
         place: one_line(note.description)
         for place, note in notes.items()
-        if note.description and name_filter.allows(note.description, place[0])
+        if note.description
+        and allowed(
+            f"the description of {'.'.join(filter(None, place))}", note.description, place[0]
+        )
     }
     added = (
         link
@@ -115,15 +149,26 @@ def annotate(
             links=tuple(dict.fromkeys([*visible.links, *added])),
         ),
         synonyms={
-            place: tuple(word for word in note.synonyms if name_filter.allows(word, place[0]))
+            place: tuple(
+                word for word in note.synonyms if allowed(f"the synonym {word}", word, place[0])
+            )
             for place, note in notes.items()
         },
         definitions={
             term: definition
             for term, definition in context.definitions.items()
-            if name_filter.allows(" ".join([term, definition.meaning, *definition.synonyms]))
+            if allowed(
+                f"the definition of {term}",
+                " ".join([term, definition.meaning, *definition.synonyms]),
+            )
         },
-        description=context.description if name_filter.allows(context.description) else "",
+        description=context.description if allowed("the description", context.description) else "",
+        rules=tuple(
+            rule
+            for number, rule in enumerate(context.rules, start=1)
+            if allowed(f"rule {number}", rule)
+        ),
+        withheld=tuple(withheld),
     )
 
 

@@ -1,7 +1,7 @@
 """Matches a question against the tables and values that one audience may see."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -9,6 +9,7 @@ from core.grounding.annotation import AnnotatedSchema, all_names, places_in, use
 from core.grounding.context_file import Definition
 from core.grounding.lexicon import Clue, Lexicon, Mention
 from core.grounding.table_choice import Paths, TableChoice, TableChooser, nearby_tables
+from core.grounding.table_status import Status, table_statuses
 from core.grounding.values import Spelling, StoredValue, VisibleValues
 from core.types.schema import Link, Schema
 from core.types.words import STOP_WORDS, is_ordinary, squash, stem, terms, words
@@ -54,12 +55,16 @@ class Grounding:
     columns: frozenset[tuple[str, str]] = frozenset()
     """The columns that the question touches, each with its table."""
     values: tuple[ValueMatch, ...] = ()
-    categories: Mapping[tuple[str, str], tuple[str, ...]] = field(default_factory=dict)
-    """The values of those columns of `tables` that repeat only a few, such as a status."""
+    profiles: Callable[[str], Mapping[str, str]] = field(repr=False, compare=False)
+    """Gives the profiles of a table's columns."""
+    statuses: Mapping[str, Status] = field(default_factory=dict)
     definitions: Mapping[str, str] = field(default_factory=dict)
     """The business terms that the question uses, with their meanings."""
+    glossary: Mapping[str, str] = field(default_factory=dict)
+    """All business terms, with their meanings."""
     description: str = ""
     """The context file's description of the source."""
+    rules: tuple[str, ...] = ()
     notices: tuple[str, ...] = ()
     score: float = 0
     """About 1 for each word of the question that this source explains."""
@@ -187,7 +192,8 @@ class AudienceIndex:
         self.schema = annotated.schema
         self.values = values
         self.description = annotated.description
-        self._annotated = annotated
+        self.annotated = annotated
+        self._statuses = table_statuses(self.schema)
         self._names = all_names(self.schema)
         self._lexicon = Lexicon(annotated)
         self._paths = Paths(self.schema)
@@ -197,7 +203,7 @@ class AudienceIndex:
         seen = hits(question, self.values)
         for hit in seen:
             _add_sighting(words, hit)
-        definitions = used_definitions(question, self._annotated.definitions)
+        definitions = used_definitions(question, self.annotated.definitions)
         needs: dict[str, Clue] = {}
         for term, definition in definitions.items():
             for table, column in places_in(definition, self._names):
@@ -229,8 +235,14 @@ class AudienceIndex:
             joins=tuple(self._links_among(tables)),
             columns=frozenset(touched | {(v.stored.table, v.stored.column) for v in values}),
             values=values,
-            categories={(t, c): few for t in tables for c, few in self.values.categories(t)},
+            profiles=self.values.profiles,
+            statuses=self._statuses,
             definitions={term: entry.meaning for term, entry in evidence.definitions.items()},
+            glossary={
+                ", ".join([term, *entry.synonyms]): entry.meaning
+                for term, entry in self.annotated.definitions.items()
+            },
+            rules=self.annotated.rules,
             description=self.description,
             score=sum(
                 mention.weight * min(1, best.strengths.get(position, 0) / _FULLY_EXPLAINED)

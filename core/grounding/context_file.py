@@ -148,10 +148,25 @@ def _join(condition: str) -> str:
     return condition
 
 
+def _rules(rules: object) -> object:
+    """One rule may stand alone, and YAML reads one with ": " in it as a name and its value."""
+    entries = [rules] if isinstance(rules, str) else rules
+    if not isinstance(entries, list):
+        return entries
+    return [
+        "; ".join(f"{name}: {text}" for name, text in rule.items())
+        if isinstance(rule, dict)
+        else rule
+        for rule in entries
+        if rule
+    ]
+
+
 class SourceContext(_Entry):
     """A source's context file."""
 
     description: str = ""
+    rules: Annotated[tuple[str, ...], BeforeValidator(_rules)] = ()
     tables: dict[str, TableNotes] = {}
     definitions: dict[str, Definition] = {}
     joins: tuple[Annotated[str, AfterValidator(_join)], ...] = ()

@@ -10,9 +10,10 @@ from cachetools import LRUCache
 from core.grounding.annotation import HiddenNameFilter, annotate, stale_names, with_all_links
 from core.grounding.audience_index import AudienceIndex, Grounding, QuestionMatches
 from core.grounding.context_file import SourceContext
+from core.grounding.profiles import profiled_columns, sample_query
 from core.grounding.table_embeddings import TableEmbeddings, TableTexts
 from core.grounding.value_index import ValueIndex
-from core.grounding.values import Values, VisibleValues, first_rows_query, text_columns
+from core.grounding.values import Values, VisibleValues
 from core.models.embeddings import Embedder
 from core.sources.cypher.access import has_rules
 from core.sources.source import NO_POLICY, Source, SourcePolicy
@@ -103,6 +104,10 @@ class Grounder:
         whole = await self._source.schema(Visibility())
         return stale_names(self._context, whole, visibility & self._policy.visibility)
 
+    async def withheld_notes(self, visibility: Visibility) -> tuple[str, ...]:
+        """The context file's entries that this audience does not get. For an operator."""
+        return (await self._audience(visibility)).view.annotated.withheld
+
     async def close(self) -> None:
         await self._index.close()
         if self._meaning:
@@ -158,7 +163,9 @@ class Grounder:
     def _arrange(self, visible: Schema, whole: Schema, closed: frozenset[str]) -> _Audience:
         if self._linked is None or self._linked[0] != whole:
             self._linked = whole, with_all_links(whole, self._context)
-        name_filter = HiddenNameFilter(visible, whole, self._policy.hidden)
+        name_filter = HiddenNameFilter(
+            visible, whole, self._policy.hidden, self._context.definitions
+        )
         annotated = annotate(visible, self._linked[1], self._context, name_filter)
         view = AudienceIndex(annotated, VisibleValues(self._index.tables, visible, closed))
         return _Audience(visible, whole, closed, view, TableTexts(annotated.schema))
@@ -170,8 +177,8 @@ class Grounder:
         closed = set()
         for table in visible.tables:
             try:
-                if columns := text_columns(table):
-                    await self._source.vet(first_rows_query(table, columns, "cypher"), visibility)
+                if columns := profiled_columns(table):
+                    await self._source.vet(sample_query(table, columns, "cypher"), visibility)
             except (Refused, QueryError):
                 closed.add(table.name)
         return frozenset(closed)

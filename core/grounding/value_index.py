@@ -1,4 +1,4 @@
-"""Keeps a source's short texts at hand: read gently, stored, and read again as they age."""
+"""The value index: a source's short texts and column profiles, read in the background."""
 
 import asyncio
 import logging
@@ -7,7 +7,8 @@ import time
 from pydantic import BaseModel
 
 from core.grounding.cache import BackgroundTask, StoredCache
-from core.grounding.values import IndexedTable, TableValues, read_values, text_columns
+from core.grounding.table_status import table_statuses
+from core.grounding.values import IndexedTable, TableValues, indexed_columns, read_values
 from core.sources.result import Result
 from core.sources.source import Source
 from core.types.errors import QueryError, QueryTimeout, Refused, ThreadqueryError
@@ -25,6 +26,8 @@ LARGE_TABLE_SECONDS = 6 * 3600
 _SHARES_OF_ROOM = 30
 _LEAST_PER_COLUMN = 250
 _RETRY_SECONDS = 30
+# With more tables, the index would not be ready within a question's patience anyway.
+_MOST_TABLES_AWAITED = 200
 
 
 class _SavedValues(BaseModel):
@@ -56,14 +59,15 @@ class ValueIndex:
         """Start what is due. `schema` is what the source's own policy leaves visible."""
         if schema is not self._schema:
             self._schema = schema
-            wanted = {t.name: columns for t in schema.tables if (columns := text_columns(t))}
+            wanted = {t.name: columns for t in schema.tables if (columns := indexed_columns(t))}
             if wanted != self._wanted:
                 self._wanted, self._due = wanted, 0
                 self._drop_outdated()
         if not self.work.is_running and time.time() >= self._due:
             is_routine = self._loaded and self._due > 0
             self._due = time.time() + _RETRY_SECONDS
-            self.work.start(self._update(schema), 0 if is_routine else self._patience)
+            is_awaited = not is_routine and len(self._wanted) <= _MOST_TABLES_AWAITED
+            self.work.start(self._update(schema), self._patience if is_awaited else 0)
 
     async def close(self) -> None:
         await self.work.stop()
@@ -75,8 +79,9 @@ class ValueIndex:
         if not self._loaded:
             await self._load()
         await self._save()
+        unwanted = table_statuses(schema)
         try:
-            for name in sorted(wanted, key=self._expiry):
+            for name in sorted(wanted, key=lambda name: (self._expiry(name), name in unwanted)):
                 if self._expiry(name) <= time.time():
                     await self._index(schema.by_name[name])
         except ThreadqueryError as error:

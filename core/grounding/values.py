@@ -3,16 +3,16 @@
 import re
 import time
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
 from pydantic import BaseModel
 from rapidfuzz import fuzz, process
 
+from core.grounding.profiles import Reader, profiled_columns, read_profiles
 from core.sources.cypher.syntax import every
 from core.sources.quoting import quoted, table_name
-from core.sources.result import Result
 from core.types.cells import Cell, to_text
 from core.types.schema import Dialect, Schema, TableSchema
 from core.types.secret_names import looks_secret
@@ -28,10 +28,7 @@ _WORTH_KEEPING = re.compile(r"(?!\d{4}-\d\d-\d\d|https?://|[\[{<]|[0-9a-f-]{32,}
 _GIVEN_NAME = re.compile(r"(first|given|fore|f)name$")
 _FAMILY_NAME = re.compile(r"(last|family|sur|l)name$")
 
-Reader = Callable[[str], Awaitable[Result | None]]
-
 _CLOSE_ENOUGH = 70
-_FEW = 8
 
 
 @dataclass(frozen=True)
@@ -59,25 +56,30 @@ class ColumnValues(BaseModel):
     columns: tuple[str, ...]
     """One column, or the two halves of a person's name."""
     rows: list[tuple[str, ...]]
-    is_category: bool = False
-    """Every row of the table was read, and they repeat these values."""
 
 
 class TableValues(BaseModel):
-    """The indexed values of one table."""
+    """The indexed values and the profiles of one table."""
 
     columns: tuple[str, ...]
+    """Those that were read. If they change, the table is read anew."""
     read_at: float
     is_large: bool = False
     groups: list[ColumnValues] = []
+    profiles: dict[str, str] = {}
 
     @property
     def size(self) -> int:
         return sum(len(group.rows) for group in self.groups)
 
 
-def text_columns(table: TableSchema) -> tuple[str, ...]:
+def indexed_columns(table: TableSchema) -> tuple[str, ...]:
     """A view has none: reading one may cost anything, and its values are in its tables."""
+    names = [*text_columns(table), *(column.name for column in profiled_columns(table))]
+    return () if table.kind == "view" else tuple(dict.fromkeys(names))
+
+
+def text_columns(table: TableSchema) -> tuple[str, ...]:
     names = [
         column.name
         for column in table.columns
@@ -85,17 +87,19 @@ def text_columns(table: TableSchema) -> tuple[str, ...]:
         and not column.choices
         and not looks_secret(column.name)
     ]
-    return () if table.kind == "view" else tuple(names[:COLUMNS_PER_TABLE])
+    return tuple(names[:COLUMNS_PER_TABLE])
 
 
 async def read_values(table: TableSchema, dialect: Dialect, read: Reader, most: int) -> TableValues:
     """One read of the first rows. A longer table takes another for each column worth it."""
     columns = text_columns(table)
-    first = await read(first_rows_query(table, columns, dialect))
-    found = TableValues(columns=columns, read_at=time.time())
+    first = await read(first_rows_query(table, columns, dialect)) if columns else None
+    found = TableValues(columns=indexed_columns(table), read_at=time.time())
+    if first is not None or not columns:
+        found.profiles, found.is_large = await read_profiles(table, dialect, read)
     if first is None:
         return found
-    found.is_large = first.truncated or len(first.rows) >= FIRST_ROWS
+    is_cut = first.truncated or len(first.rows) >= FIRST_ROWS
     for group in [*((name,) for name in columns), *_full_names(columns)]:
         places = [columns.index(name) for name in group]
         cells = [[row[place] for place in places] for row in first.rows]
@@ -103,13 +107,11 @@ async def read_values(table: TableSchema, dialect: Dialect, read: Reader, most: 
             continue
         rows = _kept(cells)
         is_blank = not any(map(any, cells))
-        if found.is_large and (rows or is_blank) and len(rows) < most:
+        if is_cut and (rows or is_blank) and len(rows) < most:
             more = await read(_distinct_query(table, group, dialect, most))
             rows |= _kept(more.rows if more else ())
-        is_category = not found.is_large and _repeats(rows, cells)
         if rows:
-            kept = list(rows)[:most]
-            found.groups.append(ColumnValues(columns=group, rows=kept, is_category=is_category))
+            found.groups.append(ColumnValues(columns=group, rows=list(rows)[:most]))
     return found
 
 
@@ -150,11 +152,6 @@ def _full_names(columns: Sequence[str]) -> list[tuple[str, str]]:
 def _is_prose(cells: Sequence[Sequence[Cell]]) -> bool:
     lengths = [len(row[0]) for row in cells if isinstance(row[0], str)]
     return sum(length > VALUE_CHARACTERS for length in lengths) > len(lengths) / 2
-
-
-def _repeats(rows: dict[tuple[str, ...], None], cells: Sequence[Sequence[Cell]]) -> bool:
-    filled = [tuple(row) for row in cells if any(row)]
-    return len(set(filled)) == len(rows) <= len(filled) / 2
 
 
 def _kept(cells: Iterable[Sequence[Cell]]) -> dict[tuple[str, ...], None]:
@@ -236,13 +233,10 @@ class VisibleValues:
                 found[key] += [s for s in table.spellings[key] if self._sees(name, s.columns)]
         return found
 
-    def categories(self, table: str) -> Iterator[tuple[str, tuple[str, ...]]]:
-        """The columns that repeat only a few values, with those values."""
+    def profiles(self, table: str) -> dict[str, str]:
         indexed = self._tables.get(table)
-        for group in indexed.values.groups if indexed else ():
-            is_few = group.is_category and len(group.columns) == 1 and len(group.rows) <= _FEW
-            if is_few and self._sees(table, group.columns):
-                yield group.columns[0], tuple(sorted(value for (value,) in group.rows))
+        profiles = indexed.values.profiles if indexed else {}
+        return {name: text for name, text in profiles.items() if self._sees(table, (name,))}
 
     def _of_column(self, table: str, column: str) -> list[str]:
         if not self._sees(table, (column,)):

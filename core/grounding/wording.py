@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from core.grounding.context_file import SLOT
 from core.types.errors import BadInput
+from core.types.numbers import NUMBER_WORDS
 from core.types.text import fold
 from core.types.words import MONTHS
 
@@ -17,6 +18,15 @@ _TOKEN = re.compile(
 )
 # A capital A, or one that nothing follows, is a grade or a class rather than an article.
 _FILLER = re.compile(r"(?:(?i:the|an|please)(?![^\W\d_])|a\s)")
+_FRAME = re.compile(
+    r"\A\s*(?:(?:hi|hey|hello|please|(?:can|could|would|will) you|(?:can|could|may) (?:i|we)"
+    r"|do you know|(?:i|we)(?:['’]d| would)? (?:like|love|want|need)(?: to)?|let(?:['’]s| me| us)"
+    r"|(?:show|give|get|tell|send|list|find|fetch|display|pull up|look up|see|know|have)"
+    r"(?: me| us| out)?|wh(?:at|ich|o)(?: are| is|['’](?:s|re))|a list of|the|our)[,!:]?\s+)+"
+    r"|(?:[,\s]+(?:please|thanks|thank you)){1,3}[\s.!?]*\Z",
+    re.IGNORECASE,
+)
+_WHO_OR_WHAT = re.compile(r"\b(?:who|what)\b", re.IGNORECASE)
 # Matching takes time that grows with a power of the length, and no wording is this long.
 _LONGEST_QUESTION = 400
 
@@ -43,9 +53,28 @@ def plain(text: str) -> str:
 
 
 def slot_texts(wording: str, question: str) -> dict[str, str] | None:
-    """What the question has in the place of each slot, as typed, if all the rest is the same."""
+    """What the question has in the place of each slot, as typed, if all the rest is the same.
+
+    The words that only frame a request, such as "can you show me our", do not count.
+    """
     if len(question) > _LONGEST_QUESTION:
         return None
+    texts = None if wording.startswith("{") else _slot_texts(wording, question)
+    if texts is None:
+        texts = _slot_texts(_unframed(wording), _unframed(question))
+    if texts is None:
+        return None
+    # "Who is the best seller" asks for a person, and "what is the best seller" for a product.
+    openings = (_WHO_OR_WHAT.search(text) for text in (wording, question))
+    return texts if len({found[0].casefold() for found in openings if found}) < 2 else None
+
+
+@lru_cache(maxsize=10_000)
+def _unframed(text: str) -> str:
+    return _FRAME.sub("", text) or text
+
+
+def _slot_texts(wording: str, question: str) -> dict[str, str] | None:
     pattern, names = _pattern(wording)
     tokens, folded = _read(question)
     found = pattern.fullmatch(folded)
@@ -65,21 +94,30 @@ def _tokens(text: str) -> Iterator[re.Match[str]]:
     return (token for token in _TOKEN.finditer(text) if not _FILLER.match(text, token.start()))
 
 
+def _normal(word: str) -> str:
+    folded = fold(word)
+    return str(NUMBER_WORDS.get(folded, folded))
+
+
 # One question is held against every wording in turn.
 @lru_cache(maxsize=1)
 def _read(question: str) -> tuple[list[re.Match[str]], str]:
     tokens = list(_tokens(question))
-    return tokens, "".join(f"{fold(token[0])}\0" for token in tokens)
+    return tokens, "".join(f"{_normal(token[0])}\0" for token in tokens)
 
 
 @lru_cache(maxsize=10_000)
 def _pattern(wording: str) -> tuple[re.Pattern[str], list[str]]:
     pieces = SLOT.split(wording)
     literals = (
-        "".join(f"{re.escape(fold(token[0]))}\0" for token in _tokens(piece))
+        "".join(f"{re.escape(_normal(token[0]))}\0" for token in _tokens(piece))
         for piece in pieces[::2]
     )
     return re.compile("(.+?\0)".join(literals)), pieces[1::2]
+
+
+def is_follow_up(question: str) -> bool:
+    return bool(_FOLLOW_UP.search(question))
 
 
 def check_fit_to_keep(question: str, query: str, command: str, today: date) -> None:
@@ -89,7 +127,7 @@ def check_fit_to_keep(question: str, query: str, command: str, today: date) -> N
         )
     if "{" in question:
         raise BadInput("A wording with {slots} belongs in the source's context file.")
-    if _FOLLOW_UP.search(question):
+    if is_follow_up(question):
         raise BadInput(
             f"“{question}” depends on the question before it. "
             f"Give it a wording that stands alone: {command} as WORDING."

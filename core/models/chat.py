@@ -1,14 +1,17 @@
 """What the core needs of a language model, and how its answer is told from its reasoning."""
 
+import json
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import date
 from typing import Literal, Protocol
 
-Message = tuple[Literal["system", "user", "assistant"], str]
-
 _NOTICE_DAYS = 90
+SCHEMA_CHARACTERS = 80_000
+# The rest of a context is for the instructions, the conversation, tool results and the reply.
+_SCHEMA_SHARE = 0.35
+_SHRINKS_TO = 0.6
 
 NO_MODEL = (
     "No model is set up, so I answer only verified questions and your own queries. To ask "
@@ -36,6 +39,63 @@ _OPENING_BLOCK = re.compile(r"\s*<([\w:.-]{4,})>.*?</\1>(?=\s*[\n<`]\s*\S)", re.
 
 
 @dataclass(frozen=True)
+class ToolCall:
+    """A model's request to call one tool."""
+
+    id: str
+    name: str
+    arguments: Mapping[str, object] | None
+    """None if the model wrote no JSON object."""
+
+
+@dataclass(frozen=True)
+class ToolCalls:
+    """The message in which a model called tools."""
+
+    calls: tuple[ToolCall, ...]
+
+
+@dataclass(frozen=True)
+class ToolMessage:
+    """The message that answers one call."""
+
+    call_id: str
+    text: str
+
+
+Message = tuple[Literal["system", "user", "assistant"], str] | ToolCalls | ToolMessage
+ToolSchema = Mapping[str, object]
+"""A tool's name, description and parameters, as the chat completions API takes them."""
+
+
+def characters_in(messages: Sequence[Message], tools: Sequence[ToolSchema] = ()) -> int:
+    size = sum(len(json.dumps(tool, separators=(",", ":"))) for tool in tools)
+    for message in messages:
+        if isinstance(message, ToolCalls):
+            size += sum(len(call.name) + len(json.dumps(call.arguments)) for call in message.calls)
+        else:
+            size += len(message.text if isinstance(message, ToolMessage) else message[1])
+    return size
+
+
+@dataclass
+class Abilities:
+    """What a model can take. Its client corrects this whenever the endpoint refuses a request."""
+
+    tools: bool = True
+    schema_characters: int = SCHEMA_CHARACTERS
+    context_characters: int | None = None
+    """The most that a request may hold. None if no limit is known."""
+
+    def set_context(self, characters: int) -> None:
+        self.context_characters = characters
+        self.schema_characters = min(self.schema_characters, int(characters * _SCHEMA_SHARE))
+
+    def shrink(self, refused_characters: int) -> None:
+        self.set_context(int(refused_characters * _SHRINKS_TO))
+
+
+@dataclass(frozen=True)
 class Completion:
     """A model's reply."""
 
@@ -45,6 +105,7 @@ class Completion:
     output_tokens: int
     cut_off: bool = False
     """It reached the limit on its length."""
+    calls: tuple[ToolCall, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -65,8 +126,17 @@ class Shutdown:
 class ChatModel(Protocol):
     """A language model. `OpenAIChat` is the one implementation."""
 
-    async def complete(self, messages: Sequence[Message]) -> Completion:
-        """Fails only with `ModelError`."""
+    async def abilities(self) -> Abilities:
+        """From the settings and from what the endpoint has told. It never fails."""
+
+    async def complete(
+        self,
+        messages: Sequence[Message],
+        tools: Sequence[ToolSchema] = (),
+        *,
+        may_call: bool = True,
+    ) -> Completion:
+        """Fails only with `ModelError`. Without `may_call`, the model is told to call no tool."""
 
     async def ping(self) -> Shutdown | None:
         """Raises `ModelError` unless the endpoint is up and takes our key. It costs no tokens."""

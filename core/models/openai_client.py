@@ -4,17 +4,34 @@ import asyncio
 import json
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import date
 from functools import cache
+from typing import Any
 
 import httpx2
 import openai
+from langchain_core.messages import AIMessage
 from langchain_openai import ChatOpenAI, OpenAIEmbeddings
 from pydantic import SecretStr
 
-from core.models.chat import Completion, Message, Shutdown, answer_in, estimated_tokens
+from core.models.chat import (
+    SCHEMA_CHARACTERS,
+    Abilities,
+    Completion,
+    Message,
+    Shutdown,
+    ToolCall,
+    ToolCalls,
+    ToolMessage,
+    ToolSchema,
+    answer_in,
+    characters_in,
+    estimated_tokens,
+)
 from core.models.embeddings import Vectors, unit_rows
-from core.types.errors import IncompleteReply, ModelError
+from core.models.ollama import OllamaModel, describe_model
+from core.types.errors import BeyondModel, IncompleteReply, ModelError
 from core.types.options import DEFAULT_MODEL, ModelEndpoint, ModelOptions
 from core.types.text import printable, shorten
 
@@ -29,6 +46,19 @@ _NO_CREDIT = re.compile(
 _BAD_KEY = re.compile(
     r"(invalid|incorrect)[_ ]api[_ ]key|api[_ ]key.{0,10}(not.|in)valid|valid api key", re.I
 )
+_TOO_LONG = re.compile(
+    r"context[_ ]?(length|size|window)|maximum (model|prompt) length|(prompt|input) is too long"
+    r"|too many tokens|input tokens exceed|exceeds the maximum number of tokens|request too large",
+    re.I,
+)
+_NO_TOOLS = re.compile(
+    r"(not |n't |un|that )support(s|ed)?\b.{0,40}\b(tool|function)"
+    r"|\b(tool|function).{0,40}\b(requires?|not (supported|enabled|permitted)|unsupported)"
+    r"|(unrecognized|unknown).{0,40}\btools\b",
+    re.I,
+)
+# For names and SQL, which take more tokens than prose does.
+_CHARACTERS_PER_TOKEN = 3.5
 # Loading them takes a tenth of a second, and langchain builds a blocking client as well.
 _certificates = cache(httpx2.create_ssl_context)
 
@@ -41,10 +71,14 @@ class OpenAIChat:
     def __init__(self, endpoint: ModelEndpoint, options: ModelOptions, seconds: float) -> None:
         self._endpoint = endpoint
         self._seconds = seconds
-        temperature = options.temperature
-        # Many hosted models refuse any temperature, and Ollama would take none as 1.
-        if temperature is None and endpoint.ollama:
-            temperature = 0
+        self._options = options
+        self._ollama: OllamaModel | None = None
+        self._may_be_ollama = "api.openai.com" not in endpoint.base_url
+        self._abilities = Abilities(
+            options.tools is not False, options.schema_characters or SCHEMA_CHARACTERS
+        )
+        if endpoint.ollama:
+            self._adapt_to(OllamaModel())
         default_effort = "none" if endpoint.model == DEFAULT_MODEL else None
         # aiohttp takes less CPU for each call. It reports a dropped connection as a timeout, so
         # only our own deadline counts as one.
@@ -54,34 +88,77 @@ class OpenAIChat:
             base_url=endpoint.base_url,
             # The SDK insists on a key, which local servers ignore.
             api_key=SecretStr(endpoint.api_key or "unused"),
-            temperature=temperature,
+            temperature=options.temperature,
             reasoning_effort=options.reasoning_effort or default_effort,
             timeout=seconds,
             max_completion_tokens=options.output_tokens,
-            # Ollama reads only the older name of that cap, which OpenAI may refuse.
-            extra_body={"max_tokens": options.output_tokens} if endpoint.ollama else None,
             use_responses_api=False,
             http_client=openai.DefaultHttpxClient(verify=_certificates()),
             http_async_client=self._http,
         )
 
-    async def complete(self, messages: Sequence[Message]) -> Completion:
+    async def abilities(self) -> Abilities:
+        if self._may_be_ollama:
+            endpoint = self._endpoint
+            # A server that is down is reported by the call that follows.
+            with suppress(httpx2.HTTPError):
+                found = await describe_model(self._http, endpoint.base_url, endpoint.model)
+                self._may_be_ollama = found is not None and not found.is_loaded
+                if found and found != self._ollama:
+                    self._adapt_to(found)
+            self._may_be_ollama &= self._ollama is not None
+        return self._abilities
+
+    def _adapt_to(self, model: OllamaModel) -> None:
+        """Ollama cuts a long prompt without a word, so its limit must be known beforehand."""
+        options, self._ollama = self._options, model
+        self._abilities = Abilities(model.has_tools if options.tools is None else options.tools)
+        if options.schema_characters:
+            self._abilities.schema_characters = options.schema_characters
+        else:
+            self._abilities.set_context(int(model.context_tokens * _CHARACTERS_PER_TOKEN))
+
+    def _parameters(self, tools: Sequence[ToolSchema], may_call: bool) -> dict[str, Any]:
+        parameters: dict[str, Any] = {}
+        if tools:
+            parameters["tools"] = [{"type": "function", "function": tool} for tool in tools]
+            parameters |= {} if may_call else {"tool_choice": "none"}
+        if self._ollama:
+            # Many hosted models refuse any temperature, and Ollama would take none as 1.
+            parameters["temperature"] = self._options.temperature or 0
+            # Ollama reads only the older name of that cap, which OpenAI may refuse.
+            parameters["extra_body"] = {"max_tokens": self._options.output_tokens}
+        return parameters
+
+    async def complete(
+        self,
+        messages: Sequence[Message],
+        tools: Sequence[ToolSchema] = (),
+        *,
+        may_call: bool = True,
+    ) -> Completion:
+        await self.abilities()
+        sent = characters_in(messages, tools)
         try:
             # The SDK's timeout is for each try; this one covers its retries too.
             async with asyncio.timeout(self._seconds):
-                reply = await self._client.ainvoke(messages)
+                reply = await self._client.ainvoke(
+                    list(map(_for_langchain, messages)), **self._parameters(tools, may_call)
+                )
         except TimeoutError as error:
             raise IncompleteReply(
                 f"The model timed out after {self._seconds:g} s. "
                 "Try again, or have an admin raise limits.model_seconds."
             ) from error
         except openai.OpenAIError as error:
+            self._learn_from(f"{error} {getattr(error, 'body', '')}", sent, had_tools=bool(tools))
             raise self._failure(error) from error
         except (AttributeError, LookupError, TypeError, ValueError) as error:
             # langchain raises these when a 200 response is not a chat completion, and passes an
             # `error` body on as the argument.
             body = error.args[0] if error.args else None
             if isinstance(body, dict):
+                self._learn_from(str(body), sent, had_tools=bool(tools))
                 code = str(body.get("code"))
                 raise ModelError(
                     self._advice(int(code) if code.isdecimal() else 0, body)
@@ -99,14 +176,26 @@ class OpenAIChat:
                 f"so I did not use it. {advice}"
             )
         usage = reply.usage_metadata
-        sent = sum(len(text) for _, text in messages)
         return Completion(
             # A lone surrogate could be neither sent nor stored.
             text=answer_in(reply.text.encode(errors="replace").decode()),
             input_tokens=usage["input_tokens"] if usage else estimated_tokens(sent),
             output_tokens=usage["output_tokens"] if usage else estimated_tokens(len(reply.text)),
             cut_off=reason in _CUT_OFF,
+            calls=_calls_in(reply),
         )
+
+    def _learn_from(self, refusal: str, sent: int, *, had_tools: bool) -> None:
+        """Raises `BeyondModel` if a smaller request, or one without tools, may pass."""
+        if _TOO_LONG.search(refusal):
+            self._abilities.shrink(sent)
+            raise BeyondModel(
+                "The request is too long for the model's context. "
+                "Ask something shorter, or have an admin give the model a larger context."
+            )
+        if had_tools and _NO_TOOLS.search(refusal):
+            self._abilities.tools = False
+            raise BeyondModel("The model takes no tools. An admin can set model.tools = false.")
 
     async def ping(self) -> Shutdown | None:
         try:
@@ -182,6 +271,26 @@ class OpenAIChat:
         if status >= 500:
             return f"The model's server failed ({status}). Try again in a minute."
         return f"The model's endpoint rejected the request: {cause}. Check the model's settings."
+
+
+def _for_langchain(message: Message) -> Any:
+    if isinstance(message, ToolMessage):
+        return {"role": "tool", "tool_call_id": message.call_id, "content": message.text}
+    if isinstance(message, ToolCalls):
+        calls = [{"id": c.id, "name": c.name, "args": c.arguments or {}} for c in message.calls]
+        return AIMessage("", tool_calls=calls)
+    return message
+
+
+def _calls_in(reply: AIMessage) -> tuple[ToolCall, ...]:
+    """Some servers give a call no id, and JSON can spell a lone surrogate."""
+    written = [(call["id"], call["name"], call["args"]) for call in reply.tool_calls]
+    calls = [*written, *((call["id"], call["name"], None) for call in reply.invalid_tool_calls)]
+    cleaned = json.loads(json.dumps(calls, ensure_ascii=False).encode(errors="replace"))
+    return tuple(
+        ToolCall(call_id or f"call_{number}", name or "unnamed", arguments)
+        for number, (call_id, name, arguments) in enumerate(cleaned)
+    )
 
 
 class RemoteEmbedder:

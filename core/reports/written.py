@@ -15,7 +15,14 @@ from core.grounding.schema_text import schema_text
 from core.models.extraction import find_query
 from core.models.prompts import prompt
 from core.sources.source import Vetted
-from core.types.errors import BadInput, ModelError, SourceUnavailable, ThreadqueryError
+from core.types.errors import (
+    BadInput,
+    BeyondModel,
+    ModelError,
+    OverBudget,
+    SourceUnavailable,
+    ThreadqueryError,
+)
 from core.types.formatting import for_people
 from core.types.reply import (
     Choices,
@@ -33,7 +40,10 @@ from core.types.text import counted, shorten, without_list_mark
 from core.types.words import is_ordinary, terms
 
 MOST_QUESTIONS = 4
-_SCHEMA_CHARACTERS = 4_000
+_MOST_FOLLOW_UPS = 2
+_ROWS_SEEN = 24
+_FINDING_CHARACTERS = 1_500
+_LEAST_SCHEMA_CHARACTERS = 500
 _FIGURE = re.compile(r"[$€£]\d+|\d+ ?(?:%|percent)|\d[.,]\d+|\b(?!(?:19|20)\d\d\b)\d{3,}")
 
 Ask = Callable[[RunContext, str], Awaitable[tuple[Part, ...]]]
@@ -52,33 +62,68 @@ class ReportQuestion:
 
 async def plan(ctx: RunContext, topic: str) -> list[ReportQuestion]:
     """The model's questions or, failing those, the verified ones that share the topic's words."""
-    if not ctx.usable_sources:
-        return []
-    candidates = ctx.candidates()
-    try:
-        usable_sources = list(
-            await reachable(ctx, [c for c in candidates if c.channel] or candidates)
-        )
-    except SourceUnavailable as error:
-        ctx.trace.warn("source-down", ctx.services.redact(str(error)))
+    if not (usable_sources := await _sources(ctx)):
         return []
     planned = await _from_model(ctx, topic, usable_sources) if ctx.services.model else []
     return planned or await _verified(ctx, topic, usable_sources)
 
 
-async def _from_model(
-    ctx: RunContext, topic: str, usable_sources: list[SourceAccess]
+async def _sources(ctx: RunContext) -> list[SourceAccess]:
+    if not ctx.usable_sources:
+        return []
+    candidates = ctx.candidates()
+    try:
+        return list(await reachable(ctx, [c for c in candidates if c.channel] or candidates))
+    except SourceUnavailable as error:
+        ctx.trace.warn("source-down", ctx.services.redact(str(error)))
+        return []
+
+
+async def _follow_ups(
+    ctx: RunContext, topic: str, found: Sequence["Section"]
 ) -> list[ReportQuestion]:
-    described, room = [], _SCHEMA_CHARACTERS // len(usable_sources)
+    """Further questions on what stands out, for a model that can look into it."""
+    model = ctx.services.model
+    if not (found and model and ctx.services.model_options.share_rows):
+        return []
+    if not ((await model.abilities()).tools and (usable_sources := await _sources(ctx))):
+        return []
+    findings = [f"Topic: {topic}"]
+    for section in found:
+        tables = [part for part in section.parts if isinstance(part, Table)]
+        rows = [
+            row for t in tables for row in (t.columns, *for_people(t.columns, t.rows[:_ROWS_SEEN]))
+        ]
+        findings += [_gist(section), shorten("; ".join(map(", ".join, rows)), _FINDING_CHARACTERS)]
+    asked = await _from_model(ctx, topic, usable_sources, "\n".join(findings))
+    known = {section.title.casefold() for section in found}
+    return [each for each in asked if each.text.casefold() not in known][:_MOST_FOLLOW_UPS]
+
+
+async def _from_model(
+    ctx: RunContext, topic: str, usable_sources: list[SourceAccess], findings: str = ""
+) -> list[ReportQuestion]:
+    described, room = [], (await ctx.abilities()).schema_characters // len(usable_sources)
     for access in usable_sources:
         visibility = widest_public_view(ctx, access)
         grounding = await access.configured.grounder.ground(topic, visibility)
         described.append(f"{access.name}:\n{schema_text(grounding, room, values=False)}")
-    system = prompt("plan_report", count=MOST_QUESTIONS, sources="\n\n".join(described))
+    name, count = (
+        ("follow_up_report", _MOST_FOLLOW_UPS) if findings else ("plan_report", MOST_QUESTIONS)
+    )
+    system = prompt(name, count=count, sources="\n\n".join(described))
     try:
-        reply = await ctx.complete([("system", system), ("user", f"Topic: {topic}")], partial=True)
-    except ModelError as error:
-        ctx.trace.warn("no-plan", f"The model could not plan the report. {error}")
+        reply = await ctx.complete(
+            [("system", system), ("user", findings or f"Topic: {topic}")], partial=True
+        )
+    except BeyondModel:
+        if room < _LEAST_SCHEMA_CHARACTERS:
+            raise
+        return await _from_model(ctx, topic, usable_sources, findings)
+    except (ModelError, OverBudget) as error:
+        ctx.trace.warn(
+            "no-plan", f"The model could not plan {'all of ' * bool(findings)}the report. {error}"
+        )
         return []
     lines = reply.text.split("```")[0].splitlines()
     texts = (without_list_mark(line).strip(' *"') for line in lines[: -reply.cut_off or None])
@@ -135,6 +180,11 @@ async def write_report(ctx: RunContext, topic: str, ask: Ask) -> tuple[list[Part
     for number, question in enumerate(questions, start=1):
         await ctx.progress(f"Answering question {number} of {len(questions)}")
         sections.append(await _answer(ctx, question, ask))
+    further = await _follow_ups(ctx, topic, [each for each in sections if each.is_answered])
+    for question in further:
+        await ctx.progress("Following up on what stands out")
+        sections.append(await _answer(ctx, question, ask))
+    questions += further
     if cited := await _cited(ctx, topic):
         sections.append(Section("From the documents", tuple(cited)))
     answered = [section for section in sections if section.is_answered]

@@ -33,6 +33,10 @@ class AccessDenied(Refused):
     """The request names something that this audience may not see."""
 
 
+class OverBudget(Refused):
+    """A run has used up its tokens or its steps."""
+
+
 class QueryError(ThreadqueryError):
     """The query is malformed, or the database rejected it. A rewrite may pass."""
 
@@ -51,6 +55,13 @@ class ModelError(ThreadqueryError):
 
 class IncompleteReply(ModelError):
     """The endpoint works, but one reply was too slow, too long, filtered or refused."""
+
+
+class BeyondModel(ModelError):
+    """The request was too long for the model, or offered tools that it lacks.
+
+    The model's `Abilities` have been corrected, so a request that is built anew may pass.
+    """
 
 
 class Redactor:

@@ -19,14 +19,24 @@ _SCALES = {"dozen": 12, "hundred": 100, "thousand": 10**3, "million": 10**6, "bi
 _QUANTITY = re.compile(r"([$€£¥]?)(\d(?:[\d,]*\d)?(?:\.\d+)?)[ -]?(%|[^\W\d]+)?")
 
 
-_SCALES |= {"trillion": 10**12, "mn": 10**6, "bn": 10**9}
+_SCALES |= {"trillion": 10**12, "mn": 10**6, "bn": 10**9, "tsd": 10**3}
+_SCALES |= dict.fromkeys(("mio", "millionen", "millions", "millones", "milhões", "milioni"), 10**6)
+_SCALES |= dict.fromkeys(("mrd", "milliarde", "milliarden", "milliard", "milliards"), 10**9)
+_ROUGHLY = re.compile(
+    r"(?:\b(?:about|around|roughly|nearly|almost|approximately|some|etwa|rund|knapp|ca\.|environ"
+    r"|unos|cerca de) |[~≈] ?)[$€£¥]?\Z",
+    re.IGNORECASE,
+)
+_DECIMAL_COMMA = re.compile(
+    r"(?<![\d.,])(?:[1-9]\d{0,2}(?:[. \xa0\u202f'’]\d{3})+(?:,\d+)?|\d+,\d+)(?![.,]?\d)"
+)
 
 _SUFFIXES = {"k": 10**3, "m": 10**6, "b": 10**9}
 
 _WORDS = "|".join(sorted(NUMBER_WORDS, key=len, reverse=True))
 
 _NUMBER = re.compile(
-    r"(?P<minus>(?<![\w-])[-−][$€£]?)?(?P<digits>\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?)"
+    r"(?P<minus>(?<![\w-])[-−][$€£¥]?)?(?P<digits>\d{1,3}(?:,\d{3})+(?!\d)(?:\.\d+)?|\d+(?:\.\d+)?)"
     rf"(?:(?P<suffix>k|m|b)\b|[\s-]*(?P<scale>{'|'.join(_SCALES)})\b)?"
     rf"|\b(?P<words>(?:{_WORDS})(?:[- ](?:{_WORDS}))?|a(?= (?:{'|'.join(_SCALES)})))"
     rf"(?:\s(?P<word_scale>{'|'.join(_SCALES)}))?\b",
@@ -41,21 +51,31 @@ class StatedNumber:
     value: Decimal
     slack: Decimal = Decimal()
     """How far the true number may lie from it, given the digits that were written."""
+    span: tuple[int, int] = (0, 0)
+
+    def is_among(self, numbers: Iterable[Decimal]) -> bool:
+        return any(abs(self.value - number) <= self.slack for number in numbers)
 
 
 def stated_numbers(text: str) -> Iterator[StatedNumber]:
     for found in _NUMBER.finditer(text):
         if spelled := found["words"]:
             value = sum(NUMBER_WORDS.get(word, 1) for word in re.split("[- ]", spelled.lower()))
-            yield StatedNumber(Decimal(value * _SCALES.get((found["word_scale"] or "").lower(), 1)))
+            yield StatedNumber(
+                Decimal(value * _SCALES.get((found["word_scale"] or "").lower(), 1)),
+                span=found.span(),
+            )
             continue
         digits = found["digits"].replace(",", "")
         scale = (_SCALES | _SUFFIXES).get((found["scale"] or found["suffix"] or "").lower(), 1)
         sign = -1 if found["minus"] else 1
         places = len(digits.partition(".")[2])
         size = Decimal(digits) * scale
+        if not places and _ROUGHLY.search(text, max(0, found.start() - 20), found.start()):
+            places = len(digits.rstrip("0")) - len(digits)
         # Rounding may not go far: 540,000 is not "1 million".
-        yield StatedNumber(sign * size, min(Decimal(scale).scaleb(-places) / 2, size / 20))
+        slack = min(Decimal(scale).scaleb(-places) / 2, size / 20)
+        yield StatedNumber(sign * size, slack, found.span())
 
 
 def numbers_in(cells: Iterable[Cell]) -> set[Decimal]:
@@ -70,10 +90,12 @@ def numbers_in(cells: Iterable[Cell]) -> set[Decimal]:
 
 
 def borne_out(sentence: str, known: set[Decimal]) -> bool:
-    return all(
-        any(abs(stated.value - number) <= stated.slack for number in known)
-        for stated in stated_numbers(sentence)
-    )
+    return all(stated.is_among(known) for stated in stated_numbers(sentence))
+
+
+def with_decimal_points(text: str) -> str:
+    """Reads `1.234,5` and `1 234,5`, as much of the world writes them, as `1234.5`."""
+    return _DECIMAL_COMMA.sub(lambda n: re.sub(r"[^\d,]", "", n[0]).replace(",", "."), text)
 
 
 def has_same_units(claim: str, text: str) -> bool:

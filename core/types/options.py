@@ -45,8 +45,8 @@ class Limits(BaseModel):
 
     model_seconds: PositiveFloat = 120
     model_rows: PositiveInt = 20
-    run_tokens: PositiveInt = 30_000
-    run_steps: PositiveInt = 150
+    run_tokens: PositiveInt = 400_000
+    run_steps: PositiveInt = 200
 
     memory_turns: PositiveInt = 20
     memory_days: PositiveFloat = 7
@@ -102,7 +102,8 @@ class ModelOptions(BaseModel):
     temperature: NonNegativeFloat | None = None
     reasoning_effort: ReasoningEffort | None = None
     output_tokens: PositiveInt = 4000
-    schema_characters: PositiveInt = 5000
+    schema_characters: PositiveInt | None = None
+    tools: bool | None = None
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -47,6 +47,22 @@ def completion(text, finish_reason="stop", **fields):
     )
 
 
+def calls(*wanted):
+    """A reply that calls tools, each given as its name and its arguments."""
+    made = [
+        {
+            "id": f"call_{number}",
+            "type": "function",
+            "function": {
+                "name": name,
+                "arguments": arguments if isinstance(arguments, str) else json.dumps(arguments),
+            },
+        }
+        for number, (name, arguments) in enumerate(wanted)
+    ]
+    return completion(None, "tool_calls", tool_calls=made)
+
+
 class ScriptedModel(ThreadingHTTPServer):
     """Runs in a thread, so that it also serves subprocesses and synchronous tests."""
 
@@ -58,6 +74,8 @@ class ScriptedModel(ThreadingHTTPServer):
         self.held = []
         self.listing = Raw(501)
         """The response to GET /models."""
+        self.ollama = {}
+        """Bodies by their path, such as /api/version, with which it passes for an Ollama."""
 
     def says(self, *replies):
         """Queue replies, one for each call: text, `Held` or `Raw`. After them it says nothing."""
@@ -66,7 +84,14 @@ class ScriptedModel(ThreadingHTTPServer):
 
     @property
     def prompts(self):
-        return ["\n".join(m["content"] for m in request["messages"]) for request in self.requests]
+        return [
+            "\n".join(m["content"] or "" for m in request["messages"]) for request in self.requests
+        ]
+
+    @property
+    def results(self):
+        """What the tools had returned by the last request."""
+        return [m["content"] for m in self.requests[-1]["messages"] if m["role"] == "tool"]
 
     def handle_error(self, request, client_address):
         """A client that timed out has hung up."""
@@ -74,12 +99,15 @@ class ScriptedModel(ThreadingHTTPServer):
 
 class _Handler(BaseHTTPRequestHandler):
     def do_GET(self):
-        self.respond(self.server.listing)
+        body = self.server.ollama.get(self.path)
+        self.respond(Raw(200, body) if body else self.server.listing)
 
     def do_POST(self):
-        self.server.requests.append(
-            json.loads(self.rfile.read(int(self.headers["Content-Length"])))
-        )
+        request = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        if self.path in self.server.ollama:
+            self.do_GET()
+            return
+        self.server.requests.append(request)
         reply = self.server.script.popleft() if self.server.script else ""
         if isinstance(reply, Held):
             reply.release.wait(60)

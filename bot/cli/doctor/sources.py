@@ -112,6 +112,21 @@ async def _examined(configured: ConfiguredSource) -> Diagnoses:
                 f"{configured.context_path} names what does not exist: {', '.join(stale)}. "
                 "Correct or remove those names there.",
             )
+        audiences = {"everyone": everything}
+        if configured.hidden_by_rules:
+            audiences["those whom a rule hides names from"] = Visibility.hiding(
+                *configured.hidden_by_rules
+            )
+        told: tuple[str, ...] = ()
+        for whom, visibility in audiences.items():
+            withheld = await configured.grounder.withheld_notes(visibility)
+            if new := [entry for entry in withheld if entry not in told]:
+                yield Diagnosis(
+                    "warning",
+                    f"These entries of {configured.context_path} name something hidden, so the "
+                    f"model does not get them for {whom}: {', '.join(new)}. Reword them.",
+                )
+            told += withheld
         if secrets := _secrets(await configured.source.secret_columns()):
             yield secrets
         await SourceAccess(configured, everything, everything).check_hidden_names()

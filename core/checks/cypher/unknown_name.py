@@ -1,8 +1,10 @@
 """Labels, properties, variables and functions that do not exist, and misplaced aggregates."""
 
+import re
 from collections.abc import AsyncIterator, Iterable
+from functools import partial
 
-from core.checks.check import WHOLE_MESSAGE, Fix, Problem, QueryCheck
+from core.checks.check import WHOLE_MESSAGE, Finding, Fix, Problem, QueryCheck
 from core.checks.cypher.parsing.outline import (
     CLOCKS,
     Element,
@@ -18,6 +20,7 @@ from core.checks.names import in_other_case, suggestion, variants
 from core.sources.cypher import syntax
 from core.sources.cypher.footprint import Kind
 from core.sources.cypher.syntax import quote
+from core.types.schema import Schema
 
 _NOUNS: dict[Kind, str] = {"label": "label", "relationship": "relationship type"}
 _DATE_FIELDS = ("year", "quarter", "month", "day")
@@ -180,6 +183,8 @@ def _spelling(outline: QueryOutline, part: object) -> tuple[object, ...]:
     return part, *map(outline.is_distinct, aggregates(part))
 
 
+_QUOTED = r"""'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|`[^`]*`"""
+
 CHECK = QueryCheck(
     "unknown-name",
     before=[
@@ -192,3 +197,18 @@ CHECK = QueryCheck(
     ],
     without_rows=WHOLE_MESSAGE,
 )
+
+
+def unquoted_names(text: str, schema: Schema) -> list[Finding]:
+    """For text that does not parse: a label or a type with a space, written without backticks."""
+    for name in sorted(schema.by_name, key=len, reverse=True):
+        bare = rf"({_QUOTED})|(?<=[:|]){re.escape(name)}(?=\s*[\])|*{{:])"
+        fixed = re.sub(bare, partial(_with_backticks, name), text) if quote(name) != name else text
+        if fixed != text:
+            change = f"Put {name} in backticks."
+            return [Finding(CHECK, f"{name} needs backticks.", Fix(fixed, change))]
+    return []
+
+
+def _with_backticks(name: str, found: re.Match[str]) -> str:
+    return found[1] or quote(name)

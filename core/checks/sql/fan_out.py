@@ -1,7 +1,9 @@
 """A sum, average or count over rows that a join has repeated."""
 
+import re
 from collections.abc import AsyncIterator, Iterator
 from contextlib import suppress
+from itertools import chain
 
 from sqlglot import exp
 
@@ -15,6 +17,7 @@ from core.types.errors import ThreadqueryError
 
 # Repeats usually show in the first rows, and such a join is slow to read in full.
 _SAMPLE_ROWS = 2_000
+_UNGROUPABLE = re.compile(r"json|xml|blob|bytea|geo|point|vector", re.IGNORECASE)
 
 
 async def _fan_outs(query: SqlQuery, block: Block) -> AsyncIterator[Problem]:
@@ -103,14 +106,35 @@ def _identity(block: Block, relation: RelationRef) -> list[Field]:
     return [Field(relation, name) for name in keys[0]] if keys else []
 
 
+def _whole_row(relation: RelationRef) -> list[Field]:
+    """For a table with no key, as a warehouse's are. Some types cannot be grouped by."""
+    columns = relation.table.columns if relation.table else ()
+    return [Field(relation, c.name) for c in columns if not _UNGROUPABLE.search(c.type)]
+
+
+async def _has_distinct_rows(query: SqlQuery, block: Block, fields: list[Field]) -> bool:
+    table = fields[0].relation.table
+    assert table is not None, "only a stored table is told apart by its whole rows"
+    twins = exp.select("1").from_(block.write_table(table)).having("COUNT(*) > 1").limit(1)
+    return await query.rows(twins.group_by(*(block.unqualified(f.name) for f in fields))) == ()
+
+
 async def _repeats(query: SqlQuery, block: Block, relations: list[RelationRef]) -> int:
     """How often one row is repeated within a group. 0 if none is, or if that cannot be told."""
     if fixed_by(block, relations, block.groups) >= set(block.relations):
         return 0
-    identities = [_identity(block, relation) for relation in relations]
-    if not all(identities):
+    keyless = [_whole_row(relation) for relation in relations if not _identity(block, relation)]
+    if not all(keyless):
         return 0
-    key = [block.write(field) for identity in identities for field in identity]
+    keys = [field for relation in relations for field in _identity(block, relation)]
+    times = await _most_repeats(query, block, [*keys, *chain(*keyless)])
+    # Rows that are alike in the table itself are not the join's doing.
+    is_proved = times and all([await _has_distinct_rows(query, block, row) for row in keyless])
+    return times if is_proved else 0
+
+
+async def _most_repeats(query: SqlQuery, block: Block, identity: list[Field]) -> int:
+    key = [block.write(field) for field in identity]
     terms = [*key, *(term.copy() for term in block.groups)]
     names = [f"term_{number}" for number in range(len(terms))]
     rows = joined_rows(block).select(*map(exp.alias_, terms, names))

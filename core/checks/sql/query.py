@@ -6,10 +6,14 @@ from sqlglot import exp
 
 from core.checks.check import Fix, Inspection, Problem, Row, differing_rows
 from core.checks.sql.parsing.blocks import Block, ParsedQuery, parsed_query, read
+from core.checks.sql.parsing.keys import ColumnOrigin
 from core.checks.sql.parsing.nodes import render
 from core.sources.result import Result
+from core.types.cells import Cell
 from core.types.errors import ThreadqueryError
 from core.types.schema import TableSchema
+
+_SAMPLE_ROWS = 300
 
 
 class SqlQuery:
@@ -39,6 +43,13 @@ class SqlQuery:
         probe = exp.select("1").from_(block.write_table(table)).where(condition).limit(1)
         rows = await self.rows(probe)
         return None if rows is None else bool(rows)
+
+    async def sample(self, block: Block, origin: ColumnOrigin) -> list[Cell]:
+        """A column's first values that are not null."""
+        column = block.unqualified(origin.column.name)
+        probe = exp.select(column).from_(block.write_table(origin.table))
+        rows = await self.rows(probe.where(column.is_(exp.Null()).not_()).limit(_SAMPLE_ROWS))
+        return [cell for (cell,) in rows or ()]
 
     async def difference(self, edited: "EditedQuery | None") -> list[tuple[str, ...]] | None:
         """The rows that an edit would add to the result or take from it. None if unknown.

@@ -7,7 +7,7 @@ from core.agent.graph import run_graph
 from core.agent.pictures import ChartRequest
 from core.agent.state import State
 from core.agent.tasks import Task
-from core.commands.runs import last_answer, place
+from core.commands.runs import last_answer, place, visible_run
 from core.commands.schedule.creation import (
     ScheduleRequest,
     own_query,
@@ -15,6 +15,7 @@ from core.commands.schedule.creation import (
     schedule_text,
     with_new_query,
 )
+from core.commands.schedule.proposal import REPEATABLE
 from core.context.run import RunContext
 from core.schedules.dates import has_outdated_dates
 from core.schedules.phrases import EXAMPLES, split_timing
@@ -39,7 +40,7 @@ _MANAGING = re.compile(
 )
 _RESUMING_WITH_QUERY = re.compile(r"resume\s+([0-9a-f]{6})\s+(.+)", re.IGNORECASE | re.DOTALL)
 _LAST_ANSWER = ("", "this", "that", "it")
-_REPEATABLE = ("query", "own query", "verify", "health", "report")
+_RUN_ID = re.compile(r"[0-9a-f]{12}")
 _WATCHED_EVERY = "*/15 * * * *"
 
 
@@ -120,9 +121,11 @@ async def watch(ctx: RunContext, argument: str) -> tuple[Part, ...]:
 async def _make(ctx: RunContext, asked: ScheduleRequest, what: str) -> tuple[Part, ...]:
     if len(what) > 1 and what[0] + what[-1] in ('""', "“”") and what[0] not in what[1:-1]:
         what = what[1:-1]
+    if _RUN_ID.fullmatch(what):
+        return await schedule_run(ctx, asked, await visible_run(ctx, what))
     if what.casefold() not in _LAST_ANSWER:
         return await schedule_text(ctx, asked, what)
-    if (run := await last_answer(ctx, _REPEATABLE)) is None:
+    if (run := await last_answer(ctx, REPEATABLE)) is None:
         raise BadInput("Say what to post: health, report TOPIC, a question or a query.")
     return await schedule_run(ctx, asked, run)
 

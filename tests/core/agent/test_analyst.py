@@ -159,7 +159,7 @@ async def test_columns_of_one_name_keep_both_values(ask):
         ("hello!", [], "I answer questions about your data"),
         ("How is your day going?", ["CHAT"], "I answer questions about your data"),
         ("Who wrote Hamlet?", ["CANNOT"], "I can't answer that from the data"),
-        ("Who wrote Hamlet?", ["Shakespeare wrote it in 1600."], "I answer only from the data"),
+        ("Who wrote Hamlet?", ["Shakespeare wrote it in 1600."] * 2, "I answer only from the data"),
     ],
 )
 async def test_other_talk_gets_our_words_not_the_models(ask, model, message, script, words):

@@ -2,7 +2,7 @@
 
 import pytest
 
-from core.types.reply import Choices, Query, Text
+from core.types.reply import Chart, Choices, Query, Text
 from tests.support.harness import make_database, rows_of, text_of
 from tests.support.model_fake import sql
 
@@ -96,3 +96,66 @@ async def test_a_private_step_makes_the_whole_answer_private(start_both, model):
     ask = await start_both('[people."slack:U1"]\nsources = ["shop"]')
     model.says(PLAN, sql(CANADIANS), sql(THEIR_TOTAL))
     assert (await ask(QUESTION)).reply.private
+
+
+TOTAL = "SELECT sum(amount) AS paid FROM payment WHERE amount > 5"
+
+
+@pytest.fixture
+async def answered(start, model, shop_url):
+    ask = await start(model=model, DATABASE_URL=shop_url)
+    model.says(sql(TOTAL), "")
+    await ask("What was paid?", thread="t")
+    return lambda text, **fields: ask(text, thread="t", **fields)
+
+
+async def test_an_explanation_rests_on_the_earlier_answer_and_runs_nothing(answered, model):
+    said = "I took the SUM of amount FROM payment, for payments above 5. That gives 37.75."
+    model.says(f"SAY: {said}")
+    answer = await answered("Explain how you calculated that")
+    assert '["37.75"]' in model.prompts[2]
+    assert (answer.reply.parts, answer.run.queries) == ((Text(said),), ())
+
+
+async def test_an_opinion_may_not_bring_a_number_of_its_own(answered, model):
+    model.says(*["SAY: Yes, the industry's average is 31."] * 2)
+    assert "31" not in text_of(await answered("Is that good?"))
+
+
+async def test_a_refusal_gives_its_reason(answered, model):
+    model.says("CANNOT: No table records refunds.")
+    answer = await answered("How much was refunded?")
+    assert (answer.reply.parts[0], answer.run.outcome) == (
+        Text("No table records refunds."),
+        "declined",
+    )
+
+
+@pytest.mark.parametrize(
+    ("reply", "asked", "made"),
+    [
+        ("SCHEDULE: every Monday at 9:00 | this", "Shall I post “What was paid?”", "Monday"),
+        ("WATCH: below 37.75 | this", "Shall I check “What was paid?”", "below 37.75"),
+    ],
+)
+async def test_a_schedule_is_made_only_by_the_askers_yes(answered, model, reply, asked, made):
+    model.says(reply, reply)
+    proposal = await answered("Keep us posted on this")
+    assert proposal.reply.parts[0].prompt.startswith(asked)
+    assert text_of(await answered("no")) == "I scheduled nothing."
+    await answered("Keep us posted after all")
+    await answered("yes", user="slack:U2")
+    assert made not in text_of(await answered("/schedule", user="slack:U2"))
+    await answered("/query SELECT 1", user="slack:U2")
+
+    confirmed = text_of(await answered("Yes!"))
+    assert made in confirmed
+    assert TOTAL in confirmed
+
+
+async def test_a_chart_is_never_titled_with_a_follow_up(answered, model):
+    by_customer = sql("SELECT name, id * 7 AS paid FROM customer")
+    model.says(by_customer, "Cedar leads.\nTITLE: Payments by customer", by_customer, "")
+    answers = [await answered("and split by customer?") for _ in range(2)]
+    titles = [part.title for a in answers for part in a.reply.parts if isinstance(part, Chart)]
+    assert titles == ["Payments by customer", ""]

@@ -3,11 +3,15 @@ from decimal import Decimal
 
 import pytest
 
-from core.agent.sentence import supported
+from core.agent.claims import Evidence, is_supported
 from core.sources.result import Result
 from core.types.numbers import borne_out, numbers_in
 
 ROW = numbers_in(["PG-13", 42, Decimal("67416.51"), 1_234_567, -8, date(2026, 3, 5), float("nan")])
+
+
+def supported(sentence, question, query, result, shown):
+    return is_supported(sentence, question, [Evidence(query, result, shown)])
 
 
 @pytest.mark.parametrize(
@@ -95,3 +99,57 @@ def test_a_number_of_the_rows_may_not_be_given_another_part(sentence, holds):
 def test_a_lone_figure_is_given_as_it_is(sentence, query, holds):
     result = Result(("share",), ((0.25,),))
     assert supported(sentence, "The share in 2024", query, result, shown=1) == holds
+
+
+MONTHLY = Result(
+    ("month", "revenue"),
+    tuple(
+        (date(2026, month, 1), Decimal(amount))
+        for month, amount in enumerate(["1000.50", "1210", "1333", "2400", "1180.25"], start=1)
+    ),
+)
+
+
+@pytest.mark.parametrize(
+    ("sentence", "holds"),
+    [
+        ("Revenue fell by about half in May, to $1,180.25.", True),
+        ("Revenue fell 51% in May, from 2,400 to 1,180.", True),
+        ("May is down 1,219.75 on April.", True),
+        ("The five months total 7,123.75, or about 1,400 a month.", True),
+        ("April made up 34% of 2026 so far.", True),
+        ("It more than doubled from January to April.", True),
+        ("Der Umsatz sank im Mai auf 1.180,25 €, nach 2.400 € im April.", True),
+        ("Le total est de 7 123,75 €.", True),
+        ("Revenue fell 45% in May, from 2,400 to 1,180.", False),
+        ("Revenue fell by three quarters in May.", False),
+        ("May is down 1,319.75 on April.", False),
+        ("The five months total 7,223.75.", False),
+        ("It tripled from January to April.", False),
+        ("Der Umsatz sank im Mai auf 1.810,25 €.", False),
+    ],
+)
+def test_a_derived_number_is_computed_from_the_rows(sentence, holds):
+    assert supported(sentence, "Revenue by month", "… >= '2026-01-01'", MONTHLY, shown=5) == holds
+
+
+@pytest.mark.parametrize(
+    ("sentence", "holds"),
+    [
+        ("Net change was -$1,200.", True),
+        ("We lost $1,200.", True),
+        ("We gained $1,200.", False),
+    ],
+)
+def test_a_negative_amount_keeps_its_sign_or_a_word_for_it(sentence, holds):
+    assert supported(sentence, "Net change", "…", Result(("net",), ((-1200,),)), shown=1) == holds
+
+
+def test_a_total_is_not_computed_from_a_part_of_the_rows():
+    cut = Result(("name", "orders"), tuple((f"n{n}x", 100 + n) for n in range(6)), truncated=True)
+    assert not supported("There are 615 orders in all.", "Orders", "…", cut, shown=6)
+
+
+def test_few_made_up_percentages_pass():
+    sentences = (f"Revenue fell {percent}% in May." for percent in range(1, 100))
+    assert sum(supported(text, "Revenue", "…", MONTHLY, shown=5) for text in sentences) <= 6

@@ -21,13 +21,13 @@ async def test_words_choose_the_source_without_a_call(ask, model):
     model.says(sql("SELECT count(*) FROM payment"), "")
     assert rows_of(await ask("How many payments did customers make?")) == [[3]]
     assert len(model.requests) == 6
-    assert "customer" not in model.prompts[0]
+    assert "TABLE customer" not in model.prompts[0]
 
 
-async def test_a_tie_goes_to_the_model_and_still_costs_two_calls(ask, model):
-    model.says("hr", sql("SELECT count(*) FROM employee"), "unused")
+async def test_a_tie_goes_to_the_model(ask, model):
+    model.says("hr", sql("SELECT count(*) FROM employee"), "There are 2.")
     answer = await ask("How big is the team?")
-    assert (rows_of(answer), answer.run.model_calls) == ([[2]], 2)
+    assert (rows_of(answer), answer.run.model_calls) == ([[2]], 3)
     assert "the model chose it" in answer.run.plan[0].action
 
 

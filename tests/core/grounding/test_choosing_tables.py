@@ -32,7 +32,7 @@ async def test_each_table_has_a_reason_and_each_join_a_condition(grounder, clini
         ("visit", "pet"),
         ("pet", "species"),
     }
-    assert "visit.pet_id = pet.id" in schema_text(found, 5000, values=True)
+    assert "visit.pet_id = pet.id" in str(schema_text(found, 5000, values=True))
 
 
 async def test_a_path_does_not_run_through_a_shared_parent(grounder, database):
@@ -66,7 +66,7 @@ async def test_a_follow_up_keeps_the_last_tables(grounder, clinic):
 async def test_with_nothing_to_go_by_every_table_is_nearby(grounder, clinic, question):
     found = await grounder(clinic).ground(question, ALL)
     assert (found.tables, found.score, len(found.nearby)) == ({}, 0, 7)
-    assert schema_text(found, 5000, values=True).count("TABLE ") == 7
+    assert str(schema_text(found, 5000, values=True)).count("TABLE ") == 7
 
 
 async def test_a_very_wide_table_fits_with_the_columns_that_matter(grounder, database):
@@ -74,7 +74,7 @@ async def test_a_very_wide_table_fits_with_the_columns_that_matter(grounder, dat
     url = database(f"CREATE TABLE sample (id INTEGER PRIMARY KEY, {columns}, humidity REAL)")
     found = await grounder(url).ground("average humidity of the samples", ALL)
     for characters in (5000, 400):
-        text = schema_text(found, characters, values=True)
+        text = str(schema_text(found, characters, values=True))
         assert len(text) <= characters
         assert text.startswith("TABLE sample (id INTEGER")
         assert "humidity REAL" in text
@@ -82,7 +82,7 @@ async def test_a_very_wide_table_fits_with_the_columns_that_matter(grounder, dat
 
 async def test_row_data_is_shown_only_where_it_may_be(grounder, clinic):
     found = await grounder(clinic).ground("visits of owners in l aquila", ALL)
-    shared, kept = (schema_text(found, 5000, values=values) for values in (True, False))
+    shared, kept = (str(schema_text(found, 5000, values=values)) for values in (True, False))
     assert "town.name = 'L''Aquila'" in shared
     assert "status TEXT ('canceled', 'done')" in shared
     assert "'" not in kept

@@ -35,7 +35,7 @@ joins:
 async def test_descriptions_synonyms_and_joins_are_used(grounder, clinic):
     made = grounder(clinic, CONTEXT)
     found = await made.ground("critters by grade", ALL)
-    text = schema_text(found, 5000, values=True)
+    text = str(schema_text(found, 5000, values=True))
     assert list(found.tables) == ["pet"]
     assert "One row for each animal." in text
     assert "How hard it is to handle." in text
@@ -48,7 +48,9 @@ async def test_a_definition_brings_its_tables_and_those_it_builds_on(grounder, c
     made = grounder(clinic, CONTEXT)
     found = await made.ground("turnover per pet", ALL)
     assert (set(found.tables), list(found.definitions)) == ({"visit", "pet"}, ["takings"])
-    assert "takings: SUM(visit.fee) of finished visits" in schema_text(found, 5000, values=False)
+    assert "takings, turnover: SUM(visit.fee) of finished visits" in str(
+        schema_text(found, 5000, values=False)
+    )
     found = await made.ground("what is our margin", ALL)
     assert set(found.definitions) == {"margin", "takings", "payroll"}
     assert set(found.tables) == {"visit", "vet"}
@@ -60,7 +62,7 @@ async def test_nothing_that_names_a_hidden_thing_gets_out(grounder, clinic, hidd
     made = grounder(clinic, CONTEXT, hidden=(hidden,) if by_policy else ())
     visibility = ALL if by_policy else Visibility.hiding(hidden)
     found = await made.ground("payroll, wages and takings of vets", visibility)
-    shown = schema_text(found, 5000, values=True) + repr(found)
+    shown = str(schema_text(found, 5000, values=True)) + repr(found)
     assert "takings" in found.definitions
     assert "salary" not in shown + await draft_context(made, visibility)
     assert "80000" not in shown

@@ -70,7 +70,7 @@ async def test_values_and_patterns_are_found_in_a_graph(northwind_address):
         await made.prepare()
         found = await made.ground("which customers bought cote de blaye", ALL)
         hidden = await values_in(made, "cote de blaye", Visibility.hiding("Product.productName"))
-    text = schema_text(found, 5000, values=True)
+    text = str(schema_text(found, 5000, values=True))
     assert {"Customer", "PURCHASED", "Order", "ORDERS", "Product"} <= set(found.tables)
     assert "(:Order)-[:ORDERS]->(:Product)" in text
     assert "Product.productName = 'Côte de Blaye'" in text

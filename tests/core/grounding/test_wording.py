@@ -66,3 +66,34 @@ def test_what_holds_only_here_and_now_is_not_kept(question, query, said):
 )
 def test_what_stays_true_is_kept(question, query):
     assert check_fit_to_keep(question, query, "verify", TODAY) is None
+
+
+@pytest.mark.parametrize(
+    "question",
+    [
+        "What are our top 5 products by revenue?",
+        "Which are the top five products by revenue",
+        "Hey, can you show me the top 5 products by revenue, please?",
+        "I'd like to see our top 5 products by revenue",
+        "give me a list of the top 5 products by revenue, thanks!",
+        "Could you tell me what's the top 5 products by revenue",
+    ],
+)
+def test_words_that_only_frame_a_request_do_not_count(question):
+    assert slot_texts("top 5 products by revenue", question) == {}
+
+
+@pytest.mark.parametrize(
+    ("wording", "question"),
+    [
+        ("top 5 products by revenue", "What are our top 6 products by revenue?"),
+        ("top 5 products by revenue", "What are not our top 5 products by revenue?"),
+        ("top 5 products by revenue", "What are my top 5 products by revenue?"),
+        ("top 5 products by revenue", "Show me Acme's top 5 products by revenue"),
+        ("top 5 products by revenue", "What were the top 5 products by revenue in May?"),
+        ("list customers", "how many customers"),
+        ("who is the best seller", "what is the best seller"),
+    ],
+)
+def test_a_number_a_name_or_a_negation_does(wording, question):
+    assert slot_texts(wording, question) is None

@@ -1,0 +1,99 @@
+"""The list of tools, how they are described to a model, and how one is called."""
+
+import inspect
+import json
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+from pydantic import BaseModel, ConfigDict, ValidationError, create_model
+
+from core.models.chat import ToolCall, ToolSchema
+from core.tools.documents import search_documents
+from core.tools.rows import run_query, sample_values
+from core.tools.schema import describe_table, search_schema
+from core.tools.tool import ToolContext, ToolResult
+from core.types.errors import BadInput, ThreadqueryError
+from core.types.text import shorten
+
+_ARGUMENTS = ConfigDict(extra="forbid", coerce_numbers_to_str=True, str_max_length=100_000)
+
+
+@dataclass(frozen=True)
+class Tool:
+    """A function that a model may call. Its docstring and its parameters are what the model reads.
+
+    The function takes a `ToolContext` first, and returns a `ToolResult`. The text of a
+    `ThreadqueryError` that it raises goes to the model.
+    """
+
+    function: Callable[..., Awaitable[ToolResult]]
+    needs_rows: bool = False
+    """It is of no use without stored values, so it is not offered when `share_rows` is false."""
+
+    @property
+    def name(self) -> str:
+        return self.function.__name__
+
+    @cached_property
+    def arguments(self) -> type[BaseModel]:
+        _, *parameters = inspect.signature(self.function).parameters.values()
+        fields: dict[str, Any] = {
+            p.name: (p.annotation, ... if p.default is p.empty else p.default) for p in parameters
+        }
+        return create_model(self.name, __config__=_ARGUMENTS, **fields)
+
+    @cached_property
+    def schema(self) -> ToolSchema:
+        whole = self.arguments.model_json_schema()
+        # Titles and defaults would cost tokens on every call.
+        properties = {name: {"type": each["type"]} for name, each in whole["properties"].items()}
+        parameters = {"type": "object", "properties": properties, "required": whole["required"]}
+        return {"name": self.name, "description": self.function.__doc__, "parameters": parameters}
+
+
+TOOLS = (
+    Tool(search_schema),
+    Tool(describe_table),
+    Tool(sample_values, needs_rows=True),
+    Tool(run_query),
+    Tool(search_documents, needs_rows=True),
+)
+
+
+def offered_tools(*, share_rows: bool) -> list[Tool]:
+    return [tool for tool in TOOLS if share_rows or not tool.needs_rows]
+
+
+async def call_tool(context: ToolContext, call: ToolCall) -> ToolResult:
+    """A call that fails gets its cause as its result, so that the model can try again."""
+    ctx = context.run
+    try:
+        result = await _call(context, call)
+    except ThreadqueryError as error:
+        result = ToolResult(f"Error: {ctx.services.redact(str(error))}", failed=True)
+    given = [value for name, value in (call.arguments or {}).items() if name != "query"]
+    step = shorten(f"{call.name}({json.dumps(given, ensure_ascii=False)[1:-1]})", 200)
+    (ctx.trace.failed if result.failed else ctx.trace.did)("analyst", step)
+    if len(result.text) > context.characters:
+        return replace(result, text=f"{result.text[: context.characters]}… (cut off)")
+    return result
+
+
+async def _call(context: ToolContext, call: ToolCall) -> ToolResult:
+    share_rows = context.run.services.model_options.share_rows
+    tools = {tool.name: tool for tool in offered_tools(share_rows=share_rows)}
+    if (tool := tools.get(call.name)) is None:
+        raise BadInput(f"There is no such tool. There are: {', '.join(tools)}.")
+    if call.arguments is None:
+        raise BadInput("The arguments are no JSON object.")
+    # Many models write null for an argument that they leave out.
+    given = {name: value for name, value in call.arguments.items() if value is not None}
+    try:
+        arguments = tool.arguments.model_validate(given)
+    except ValidationError as error:
+        faults = "; ".join(f"{each['loc'][0]}: {each['msg']}" for each in error.errors())
+        taken = ", ".join(tool.arguments.model_fields)
+        raise BadInput(f"{faults}. {tool.name} takes: {taken}.") from None
+    return await tool.function(context, **dict(arguments))

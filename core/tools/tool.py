@@ -1,0 +1,76 @@
+"""What a tool is given, and what it returns."""
+
+import json
+from dataclasses import dataclass
+
+from core.context.run import RunContext
+from core.context.sources import SourceAccess
+from core.sources.result import Result
+from core.tools.execution import Candidate
+from core.types.cells import to_text
+from core.types.errors import BadInput
+from core.types.reply import Quote
+from core.types.text import shorten
+
+_CELL_CHARACTERS = 200
+
+
+@dataclass(frozen=True)
+class ToolContext:
+    """A tool's first argument. The asker's rights come from here, and never from the model."""
+
+    run: RunContext
+    default: SourceAccess
+    question: str
+    characters: int
+    """The most text that one call may return."""
+
+    def access(self, source: str) -> SourceAccess:
+        access = self.run.access_to(source) if source else self.default
+        if access not in self.run.candidates():
+            raise BadInput(f"This question is for {self.default.name} alone.")
+        self.run.look_as_asker(access)
+        return access
+
+
+@dataclass(frozen=True)
+class ToolResult:
+    """What one call found. Only the model reads `text`."""
+
+    text: str
+    candidate: Candidate | None = None
+    """The query that ran, if the tool was `run_query`."""
+    show: bool = False
+    """The model wants the candidate's table in the reply."""
+    quotes: tuple[Quote, ...] = ()
+    failed: bool = False
+
+
+def first_rows(result: Result, most: int, characters: int) -> list[list[str]]:
+    """As many rows as a model may be sent, with each cell as text."""
+    rows: list[list[str]] = []
+    for row in result.rows[:most]:
+        cells = [shorten(to_text(cell), _CELL_CHARACTERS) for cell in row]
+        characters -= sum(len(cell) + 4 for cell in cells)
+        if characters < 0 and rows:
+            break
+        rows.append(cells)
+    return rows
+
+
+def rows_text(result: Result, rows: list[list[str]]) -> str:
+    lines = (json.dumps(row, ensure_ascii=False) for row in [result.columns, *rows])
+    part = part_shown(result, len(rows))
+    return "\n".join([f"Only the {part}:" if part else "Rows:", *lines])
+
+
+def part_shown(result: Result, shown: int) -> str:
+    """Such as "first 20 of 45 rows". Empty if those are all the rows."""
+    is_partial = result.truncated or shown < len(result.rows)
+    return f"first {shown} of {at_least(result)}{result.row_count:,} rows" if is_partial else ""
+
+
+def at_least(result: Result) -> str:
+    if not result.cut_off:
+        return ""
+    return "at least " if result.cap == "query_seconds" else "more than "
