@@ -25,6 +25,10 @@ _OPENING = """\
 # What this source is about, in a sentence.
 description: ''
 
+# What holds for every question, as in
+#   - Leave out test accounts.
+rules:
+
 # Business terms, as in
 #   revenue: SUM(orders.total) of the orders that are not cancelled
 definitions:

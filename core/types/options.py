@@ -44,7 +44,7 @@ class Limits(BaseModel):
     schema_seconds: PositiveFloat = 300
 
     model_seconds: PositiveFloat = 120
-    model_rows: PositiveInt = 20
+    model_rows: PositiveInt = 50
     run_tokens: PositiveInt = 400_000
     run_steps: PositiveInt = 200
 
