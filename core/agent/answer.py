@@ -36,7 +36,10 @@ async def answer(state: State, ctx: RunContext) -> Update:
     if _deserves_summary(ctx, state):
         await ctx.preview(Reply((*rows, *ctx.trace.notices, query)))
         words, further = await _summarize(ctx, state)
-    lead = Text(words.text or plain_sentence(query, last.access.source.dialect, result))
+    plain = plain_sentence(query, last.access.source.dialect, result)
+    lead = Text(
+        words.text or (f"The answer has {state.tables} parts." if state.tables > 1 else plain)
+    )
     basis = [Notice(words.basis)] if words.basis else []
     parts = (lead, *basis, *rows, *await _picture(state, last, words.title), query)
     if last.draft.author == "model" and not result.rows:
@@ -64,6 +67,7 @@ def _deserves_summary(ctx: RunContext, state: State) -> bool:
         and ctx.services.model_options.share_rows
         and not all(found_nothing(each.result) for each in state.done)
         # Fluent words would make doubtful rows look reliable.
+        and all(warning.kind != "refused" for warning in ctx.trace.warnings)
         and not any(each.findings or each.result.filtered_tables for each in state.done)
     )
 

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
 from decimal import Decimal
+from itertools import islice
 
-from core.agent.derived_numbers import derive, is_named
+from core.agent.derived_numbers import Evidence, derive
 from core.sources.result import Result
 from core.types.cells import Cell, is_number
 from core.types.numbers import (
@@ -15,7 +15,6 @@ from core.types.numbers import (
     stated_numbers,
     with_decimal_points,
 )
-from core.types.reply import Row
 from core.types.words import MONTHS, words
 
 _VAGUE = re.compile(
@@ -34,30 +33,29 @@ _RATIO_SLACK, _BEYOND = 0.08, 0.35
 _PERCENT = re.compile(r"\s?(?:%|per ?cent|prozent|pour ?cent|por ciento)(?!age point)", re.I)
 _MAKES_PERCENTAGES = re.compile(r"\b100\b|percent|pct|%", re.I)
 _SENTENCE_END = re.compile(r"(?<=[.!?])\s+(?=[^\Wa-z\d])|\n+")
+# What follows as in "May was best, at 500" is still about May.
 _CLAUSE_END = re.compile(
-    r"((?:[,;.]\s|\s(?:and|but|while|whereas|followed by|ahead of|und|et)\s))", re.I
+    r"((?:[,;.]\s(?!(?:at|with|to|mit)\s)"
+    r"|\s(?:and|but|while|whereas|followed by|ahead of|und|et)\s))",
+    re.I,
 )
 _CLAIM_OF_WRITING = re.compile(
-    r"\b(I|we)('ve| have)? (now |just )?(deleted|removed|updated|added|inserted|changed|set)\b",
+    r"\b(I|we)('ve| have)? (now |just )?(deleted|removed|updated|added|inserted|changed|set)\b"
+    r"|\Adone\b",
     re.I,
 )
 _DAY = re.compile(
     rf"\b(?:(\d\d?)(?:st|nd|rd|th)? (?:{'|'.join(MONTHS)})|(?:{'|'.join(MONTHS)}) (\d\d?))\b", re.I
 )
+_DURATION = re.compile(r"\b(\d+)[ -](?:hour|day|week|month|year)s?\b", re.IGNORECASE)
+# They look like numbers, and count nothing.
+_LABEL = re.compile(
+    r"\b(?:Q[1-4]|H[12])\b|#1\b|(?<!-)\bone\b(?! (?:hundred|thousand|[mb]illion))", re.IGNORECASE
+)
+_EARLIER = re.compile(
+    r"\b(?:from|than|versus|vs\.?|against|after|compared (?:to|with)|von)\s.*", re.IGNORECASE
+)
 _YEARS = frozenset(map(Decimal, range(1900, 2101)))
-
-
-@dataclass(frozen=True)
-class Evidence:
-    """One query's result, as far as the model saw it."""
-
-    query: str
-    result: Result
-    shown: int
-
-    @property
-    def rows(self) -> Sequence[Row]:
-        return self.result.rows[: self.shown]
 
 
 def sentences_of(text: str) -> list[str]:
@@ -70,39 +68,38 @@ def is_supported(
     """Any number in `also_known` passes as well. One way of writing numbers must fit all of it."""
     if _CLAIM_OF_WRITING.search(text):
         return False
-    in_queries = numbers_in(each.query for each in evidence)
+    in_queries = set(map(abs, numbers_in(each.query for each in evidence)))
     # A number of the question counts only if a query used it, as a year or a threshold.
     given = in_queries & (numbers_in([question]) | _YEARS) | numbers_in(also_known)
-    text = _DAY.sub(lambda day: "then" if Decimal(day[1] or day[2]) in in_queries else day[0], text)
+
+    def without_if_in_queries(found: re.Match[str]) -> str:
+        number = found[found.lastindex or 0]
+        return found[0].replace(number, "") if Decimal(number) in in_queries else found[0]
+
+    text = _DURATION.sub(without_if_in_queries, _DAY.sub(without_if_in_queries, text))
     return any(
-        all(_holds(s, reading, question, evidence, given) for s in sentences_of(reading))
-        and not (
-            len(evidence) == 1 and not also_known and _omits_the_answer(reading, evidence[0].result)
-        )
+        all(_holds(s, reading, evidence, given) for s in sentences_of(reading))
+        and not (len(evidence) == 1 and not also_known and _omits_the_answer(reading, evidence[0]))
         for reading in {text, with_decimal_points(text)}
     )
 
 
-def _holds(
-    sentence: str, text: str, question: str, evidence: Sequence[Evidence], given: set[Decimal]
-) -> bool:
-    seen = f"{question} {[(e.result.columns, e.rows) for e in evidence]}".casefold()
+def _holds(sentence: str, text: str, evidence: Sequence[Evidence], given: set[Decimal]) -> bool:
+    seen = str([(each.result.columns, each.rows) for each in evidence]).casefold()
     if any(vague[0].casefold() not in seen for vague in _VAGUE.finditer(sentence)):
         return False
     pieces = _CLAUSE_END.split(sentence)
     for place in range(0, len(pieces), 2):
         rest = _without_derived(pieces[place], text, evidence, seen)
-        if rest is None:
+        if rest is None or not _clause_holds(rest, evidence, given):
             return False
-        pieces[place] = rest
+        pieces[place] = _LABEL.sub("", rest)
     sentence = "".join(pieces)
     # A share of 0.25 is not 0.25%.
     is_percentage = "%" in seen or any(
         _MAKES_PERCENTAGES.search(f"{each.query} {each.result.columns}") for each in evidence
     )
     if _PERCENT.search(sentence) and evidence and not is_percentage:
-        return False
-    if not all(_clause_holds(clause, evidence, given) for clause in pieces[::2]):
         return False
     cells: list[Cell] = []
     for each in evidence:
@@ -113,14 +110,12 @@ def _holds(
 
 def _without_derived(clause: str, text: str, evidence: Sequence[Evidence], seen: str) -> str | None:
     """The clause without the numbers that were computed rightly. None if a ratio is wrong."""
-    tables = [(each.result, each.shown) for each in evidence]
-    derived = derive(clause, text, tables)
+    derived = derive(clause, text, evidence)
     for found in reversed(list(_RATIO.finditer(clause))):
         if found[0].casefold() in seen:
             continue
         said = found["word"] or found["times"]
         stated = float((_FRACTIONS | NUMBER_WORDS).get(said.lower(), said))
-
         least = stated * (
             1 if found["above"] else 1 - (_BEYOND if found["below"] else _RATIO_SLACK)
         )
@@ -136,7 +131,7 @@ def _without_derived(clause: str, text: str, evidence: Sequence[Evidence], seen:
         else:
             # A number that the rows hold is judged by the row that it is given to.
             is_derived = number.is_among(derived.amounts) and not number.is_among(stored)
-        if is_derived:
+        if is_derived and not _LABEL.match(clause, max(0, start - 1)):
             clause = clause[:start] + clause[end:]
     return clause
 
@@ -145,23 +140,29 @@ def _clause_holds(clause: str, evidence: Sequence[Evidence], given: set[Decimal]
     """Beside a row's name stand its own numbers, not its neighbour's or the number of rows."""
     known, is_about_rows = set(given), False
     for each in evidence:
+        subjects = each.subjects_of(clause)
+        is_about_rows |= bool(subjects)
+        rows = [
+            row for place, row in enumerate(each.rows) if place in subjects or len(each.rows) == 1
+        ]
+        known |= numbers_in([*each.result.columns, *(cell for row in rows for cell in row)])
+        if earlier := each.periods and _EARLIER.search(clause):
+            # In "from 500 to 800 in May", the first number is another month's.
+            known |= {number.value for number in islice(stated_numbers(earlier[0]), 1)}
         count = each.result.row_count
         counts = "|".join([str(count), *(word for word, n in NUMBER_WORDS.items() if n == count)])
         clause = re.sub(
             rf"(?i)(?:^|\b(?:are|of|the|all|top|these|among) )(?:{counts})\b", " ", clause
         )
-        rows = [row for row in each.rows if is_named(row, clause)]
-        is_about_rows |= bool(rows)
-        if len(each.result.rows) == 1:
-            rows = list(each.rows)
-        known |= numbers_in([*each.result.columns, *(cell for row in rows for cell in row)])
-    return not is_about_rows or borne_out(clause, known)
+    return not is_about_rows or borne_out(_LABEL.sub("", clause), known)
 
 
 def _citable(sentence: str, evidence: Evidence) -> list[Cell]:
     """A sentence about certain rows may not borrow another's number."""
     result = evidence.result
-    rows = [row for row in evidence.rows if is_named(row, sentence)] or evidence.rows
+    # Rows over time are compared with earlier ones that go unnamed.
+    named = set() if evidence.periods else evidence.named_in(sentence)
+    rows = [evidence.rows[place] for place in named] or evidence.rows
     cells: list[Cell] = [*result.columns]
     for place, column in enumerate(result.columns):
         if not _is_id(column, result):
@@ -184,11 +185,11 @@ def _without_ids(sentence: str, evidence: Evidence) -> str:
     return sentence
 
 
-def _omits_the_answer(text: str, result: Result) -> bool:
+def _omits_the_answer(text: str, evidence: Evidence) -> bool:
     """Otherwise the question's year, or the day of a date, could pass for a lone row's figure."""
-    if len(result.rows) != 1 or is_named(result.rows[0], text):
+    if len(evidence.result.rows) != 1 or evidence.named_in(text):
         return False
-    figures = numbers_in(filter(is_number, result.rows[0]))
-    figures |= {form for figure in figures for form in (abs(figure), 100 * figure)}
+    figures = numbers_in(filter(is_number, evidence.result.rows[0]))
+    figures |= {form for figure in figures for form in (abs(figure), 100 * figure, figure / 100)}
     stated = list(stated_numbers(text))
     return bool(figures and stated) and not any(one.is_among(figures) for one in stated)

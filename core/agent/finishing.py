@@ -48,7 +48,7 @@ async def settle(state: State, ctx: RunContext) -> Update:
     later = state.steps[1:] if kept[-1].result.rows else []
     if later:
         check_passable(kept[-1].result)
-    return {**fresh, "steps": later, "done": [*state.done, *kept], "parts": ()}
+    return {**fresh, "steps": later, "done": [*state.done, *kept], "tables": len(kept), "parts": ()}
 
 
 def _failure(ctx: RunContext, state: State) -> ThreadqueryError:

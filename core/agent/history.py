@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 from decimal import Decimal
 
-from core.agent.claims import Evidence
+from core.agent.derived_numbers import Evidence
 from core.context.run import RunContext
 from core.context.sources import parameters_of
 from core.context.trace import Attempt

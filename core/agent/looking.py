@@ -41,7 +41,10 @@ async def call_tools(state: State, ctx: RunContext) -> Update:
         elif is_repeat:
             remark = "You have made this call before. Go on from its result."
         answers.append(ToolMessage(call.id, f"{result.text}\n{remark}".strip()))
+    # A query that was sent back is given up once the model runs another.
+    given_up: Update = {"draft": None, "candidate": None, "problem": None, "findings": ()}
     return {
+        **(given_up if any(result.candidate for result in results) else Update()),
         "exchange": [*state.exchange, *answers],
         "looks": looks,
         "shown": shown,

@@ -3,9 +3,9 @@
 import re
 from dataclasses import replace
 
-from core.agent.claims import Evidence, is_supported
+from core.agent.claims import is_supported
 from core.agent.conversation import remark_in
-from core.agent.derived_numbers import is_named
+from core.agent.derived_numbers import Evidence
 from core.agent.handoff import without_a_query
 from core.agent.history import clarification_in, earlier_evidence
 from core.agent.prompting import Step, passed_values
@@ -26,6 +26,7 @@ from core.types.text import one_line, shorten
 _LABELLED = re.compile(r"\W*(SAY|CANNOT|SCHEDULE|WATCH)\b[*_ ]*:[*_ ]*(.+)", re.DOTALL)
 _KEYWORDS = ("ASK", "CANNOT", "CHAT")
 _INVENTED = re.compile(r"\d|<tool|tool_(?:call|response|result)")
+_UNFINISHED = re.compile(r"\b(?:let me|I(?: will|'ll| need to))\b|:\Z", re.IGNORECASE)
 _LONGEST_STATEMENT = 2_000
 
 
@@ -50,7 +51,8 @@ async def read_reply(ctx: RunContext, state: State, reply: str, *, is_last: bool
         ctx.trace.failed("analyst", "repair the query: the model wrote none")
         return {"verdict": "failed"}
     if is_last and not reply:
-        raise OverBudget("The model kept looking, and gave no answer. Ask something narrower.")
+        problem = OverBudget("The model kept looking, and gave no answer. Ask something narrower.")
+        return {"verdict": "failed", "problem": problem}
     if asked := clarification_in(reply):
         return {"remark": asked}
     # Only the person's message may lead to a proposal, and nothing that a tool returned.
@@ -65,14 +67,20 @@ async def _without_rows(ctx: RunContext, state: State, reply: str, label: str, s
     # With nothing to go on, the model's words could only come from its training.
     is_prose = bool(reply) and not (label or task_in(reply, state.question) or remark_in(reply))
     is_statement = (label == "SAY" or is_prose) if state.looks else label == "SAY" and state.turns
-    if is_statement and _is_borne_out(state, said):
+    # After a call that failed, the words may speak of what it would have found or done.
+    is_grounded = not any(look.failed for look in state.looks.values()) or state.quotes
+    if is_statement and is_grounded and not _UNFINISHED.search(said) and _is_borne_out(state, said):
         return {"remark": Statement(said)}
     update = None if is_statement else await without_a_query(ctx, state, reply)
     # The reason might repeat the asker's wider view, and is not worth a private reply.
     may_tell = label and not ctx.audience.has_wider_view
-    if update == {"remark": "off_topic"} and may_tell and _is_borne_out(state, said):
+    if (
+        update == {"remark": "off_topic"}
+        and may_tell
+        and _is_borne_out(state, said, state.question)
+    ):
         return {"remark": Statement(said, declines=True)}
-    if update is None and not state.repairs and _INVENTED.search(reply):
+    if update is None and not state.repairs and (is_statement or _INVENTED.search(reply)):
         return _ask_again(state, reply, "use_the_data")
     return update or {"remark": "no_query"}
 
@@ -81,20 +89,18 @@ def _rested_on(state: State, words: str, tried: list[Candidate]) -> list[Candida
     """The last of the tried queries, as few as bear the words out. Empty if none do."""
     evidence = [Evidence(c.draft.query.text, c.result, len(c.result.rows)) for c in tried]
     text = split_words(words).text
-    for count in range(1, len(tried) + 1):
-        rows = (row for each in evidence[-count:] for row in each.rows)
+    for count in () if _UNFINISHED.search(text) else range(1, len(tried) + 1):
         # Words that cite nothing would make a mere probe pass for the answer.
-        cites = any(stated_numbers(text)) or any(is_named(row, text) for row in rows)
+        cites = any(stated_numbers(text)) or any(e.named_in(text) for e in evidence[-count:])
         if cites and is_supported(text, state.question, evidence[-count:]):
             return tried[-count:]
     return []
 
 
-def _is_borne_out(state: State, text: str) -> bool:
-    """Its numbers must come from earlier rows and queries, or from what a tool returned."""
-    evidence: list[Evidence] = earlier_evidence(state.turns)
-    known = [state.question, *(each.query for each in evidence)]
-    known += [look.text for look in state.looks.values()]
+def _is_borne_out(state: State, text: str, *also_known: str) -> bool:
+    """Its numbers must come from earlier rows and queries, or from passages that it quotes."""
+    evidence = earlier_evidence(state.turns)
+    known = [*also_known, *(each.query for each in evidence), *(q.text for q in state.quotes)]
     is_short = len(text) <= _LONGEST_STATEMENT
     return is_short and is_supported(text, state.question, evidence, also_known=known)
 

@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from sqlglot import exp, parse_one
 from sqlglot.errors import SqlglotError
 
-from core.agent.claims import Evidence, is_supported, sentences_of
+from core.agent.claims import is_supported, sentences_of
+from core.agent.derived_numbers import Evidence
 from core.context.run import RunContext
 from core.models.prompts import prompt
 from core.sources.cypher.tokens import CypherToken, tokenize

@@ -60,6 +60,8 @@ class State:
     steps: list[Step] = field(default_factory=list)
     """Those that remain, with the current one first."""
     done: list[Candidate] = field(default_factory=list)
+    tables: int = 0
+    """How many of `done` the last step gave."""
     quotes: list[Quote] = field(default_factory=list)
     """The passages that the model found with a tool."""
 
@@ -117,6 +119,7 @@ class Update(TypedDict, total=False):
     remark: Remark | Clarification | Statement | ScheduleProposal
     steps: list[Step]
     done: list[Candidate]
+    tables: int
     quotes: list[Quote]
     opening: list[Message]
     exchange: list[Message]

@@ -1,28 +1,33 @@
 """The commands that go through the agent's graph."""
 
+import re
+
 from core.agent.graph import final_state, run_graph
 from core.agent.state import ScheduleProposal, State
 from core.agent.tasks import Specialist, Task
 from core.commands.catalog import Handler
 from core.commands.schedule.command import schedule, watch
 from core.commands.schedule.proposal import propose
+from core.commands.schedule.query import PRIVATE
 from core.commands.verify import is_proposal, own_last_run, verify
 from core.context.run import RunContext
 from core.models.extraction import unfenced
+from core.types.errors import AccessDenied
 from core.types.reply import Part, Text
+from memory.records import Run
 
 _NOTHING_DONE = (Text("I scheduled nothing."),)
 
 
 async def ask(ctx: RunContext, question: str) -> tuple[Part, ...]:
-    word = question.casefold().rstrip(" .!")
+    word = re.sub(r",? (?:please|thanks|thank you)$", "", question.casefold().rstrip(" .!"))
     if word in ("yes", "no") and not ctx.request.attachments:
         last = await own_last_run(ctx)
         if last and is_proposal(last):
             ctx.trace.intent = "verify"
             return await verify(ctx, word)
         if last and last.intent == "proposal" and last.choices:
-            return await _confirm(ctx, last.choices[0]) if word == "yes" else _NOTHING_DONE
+            return await _confirm(ctx, last) if word == "yes" else _NOTHING_DONE
     state = await final_state(ctx, State(question=question))
     return (
         await propose(ctx, state.remark)
@@ -31,8 +36,10 @@ async def ask(ctx: RunContext, question: str) -> tuple[Part, ...]:
     )
 
 
-async def _confirm(ctx: RunContext, choice: str) -> tuple[Part, ...]:
-    name, _, argument = choice.removeprefix(ctx.request.command_prefix).partition(" ")
+async def _confirm(ctx: RunContext, proposal: Run) -> tuple[Part, ...]:
+    if proposal.private:
+        raise AccessDenied(PRIVATE)
+    name, _, argument = proposal.choices[0].removeprefix(ctx.request.command_prefix).partition(" ")
     ctx.trace.intent = name
     return await (watch if name == "watch" else schedule)(ctx, argument)
 

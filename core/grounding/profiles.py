@@ -63,7 +63,12 @@ _ABOUT_TIME = re.compile(r"date|time|stamp|epoch|creat|updat|modif|\b(?:at|on|ts
 _UNREADABLE = re.compile(r"blob|binary|bytea|geo|point|polygon|vector|xml", re.IGNORECASE)
 _PERSONAL = re.compile(
     r"mail|phone|mobile|address|birth|ssn|iban|passport|\bip\b|(?:first|last|full|sur|user) ?name"
+    r"|\b(?:card|tax|account) (?:id|n)"
 )
+_OF_PEOPLE = re.compile(
+    r"user|customer|client|employee|staff|patient|member|contact|person|people|student|invit"
+)
+_LONG_NUMBER = re.compile(r"\d{6}")
 
 
 def profiled_columns(table: TableSchema) -> list[Column]:
@@ -162,13 +167,17 @@ def _profile(
     counts = Counter(map(to_text, filled))
     form, structure = stored_form(column, filled), structure_of(filled)
     is_key = (column.name,) in (table.primary_key, *table.unique_keys)
+    names = " ".join(words(" ".join(each.name for each in table.columns)))
+    is_lookup = is_whole and not (_OF_PEOPLE.search(table.name.lower()) or _PERSONAL.search(names))
     notes, listing = [structure], ""
     if form == "ISO dates as text":
         notes.append("as text" + " with a time" * (len(to_text(filled[0])) > len("2000-01-01")))
     elif form:
         is_number_like = form == "numbers as text" or _is_personal(column, filled)
         notes.append(form if is_number_like else f"{form}, like {_shown(filled[0], dialect)}")
-    if not (structure or span or column.choices) and _is_category(column, filled, counts, is_whole):
+    if not (structure or span or column.choices) and _is_category(
+        column, filled, counts, is_lookup
+    ):
         values = [
             _shown(cell, dialect)
             for cell in sorted({to_text(c): c for c in filled}.values(), key=to_text)
@@ -189,12 +198,14 @@ def _may_be_key(column: Column) -> bool:
 
 def _is_personal(column: Column, cells: Sequence[Cell]) -> bool:
     """Such values help no query, so they are not sent with every question."""
-    has_addresses = any(isinstance(cell, str) and "@" in cell for cell in cells)
-    return has_addresses or bool(_PERSONAL.search(" ".join(words(column.name))))
+    identifies = any(
+        isinstance(cell, str) and ("@" in cell or _LONG_NUMBER.search(cell)) for cell in cells
+    )
+    return identifies or bool(_PERSONAL.search(" ".join(words(column.name))))
 
 
 def _is_category(
-    column: Column, cells: Sequence[Cell], counts: Counter[str], is_whole: bool
+    column: Column, cells: Sequence[Cell], counts: Counter[str], is_lookup: bool
 ) -> bool:
     if len(counts) > _MOST_VALUES or max(map(len, counts)) > _VALUE_CHARACTERS:
         return False
@@ -202,8 +213,8 @@ def _is_category(
     if all(type(cell) is int for cell in cells):
         return repeats and len(counts) <= _VALUES_PER_PATH // 2 and not _may_be_key(column)
     is_text = all(isinstance(cell, str) for cell in cells)
-    # A short table of names, such as of plans, is a list of categories too.
-    return is_text and (repeats or is_whole) and not _is_personal(column, cells)
+    # A short table of names, such as of plans, is a list of categories too. One of people is not.
+    return is_text and (repeats or is_lookup) and not _is_personal(column, cells)
 
 
 def _shown(cell: Cell, dialect: Dialect) -> str:

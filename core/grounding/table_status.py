@@ -16,7 +16,7 @@ _DEPRECATED = re.compile(
     re.IGNORECASE,
 )
 _DEPRECATED_NAME = re.compile(r"(?:^|_)(?:deprecated|do_not_use|donotuse)(?:_|$)")
-_OLD = r"(?:old|legacy|bak|bkp|backup|copy|tmp)"
+_OLD = r"(?:old|legacy|bak|bkp|backup|copy\d|tmp)"
 _COPY_NAME = re.compile(rf"^_*{_OLD}_+|_+{_OLD}(?:_*\d+)*$|_+(?:19|20)\d\d_?\d\d_?\d\d$")
 _BACKUP_NAME = re.compile(r"_(?:bak|bkp)(?:_*\d+)*$|_backup(?:_*\d+)+$")
 _STAGING_NAME = re.compile(r"(?:stg|staging)_")

@@ -18,12 +18,16 @@ _TOKEN = re.compile(
 )
 # A capital A, or one that nothing follows, is a grade or a class rather than an article.
 _FILLER = re.compile(r"(?:(?i:the|an|please)(?![^\W\d_])|a\s)")
+# The parts come in this order, once each, so that "the list price" and "show US sales" stay whole.
 _FRAME = re.compile(
-    r"\A\s*(?:(?:hi|hey|hello|please|(?:can|could|would|will) you|(?:can|could|may) (?:i|we)"
-    r"|do you know|(?:i|we)(?:['’]d| would)? (?:like|love|want|need)(?: to)?|let(?:['’]s| me| us)"
-    r"|(?:show|give|get|tell|send|list|find|fetch|display|pull up|look up|see|know|have)"
-    r"(?: me| us| out)?|wh(?:at|ich|o)(?: are| is|['’](?:s|re))|a list of|the|our)[,!:]?\s+)+"
-    r"|(?:[,\s]+(?:please|thanks|thank you)){1,3}[\s.!?]*\Z",
+    r"\A\s*(?:(?-i:[Hh]i|[Hh]ey|[Hh]ello)[,!]? )?(?:please,? )?(?:"
+    r"(?:(?:can|could|would|will) you (?:please )?)?(?:show (?:(?:me|(?-i:us)) )?"
+    r"|(?:give|get|tell|send|list|find|fetch|display|pull up) (?:me |(?-i:us) |(?=the |our )))"
+    r"|(?:can|could|may) (?:i|we) (?:see|get|have) |let(?:['’]s| me) see |do you know "
+    r"|(?:i|we)(?:['’]d| would)? (?:like|want|need) (?:to (?:see|know) )?"
+    r")?(?:wh(?:at|ich|o)(?: are| is|['’](?:s|re)) |what (?=(?:the|our) .* (?:are|is)\W*\Z))?"
+    r"(?:a list of )?(?:(?:the|our) )?"
+    r"|(?: (?:are|is))?(?:,? (?:please|pls|thanks|thank you))?[\s.!?]*\Z",
     re.IGNORECASE,
 )
 _WHO_OR_WHAT = re.compile(r"\b(?:who|what)\b", re.IGNORECASE)

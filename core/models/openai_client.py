@@ -13,7 +13,7 @@ import httpx2
 import openai
 from langchain_core.messages import AIMessage
 from langchain_openai import ChatOpenAI, OpenAIEmbeddings
-from pydantic import SecretStr
+from pydantic import SecretStr, ValidationError
 
 from core.models.chat import (
     SCHEMA_CHARACTERS,
@@ -48,7 +48,7 @@ _BAD_KEY = re.compile(
 )
 _TOO_LONG = re.compile(
     r"context[_ ]?(length|size|window)|maximum (model|prompt) length|(prompt|input) is too long"
-    r"|too many tokens|input tokens exceed|exceeds the maximum number of tokens|request too large",
+    r"|input tokens exceed|exceeds the maximum number of tokens|request too large",
     re.I,
 )
 _NO_TOOLS = re.compile(
@@ -154,6 +154,10 @@ class OpenAIChat:
             self._learn_from(f"{error} {getattr(error, 'body', '')}", sent, had_tools=bool(tools))
             raise self._failure(error) from error
         except (AttributeError, LookupError, TypeError, ValueError) as error:
+            if isinstance(error, ValidationError) and "tool_calls" in str(error):
+                # langchain cannot hold a call whose arguments are JSON of another shape.
+                unreadable = ToolCall("call_0", "unreadable", None)
+                return Completion("", estimated_tokens(sent), 0, calls=(unreadable,))
             # langchain raises these when a 200 response is not a chat completion, and passes an
             # `error` body on as the argument.
             body = error.args[0] if error.args else None

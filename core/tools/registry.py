@@ -72,6 +72,8 @@ async def call_tool(context: ToolContext, call: ToolCall) -> ToolResult:
     try:
         result = await _call(context, call)
     except ThreadqueryError as error:
+        # An error may suggest a name that only the asker sees.
+        ctx.audience.use_unvetted_text()
         result = ToolResult(f"Error: {ctx.services.redact(str(error))}", failed=True)
     given = [value for name, value in (call.arguments or {}).items() if name != "query"]
     step = shorten(f"{call.name}({json.dumps(given, ensure_ascii=False)[1:-1]})", 200)
@@ -82,12 +84,12 @@ async def call_tool(context: ToolContext, call: ToolCall) -> ToolResult:
 
 
 async def _call(context: ToolContext, call: ToolCall) -> ToolResult:
+    if call.arguments is None:
+        raise BadInput("The arguments are no JSON object.")
     share_rows = context.run.services.model_options.share_rows
     tools = {tool.name: tool for tool in offered_tools(share_rows=share_rows)}
     if (tool := tools.get(call.name)) is None:
         raise BadInput(f"There is no such tool. There are: {', '.join(tools)}.")
-    if call.arguments is None:
-        raise BadInput("The arguments are no JSON object.")
     # Many models write null for an argument that they leave out.
     given = {name: value for name, value in call.arguments.items() if value is not None}
     try:

@@ -22,9 +22,10 @@ _QUANTITY = re.compile(r"([$€£¥]?)(\d(?:[\d,]*\d)?(?:\.\d+)?)[ -]?(%|[^\W\d]
 _SCALES |= {"trillion": 10**12, "mn": 10**6, "bn": 10**9, "tsd": 10**3}
 _SCALES |= dict.fromkeys(("mio", "millionen", "millions", "millones", "milhões", "milioni"), 10**6)
 _SCALES |= dict.fromkeys(("mrd", "milliarde", "milliarden", "milliard", "milliards"), 10**9)
-_ROUGHLY = re.compile(
-    r"(?:\b(?:about|around|roughly|nearly|almost|approximately|some|etwa|rund|knapp|ca\.|environ"
-    r"|unos|cerca de) |[~≈] ?)[$€£¥]?\Z",
+_HEDGE = re.compile(
+    r"(?:\b(?:(?P<above>over|above|more than|über)|(?P<below>under|below|less than|nearly|almost"
+    r"|knapp)|about|around|roughly|approximately|some|etwa|rund|ca\.|environ|unos|cerca de) "
+    r"|[~≈] ?)[$€£¥]?\Z",
     re.IGNORECASE,
 )
 _DECIMAL_COMMA = re.compile(
@@ -52,9 +53,12 @@ class StatedNumber:
     slack: Decimal = Decimal()
     """How far the true number may lie from it, given the digits that were written."""
     span: tuple[int, int] = (0, 0)
+    side: int = 0
+    """1 after "over", and -1 after "under": the true number lies on that side."""
 
     def is_among(self, numbers: Iterable[Decimal]) -> bool:
-        return any(abs(self.value - number) <= self.slack for number in numbers)
+        middle = self.value + self.side * self.slack
+        return any(abs(middle - number) <= self.slack for number in numbers)
 
 
 def stated_numbers(text: str) -> Iterator[StatedNumber]:
@@ -71,11 +75,13 @@ def stated_numbers(text: str) -> Iterator[StatedNumber]:
         sign = -1 if found["minus"] else 1
         places = len(digits.partition(".")[2])
         size = Decimal(digits) * scale
-        if not places and _ROUGHLY.search(text, max(0, found.start() - 20), found.start()):
+        hedge = _HEDGE.search(text, max(0, found.start() - 20), found.start())
+        if hedge and not places:
             places = len(digits.rstrip("0")) - len(digits)
         # Rounding may not go far: 540,000 is not "1 million".
         slack = min(Decimal(scale).scaleb(-places) / 2, size / 20)
-        yield StatedNumber(sign * size, slack, found.span())
+        side = bool(hedge["above"]) - bool(hedge["below"]) if hedge else 0
+        yield StatedNumber(sign * size, slack, found.span(), side)
 
 
 def numbers_in(cells: Iterable[Cell]) -> set[Decimal]:

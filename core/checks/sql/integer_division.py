@@ -39,8 +39,15 @@ def _is_meant(block: Block, division: exp.Div) -> bool:
     )
     is_cut = function_name(outer) in ("floor", "trunc") or _is_whole_cast(outer)
     is_bucket = any(is_inside(division, term) for term in block.groups)
-    return is_cut or (
-        isinstance(division.expression, exp.Literal) and (is_scaled_back or is_bucket)
+    # As the middle row of a median is found.
+    is_position = division.find_ancestor(exp.In, exp.EQ, exp.Between, exp.Offset, exp.Limit)
+    remainders = [(n.this, n.expression) for n in block.nodes if isinstance(n, exp.Mod)]
+    has_remainder = (division.this, division.expression) in remainders
+    is_by_constant = isinstance(division.expression, exp.Literal)
+    return (
+        is_cut
+        or has_remainder
+        or (is_by_constant and bool(is_scaled_back or is_bucket or is_position))
     )
 
 
@@ -58,21 +65,29 @@ def _is_whole(block: Block, node: exp.Expr) -> bool:
             return _is_whole(block, node.this)
         case exp.Add() | exp.Sub() | exp.Mul() | exp.Div():
             return _is_whole(block, node.this) and _is_whole(block, node.expression)
+        case exp.If():
+            return _is_whole(block, node.args["true"])
         case exp.Case():
             return all(_is_whole(block, branch.args["true"]) for branch in node.args["ifs"])
         case exp.Subquery():
             # Its own block is not at hand, and the query's second run decides anyway.
             return True
         case exp.Column():
-            field, origin = block.field(node), block.origin(node)
-            if origin:
-                return origin.is_of("int", "serial") or block.engine.name == "sqlite"
-            inner = field.relation.inner if field else None
-            item = (inner.outputs or {}).get(field.name) if inner and field else None
-            return _is_whole(inner, item) if inner and item else True
+            return _is_whole_column(block, node)
+    if name == "iif":
+        return all(_is_whole(block, argument) for argument in node.expressions[1:])
     if name in _KEEPING_THE_TYPE:
         return any(_is_whole(block, argument) for argument in node.expressions[:1])
     return name in _COUNTING or _is_whole_cast(node) or isinstance(node, exp.Predicate)
+
+
+def _is_whole_column(block: Block, column: exp.Column) -> bool:
+    field, origin = block.field(column), block.origin(column)
+    if origin:
+        return origin.is_of("int", "serial") or block.engine.name == "sqlite"
+    inner = field.relation.inner if field else None
+    item = (inner.outputs or {}).get(field.name) if inner and field else None
+    return _is_whole(inner, item) if inner and item else True
 
 
 CHECK = QueryCheck("integer-division", after=[lost_remainders], without_rows=WHOLE_MESSAGE)

@@ -14,7 +14,7 @@ from core.types.formatting import unit_of
 from core.types.words import words
 
 _CURRENCY = re.compile(r"(?:\w+ )?(?:currency|ccy)(?: code| id| iso(?: code)?)?")
-_MONEY = re.compile(r"\b(?:total|subtotal|cents|value|net|gross|mrr|arr|charge|refund|discount)\b")
+_MONEY = re.compile(r"\b(?:total|subtotal|cents|value|net|gross|mrr|arr|charge|refund|discount)$")
 # A name that gives its currency, or a rate, means that the amount is converted.
 _CONVERTED = re.compile(r"\b(?:usd|eur|gbp|base|converted|reporting|home|rate|fx|currency|ccy)\b")
 
@@ -22,12 +22,21 @@ _CONVERTED = re.compile(r"\b(?:usd|eur|gbp|base|converted|reporting|home|rate|fx
 @each_block
 async def added_currencies(query: SqlQuery, block: Block) -> AsyncIterator[Problem]:
     for call in block.aggregates:
-        if function_name(call) not in ("sum", "avg", "total"):
+        if function_name(call) not in ("sum", "avg", "total") or isinstance(
+            call.parent, exp.Filter
+        ):
             continue
         fields = [field for column in columns_in(call) if (field := block.field(column))]
         if any(_CONVERTED.search(_spaced(field.name)) for field in fields):
             continue
-        amounts = [field for field in fields if _is_money(field.name) and block.origin(field)]
+        tests = [column for test in call.find_all(exp.If) for column in columns_in(test.this)]
+        added = [block.field(c) for c in columns_in(call) if not any(c is test for test in tests)]
+        amounts = [
+            field for field in added if field and _is_money(field.name) and block.origin(field)
+        ]
+        # A factor from a second table with currencies is an exchange rate.
+        if len({field.relation for field in fields if _currency_beside(field)}) > 1:
+            continue
         currency = next(filter(None, map(_currency_beside, amounts)), None)
         if currency is None or block.write(currency).name in _names_in(block.groups):
             continue

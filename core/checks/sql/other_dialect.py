@@ -6,7 +6,7 @@ from sqlglot import exp
 
 from core.checks.check import WHOLE_MESSAGE, Problem, QueryCheck
 from core.checks.sql.parsing.blocks import Block
-from core.checks.sql.parsing.nodes import bare
+from core.checks.sql.parsing.nodes import bare, function_name, whole_number
 from core.checks.sql.query import SqlQuery, each_block
 from core.grounding.profiles import stored_form
 from core.sources.sql.lexer import scan
@@ -29,8 +29,8 @@ async def foreign_idioms(query: SqlQuery, block: Block) -> AsyncIterator[Problem
                 yield Problem(f"In {engine.title}, + adds numbers. To join text, use {advice}.")
             elif "||" in query.parsed.text:
                 yield Problem(f"In {engine.title}, || means OR. To join text, use CONCAT().")
-        elif isinstance(node, exp.Sub) and all([await _is_day(query, block, o) for o in operands]):
-            advice = "DATEDIFF() or TIMESTAMPDIFF()" if engine.name == "mysql" else "julianday()"
+        elif isinstance(node, exp.Sub) and await _subtracts_from_day(query, block, *operands):
+            advice = "DATEDIFF() or INTERVAL" if engine.name == "mysql" else "julianday() or date()"
             yield Problem(
                 f"In {engine.title}, {query.sql(node)} subtracts digits, not days. Use {advice}."
             )
@@ -40,6 +40,13 @@ async def foreign_idioms(query: SqlQuery, block: Block) -> AsyncIterator[Problem
             and await _is_day(query, block, node.this)
         ):
             yield Problem("In SQLite, a cast to a date keeps only the year. Use date().")
+
+
+async def _subtracts_from_day(
+    query: SqlQuery, block: Block, left: exp.Expr, right: exp.Expr
+) -> bool:
+    is_plain = whole_number(right) is not None or await _is_day(query, block, right)
+    return is_plain and await _is_day(query, block, left)
 
 
 def _is_date_cast(node: exp.Expr) -> bool:
@@ -58,7 +65,7 @@ async def _is_words(query: SqlQuery, block: Block, node: exp.Expr) -> bool:
 async def _is_day(query: SqlQuery, block: Block, node: exp.Expr) -> bool:
     if isinstance(node, exp.CurrentDate | exp.CurrentTimestamp):
         return True
-    origin = block.origin(node)
+    origin = block.origin(node.expressions[0] if function_name(node) in ("min", "max") else node)
     if origin is None or origin.is_number:
         return False
     cells = [str(cell) for cell in await query.sample(block, origin)]

@@ -9,13 +9,21 @@ from sqlglot import exp
 from core.checks.check import Problem, QueryCheck
 from core.checks.sql.parsing.blocks import Block
 from core.checks.sql.parsing.keys import ColumnOrigin
-from core.checks.sql.parsing.nodes import bare, function_name, row_limit
+from core.checks.sql.parsing.nodes import bare, function_name
 from core.checks.sql.query import SqlQuery, each_block
 from core.grounding.profiles import stored_form
-from core.types.cells import to_text
+from core.types.cells import Cell, to_text
 from core.types.text import shorten
 
-Use = Literal["sorted", "compared", "compared with a day", "added up", "read as a date"]
+Use = Literal[
+    "sorted",
+    "compared",
+    "compared with a day",
+    "added up",
+    "read as a date",
+    "read as seconds",
+    "cast to a number",
+]
 
 _DAY = re.compile(r"\d{4}-\d\d")
 _NOW = re.compile(r"\b(?:now|current_date|current_timestamp|curdate)\b", re.IGNORECASE)
@@ -24,14 +32,14 @@ _DATE_FUNCTIONS = ("date", "datetime", "strftime", "julianday", "year", "month",
 _RANGES = (exp.GT, exp.GTE, exp.LT, exp.LTE, exp.Between)
 _MISUSES: dict[str, tuple[Use, ...]] = {
     "epoch seconds": ("compared with a day", "read as a date"),
-    "epoch milliseconds": ("compared with a day", "read as a date"),
+    "epoch milliseconds": ("compared with a day", "read as a date", "read as seconds"),
     "dates as text that is not ISO": (
         "sorted",
         "compared",
         "compared with a day",
         "read as a date",
     ),
-    "formatted amounts as text": ("sorted", "compared", "added up"),
+    "formatted amounts as text": ("sorted", "compared", "added up", "cast to a number"),
     "numbers as text": ("sorted", "compared"),
     "times as text": ("added up",),
 }
@@ -41,7 +49,7 @@ _MISUSES: dict[str, tuple[Use, ...]] = {
 async def misread_values(query: SqlQuery, block: Block) -> AsyncIterator[Problem]:
     for column in block.columns:
         origin, use = block.origin(column), _use(query, block, column)
-        is_about_days = use in ("compared with a day", "read as a date")
+        is_about_days = use in _MISUSES["epoch milliseconds"]
         if not (origin and use and _may_be_misread(block, origin, is_about_days=is_about_days)):
             continue
         cells = await query.sample(block, origin)
@@ -49,6 +57,8 @@ async def misread_values(query: SqlQuery, block: Block) -> AsyncIterator[Problem
         if origin.column.type.lower().partition("(")[0] == "time" and cells:
             form = "times as text"
         if use not in _MISUSES.get(form or "", ()):
+            continue
+        if form == "formatted amounts as text" and use == "sorted" and _sort_rightly(cells):
             continue
         if form == "numbers as text":
             as_number = exp.Cast(this=column.copy(), to=exp.DataType.build("double"))
@@ -59,6 +69,12 @@ async def misread_values(query: SqlQuery, block: Block) -> AsyncIterator[Problem
             f"{origin} holds {held}, such as {shorten(to_text(cells[0]), 40)}, so it is {use} "
             "wrongly. Convert it first."
         )
+
+
+def _sort_rightly(amounts: list[Cell]) -> bool:
+    """As they do if all have the same form and length, and none is negative."""
+    shapes = {re.sub(r"\d", "0", to_text(amount)) for amount in amounts}
+    return len(shapes) == 1 and not {"-", "("} & set(shapes.pop())
 
 
 def _may_be_misread(block: Block, origin: ColumnOrigin, *, is_about_days: bool) -> bool:
@@ -76,12 +92,16 @@ def _use(query: SqlQuery, block: Block, column: exp.Column) -> Use | None:
     outer, name = node.parent, function_name(node.parent)
     if outer is None:
         return None
-    if name in ("min", "max") or (isinstance(outer, exp.Ordered) and row_limit(block.select)):
+    if name in ("min", "max") or isinstance(outer, exp.Ordered):
         return "sorted"
     if name in ("sum", "avg", "total"):
         return "added up"
     if name in _DATE_FUNCTIONS:
-        return None if _AS_EPOCH.search(query.sql(outer)) else "read as a date"
+        return "read as seconds" if _AS_EPOCH.search(query.sql(outer)) else "read as a date"
+    if name in ("to_timestamp", "from_unixtime"):
+        return "read as seconds"
+    if isinstance(outer, exp.Cast) and outer.to.is_type(*exp.DataType.NUMERIC_TYPES):
+        return "cast to a number"
     others = [bare(part) for part in outer.iter_expressions() if part is not node]
     if not isinstance(outer, (*_RANGES, exp.EQ)) or any(part.find(exp.Select) for part in others):
         return None

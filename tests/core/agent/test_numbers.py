@@ -3,7 +3,8 @@ from decimal import Decimal
 
 import pytest
 
-from core.agent.claims import Evidence, is_supported
+from core.agent.claims import is_supported
+from core.agent.derived_numbers import Evidence
 from core.sources.result import Result
 from core.types.numbers import borne_out, numbers_in
 
@@ -122,6 +123,13 @@ MONTHLY = Result(
         ("Der Umsatz sank im Mai auf 1.180,25 €, nach 2.400 € im April.", True),
         ("Le total est de 7 123,75 €.", True),
         ("Revenue fell 45% in May, from 2,400 to 1,180.", False),
+        ("Revenue rose 51% in May.", False),
+        ("Revenue in May was $2,400.", False),
+        ("May was the best month, at $2,400.", False),
+        ("Revenue in May was $7,123.75.", False),
+        ("May had over $1,200.", False),
+        ("May had just under $1,200.", True),
+        ("It rose from 1,333 to 2,400 in April.", True),
         ("Revenue fell by three quarters in May.", False),
         ("May is down 1,319.75 on April.", False),
         ("The five months total 7,223.75.", False),

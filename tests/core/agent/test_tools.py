@@ -93,7 +93,10 @@ async def test_words_about_a_probe_come_with_its_query(ask, model):
     assert answer.reply.parts[0] == Text("There are 3 customers.")
 
 
-@pytest.mark.parametrize("words", ["There are 412 customers.", "I had a look."])
+@pytest.mark.parametrize(
+    "words",
+    ["There are 412 customers.", "I had a look.", "They paid 37.75. Next I will count them."],
+)
 async def test_a_probe_is_never_posted_for_words_that_do_not_rest_on_it(ask, model, words):
     model.says(calls(run(TOTAL)), words, words)
     answer = await ask("How many customers?")
@@ -114,6 +117,7 @@ async def test_a_table_with_a_finding_is_shown_only_if_the_model_insists(ask, mo
     [
         (("drop_table", {"table": "customer"}), "There is no such tool"),
         (("run_query", "{not json"), "no JSON object"),
+        (("run_query", '["SELECT 1"]'), "no JSON object"),
         (("run_query", {"sql": COUNT}), "run_query takes: query"),
         (("run_query", {"query": ["a"]}), "valid string"),
         (run("SELECT contry FROM customer"), "country"),
@@ -188,6 +192,7 @@ async def test_text_in_a_row_can_only_cause_a_permitted_read(start, model, hr_ur
         (run("SELECT town FROM office"), False),
         (("describe_table", {"table": "employee"}), True),
         (("search_schema", {"words": "salary"}), True),
+        (("describe_table", {"table": "employe"}), True),
         (("sample_values", {"table": "employee", "column": "name"}), True),
         (run("SELECT max(salary) FROM employee"), True),
     ],
@@ -279,3 +284,30 @@ async def test_ollama_is_recognised_at_any_address(start, model, wide_url, conte
     assert ("tools" in request, request["temperature"], request["max_tokens"]) == (False, 0, 4000)
     assert len(model.prompts[0]) < 2.5 * context
     assert (model.prompts[0].count("TABLE ") == 81) == is_whole
+
+
+async def test_a_query_that_was_sent_back_gives_way_to_its_correction(ask, model):
+    faulty = "SELECT count(*) FROM customer WHERE country = 'canada'"
+    model.says(sql(faulty), calls(run(faulty.replace("canada", "Canada"), show=True)), "It is 2.")
+    assert rows_of(await ask("Customers in canada")) == [[2]]
+
+
+async def test_nothing_is_claimed_after_a_query_that_failed(ask, model):
+    model.says(calls(run("SELECT churned FROM customer")), *["No customer has churned."] * 2)
+    assert "has churned" not in text_of(await ask("Has anyone churned?"))
+
+
+async def test_a_private_proposal_cannot_be_confirmed_in_the_channel(start, model, hr_url):
+    ask = await start(WIDER, model=model, DATABASE_URL=hr_url)
+    model.says("SCHEDULE: every Monday at 9:00 | Offices, for the salary review", sql("SELECT 1"))
+    assert (await ask("Post the offices weekly")).reply.private
+    assert "salary" not in text_of(await ask("Yes, please"))
+    assert await ask.app.services.schedules.entries() == {}
+
+
+async def test_being_throttled_does_not_shrink_the_schema(start, model, wide_url):
+    ask = await start(model=model, DATABASE_URL=wide_url)
+    model.says(*[Raw(429, {"error": {"message": "Too many tokens, please wait."}})] * 3)
+    await ask("Zebras?")
+    await ask("Zebras?")
+    assert model.prompts[-1].count("TABLE ") == 81

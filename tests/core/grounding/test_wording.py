@@ -92,6 +92,10 @@ def test_words_that_only_frame_a_request_do_not_count(question):
         ("top 5 products by revenue", "Show me Acme's top 5 products by revenue"),
         ("top 5 products by revenue", "What were the top 5 products by revenue in May?"),
         ("list customers", "how many customers"),
+        ("revenue by month", "Show US revenue by month"),
+        ("revenue by month", "What is our display revenue by month"),
+        ("price of {product}", "What is the list price of Chai?"),
+        ("refund orders", "Can you refund orders"),
         ("who is the best seller", "what is the best seller"),
     ],
 )

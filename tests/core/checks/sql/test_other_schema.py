@@ -30,7 +30,7 @@ FAULTY = [
     ("unknown-value", "SELECT fee FROM visits WHERE fee > 30 OR seen = 'York'"),
     ("day-cut-off", "SELECT SUM(fee) FROM visits WHERE seen <= '2024-03-31'"),
     ("day-cut-off", "SELECT COUNT(*) FROM visits WHERE seen IN ('2024-03-01', '2024-04-02')"),
-    ("null-logic", "SELECT CAST(seen AS DATE) FROM visits WHERE due = NULL"),
+    ("null-logic", "SELECT CAST(seen AS TEXT) FROM visits WHERE due = NULL"),
     (
         "null-logic",
         "SELECT name FROM wards WHERE id NOT IN (SELECT ward_id FROM patients WHERE id > 1)",

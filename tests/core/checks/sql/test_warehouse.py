@@ -129,6 +129,31 @@ CASES = [
         "SELECT AVG(total) FROM invoices GROUP BY total_usd",
         "SELECT currency, SUM(total) FROM invoices GROUP BY 1",
     ),
+    (
+        "sqlite",
+        "integer-division",
+        "SELECT SUM(iif(amount > 60, 1, 0)) * 100 / COUNT(*) FROM mrr",
+        "SELECT amount / 60, amount % 60 FROM mrr WHERE account_id IN ((2 + 1) / 2, 2)",
+    ),
+    (
+        "sqlite",
+        "stored-form",
+        "SELECT SUM(CAST(price AS REAL)) FROM invoices WHERE total = 10",
+        "SELECT CAST(size AS REAL) FROM invoices",
+    ),
+    (
+        "sqlite mariadb",
+        "other-dialect",
+        "SELECT COUNT(*) FROM tickets WHERE opened > CURRENT_DATE - 30",
+        "SELECT MAX(account_id) - MIN(account_id) FROM tickets",
+    ),
+    (
+        "sqlite postgres",
+        "mixed-currencies",
+        "SELECT SUM(CASE WHEN size <> '' THEN total END) FROM invoices",
+        "SELECT SUM(total) FILTER (WHERE currency = 'USD'), SUM(CASE WHEN total > 1 THEN 1 END)"
+        " FROM invoices",
+    ),
     (ALL, "deprecated-table", "SELECT COUNT(*) FROM invoices_old", "SELECT COUNT(*) FROM twins"),
 ]
 
