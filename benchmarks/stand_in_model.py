@@ -8,6 +8,7 @@ OPENAI_BASE_URL to the address that it prints. A message needs only to contain a
 import argparse
 import asyncio
 import json
+import os
 import re
 import socket
 from collections import Counter
@@ -23,12 +24,13 @@ class StandIn:
         # Longest first, since one question may contain another.
         self._queries = dict(sorted(queries.items(), key=lambda pair: -len(pair[0])))
         self._seconds = seconds
-        self._received = Counter(calls=0, characters=0)
+        self._received = Counter(calls=0, characters=0, shared=0)
+        self._last_by_opening: dict[str, str] = {}
 
     async def complete(self, request: web.Request) -> web.Response:
         body = await request.json()
         messages, characters = body["messages"], characters_in(body)
-        self._received.update(calls=1, characters=characters)
+        self._received.update(calls=1, characters=characters, shared=self._shared_prefix(body))
         is_agent = "sql_db_query" in json.dumps(body.get("tools", ()))
         message = self._agent(messages) if is_agent else {"content": self._text(messages)}
         await asyncio.sleep(self._seconds)
@@ -55,6 +57,13 @@ class StandIn:
 
     async def received(self, _: web.Request) -> web.Response:
         return web.json_response(self._received)
+
+    def _shared_prefix(self, body: dict) -> int:
+        """What a provider could take from its cache of the last request that began alike."""
+        tools = "".join(json.dumps(tool, separators=",:") for tool in body.get("tools", ()))
+        text = tools + "".join(message["content"] or "" for message in body["messages"])
+        last, self._last_by_opening[text[:40]] = self._last_by_opening.get(text[:40], ""), text
+        return len(os.path.commonprefix([last, text]))  # noqa: RUF071
 
     def _query_for(self, text: str) -> str | None:
         return next((query for asked, query in self._queries.items() if asked in text), None)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import AsyncIterator
+from decimal import Decimal
 from typing import Literal
 
 from sqlglot import exp
@@ -13,6 +14,7 @@ from core.checks.sql.parsing.nodes import bare, function_name
 from core.checks.sql.query import SqlQuery, each_block
 from core.grounding.profiles import stored_form
 from core.types.cells import Cell, to_text
+from core.types.numbers import stated_numbers
 from core.types.text import shorten
 
 Use = Literal[
@@ -72,9 +74,9 @@ async def misread_values(query: SqlQuery, block: Block) -> AsyncIterator[Problem
 
 
 def _sort_rightly(amounts: list[Cell]) -> bool:
-    """As they do if all have the same form and length, and none is negative."""
-    shapes = {re.sub(r"\d", "0", to_text(amount)) for amount in amounts}
-    return len(shapes) == 1 and not {"-", "("} & set(shapes.pop())
+    texts = sorted(map(to_text, amounts))
+    numbers = [next((n.value for n in stated_numbers(text)), Decimal()) for text in texts]
+    return numbers == sorted(numbers)
 
 
 def _may_be_misread(block: Block, origin: ColumnOrigin, *, is_about_days: bool) -> bool:
