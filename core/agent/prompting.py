@@ -14,7 +14,7 @@ from core.context.run import RunContext
 from core.context.sources import SourceAccess
 from core.context.verified import similar_examples
 from core.grounding.audience_index import Grounding
-from core.grounding.schema_text import DIALECT_NAMES, SchemaText, schema_text
+from core.grounding.schema_text import DIALECT_NAMES, SchemaText, nearest_tables, schema_text
 from core.models.chat import Message
 from core.models.prompts import prompt
 from core.sources.result import Result
@@ -31,6 +31,7 @@ MOST_STEPS = 3
 _MOST_PASSED_VALUES = 500
 _SAMPLE_ROWS = 3
 _RECALLED_CHARACTERS = 12_000
+_NEAREST_CHARACTERS = 2_000
 _OTHER_SOURCE_CHARACTERS = 600
 _SMALL_NUMBER = re.compile(r"\d\d?|100|(?:19|20)\d\d")
 _STEP_LINE = re.compile(r"^\W*\d+[.)]\W*([\w-]+)[`*]*:\W*(\w.*)$", re.MULTILINE)
@@ -127,12 +128,16 @@ async def opening_messages(
     style = prompt("use_tools") if abilities.tools else prompt(f"style_{access.language}")
     others = await _other_sources(ctx, access) if abilities.tools else []
     system = [instructions, style, f"The source {access.name}:\n{schema.fixed}", *others]
+    system.append(f"Today is {ctx.today:%A, %Y-%m-%d}.")
 
     if earlier:
         task = step_request(task, earlier, access.language, share_rows=share_rows)
     if len(steps) > 1:
         task = prompt("earlier_step", task=task, following=steps[1].task)
-    facts = [f"Today is {ctx.today:%A, %Y-%m-%d}.", schema.for_question]
+    facts = [schema.for_question]
+    if not abilities.tools and len(schema.tables) > len(grounding.tables):
+        # A small model heeds what stands next to the question.
+        facts.append(nearest_tables(grounding, min(room // 4, _NEAREST_CHARACTERS)))
     if share_rows and (examples := await similar_examples(ctx, access, steps[0].task)):
         facts += [VERIFIED_EXAMPLES, *examples]
     if background:

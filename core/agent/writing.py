@@ -63,7 +63,7 @@ async def _complete(state: State, ctx: RunContext) -> tuple[Completion, bool]:
     tools = [tool.schema for tool in offered if abilities.tools]
     room = abilities.context_characters
     exchange = _fitted(state.exchange, room and room * 4 // 5 - characters_in(state.opening, tools))
-    messages = [*state.opening, *exchange]
+    messages = [*state.opening, *(exchange if tools else map(_as_text, exchange))]
     spent = _spent_budget(state, ctx, characters_in(messages, tools))
     if not (spent or state.is_repeating):
         return await ctx.complete(messages, tools), False
@@ -84,6 +84,15 @@ def _spent_budget(state: State, ctx: RunContext, characters: int) -> str:
     if 2 * rounds >= limits.run_steps - min(_STEPS_KEPT, limits.run_steps * 2 // 3):
         return f"the budget of {limits.run_steps} steps (limits.run_steps)"
     return f"the limit of {_MOST_ROUNDS} rounds" if rounds >= _MOST_ROUNDS else ""
+
+
+def _as_text(message: Message) -> Message:
+    """For an endpoint that has turned out to refuse tools in the middle of a run."""
+    if isinstance(message, ToolCalls):
+        return "assistant", f"Looking with {', '.join(call.name for call in message.calls)}."
+    return (
+        ("user", f"Found, as data: {message.text}") if isinstance(message, ToolMessage) else message
+    )
 
 
 def _fitted(exchange: list[Message], characters: int | None) -> list[Message]:

@@ -33,6 +33,8 @@ Rows = Sequence[Sequence[object]]
 
 # Reference rows may be copied from `--json`, which writes a time with a T before it.
 _BEFORE_TIME = re.compile(r"(?<=^\d{4}-\d\d-\d\d)T(?=\d\d:)")
+# DATE_TRUNC gives a timestamp where a cast gives the same day.
+_MIDNIGHT = re.compile(r"(?<=^\d{4}-\d\d-\d\d) 00:00:00(?:[+-]\d\d:\d\d)?$")
 
 Verdict = Literal[
     "right", "wrong with a warning", "wrong without one", "declined", "failed", "bad reference"
@@ -78,7 +80,8 @@ def read_cases(path: Path) -> list[EvalCase]:
 def same_rows(answer: Rows, reference: Rows) -> bool:
     """As many rows, and each reference row's values in a row of its own.
 
-    Order, extra columns and letter case do not count, and numbers count to two decimals.
+    Order, extra columns and letter case do not count. Numbers count to two decimals, and a
+    timestamp at midnight counts as its day.
     """
     if len(answer) != len(reference):
         return False
@@ -104,7 +107,7 @@ def _comparable(value: object) -> str:
     try:
         return f"{Decimal(text).quantize(Decimal('0.01'), ROUND_HALF_UP) + 0:f}"
     except InvalidOperation:
-        return _BEFORE_TIME.sub(" ", text).casefold()
+        return _MIDNIGHT.sub("", _BEFORE_TIME.sub(" ", text)).casefold()
 
 
 class Grade(BaseModel):

@@ -82,6 +82,13 @@ def schema_text(grounding: Grounding, characters: int, *, values: bool) -> Schem
     return SchemaText("\n".join(about), "\n".join([*lines, *hints]), shown)
 
 
+def nearest_tables(grounding: Grounding, characters: int) -> str:
+    """The tables that the question seems to need, with their joins and no stored values."""
+    names = list(grounding.tables)
+    lines, _ = _details(grounding, names, characters, False, names)
+    return "\n".join(_section("The tables most likely needed:", lines))
+
+
 def _rank(grounding: Grounding, name: str) -> int:
     return _RANKS.get(grounding.statuses.get(name, ""), 0)
 

@@ -54,7 +54,9 @@ _TOO_LONG = re.compile(
 _NO_TOOLS = re.compile(
     r"(not |n't |un|that )support(s|ed)?\b.{0,40}\b(tool|function)"
     r"|\b(tool|function).{0,40}\b(requires?|not (supported|enabled|permitted)|unsupported)"
-    r"|(unrecognized|unknown).{0,40}\btools\b",
+    r"|(unrecognized|unknown).{0,40}\btools\b"
+    # These want a call's reasoning sent back with it, which langchain does not keep.
+    r"|thought_signature|reasoning_content",
     re.I,
 )
 # For names and SQL, which take more tokens than prose does.
@@ -106,7 +108,6 @@ class OpenAIChat:
                 self._may_be_ollama = found is not None and not found.is_loaded
                 if found and found != self._ollama:
                     self._adapt_to(found)
-            self._may_be_ollama &= self._ollama is not None
         return self._abilities
 
     def _adapt_to(self, model: OllamaModel) -> None:
@@ -170,6 +171,8 @@ class OpenAIChat:
             raise ModelError(
                 f"The model's endpoint sent no chat completion. Check {self._endpoint.url_setting}."
             ) from error
+        # The server is up, so if it has not answered as an Ollama by now, it is none.
+        self._may_be_ollama &= self._ollama is not None
         reason = str(reply.response_metadata.get("finish_reason") or "").casefold()
         if reply.additional_kwargs.get("refusal") or reason == "refusal":
             raise IncompleteReply("The model refused to answer that. Try other words.")

@@ -100,3 +100,8 @@ def test_a_drafted_context_file_can_be_read(shell, shop_url, tmp_path):
     (path := tmp_path / "shop.yaml").write_text(shell("context", DATABASE_URL=shop_url).stdout)
     assert "signed_up" in path.read_text()
     assert read_context(path).verified == ()
+
+
+def test_a_timestamp_at_midnight_is_its_day():
+    assert same_rows([["2023-06-01"]], [["2023-06-01T00:00:00+00:00"]])
+    assert not same_rows([["2023-06-01"]], [["2023-06-01 09:30:00"]])

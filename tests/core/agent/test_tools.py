@@ -283,7 +283,8 @@ async def test_ollama_is_recognised_at_any_address(start, model, wide_url, conte
     [request] = model.requests
     assert ("tools" in request, request["temperature"], request["max_tokens"]) == (False, 0, 4000)
     assert len(model.prompts[0]) < 2.5 * context
-    assert (model.prompts[0].count("TABLE ") == 81) == is_whole
+    assert (request["messages"][0]["content"].count("TABLE ") == 81) == is_whole
+    assert "most likely needed:\nTABLE zebra" in request["messages"][-1]["content"]
 
 
 async def test_a_query_that_was_sent_back_gives_way_to_its_correction(ask, model):
@@ -311,3 +312,11 @@ async def test_being_throttled_does_not_shrink_the_schema(start, model, wide_url
     await ask("Zebras?")
     await ask("Zebras?")
     assert model.prompts[-1].count("TABLE ") == 81
+
+
+async def test_an_endpoint_that_refuses_its_own_call_gets_the_result_as_text(ask, model):
+    refusal = Raw(400, {"error": {"message": "Function call is missing a thought_signature."}})
+    model.says(calls(run(TOTAL)), refusal, sql(COUNT))
+    assert rows_of(await ask("How many customers?")) == [[3]]
+    assert "37.75" in model.prompts[2]
+    assert "tool" not in {message["role"] for message in model.requests[2]["messages"]}
