@@ -45,8 +45,7 @@ def _respond(ctx: RunContext, state: State, findings: list[Finding]) -> Update:
         fixed = replace(draft, query=query, changes=(*draft.changes, fix.change))
         return {"verdict": "fixed", "draft": fixed}
     # A finding goes back only once: a model that kept its query has given its answer.
-    tried = (look.candidate for look in state.looks.values() if look.candidate)
-    seen = [*state.sent_back, *(finding for each in tried for finding in each.findings)]
+    seen = [*state.sent_back, *(finding for each in state.tried for finding in each.findings)]
     new = [f for f in findings if f.check.sent_back and f not in seen]
     if not (new and state.may_send_back):
         return {}

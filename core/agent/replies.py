@@ -36,11 +36,10 @@ async def read_reply(ctx: RunContext, state: State, reply: str, *, is_last: bool
     text = None if label else whole_query(reply) if state.looks else find_query(reply)
     if text and all(text.split() != each.draft.written.split() for each in state.shown):
         return await _query(ctx, state, text)
-    tried = [look.candidate for look in state.looks.values() if look.candidate]
     has_words = bool(reply) and first_word(reply) not in _KEYWORDS
-    if state.shown or (tried and has_words and not state.draft):
+    if state.shown or (state.tried and has_words and not state.draft):
         # The rows that the words rest on are always shown, even if the model did not ask for it.
-        shown = state.shown or _rested_on(state, said, tried)
+        shown = state.shown or _rested_on(state, said)
         if not shown and not (is_last or state.repairs):
             return _ask_again(state, reply, "use_the_data")
         if not shown:
@@ -85,11 +84,13 @@ async def _without_rows(ctx: RunContext, state: State, reply: str, label: str, s
     return update or {"remark": "no_query"}
 
 
-def _rested_on(state: State, words: str, tried: list[Candidate]) -> list[Candidate]:
+def _rested_on(state: State, words: str) -> list[Candidate]:
     """The last of the tried queries, as few as bear the words out. Empty if none do."""
+    tried, text = state.tried, split_words(words).text
+    if _UNFINISHED.search(text):
+        return []
     evidence = [Evidence(c.draft.query.text, c.result, len(c.result.rows)) for c in tried]
-    text = split_words(words).text
-    for count in () if _UNFINISHED.search(text) else range(1, len(tried) + 1):
+    for count in range(1, len(tried) + 1):
         # Words that cite nothing would make a mere probe pass for the answer.
         cites = any(stated_numbers(text)) or any(e.named_in(text) for e in evidence[-count:])
         if cites and is_supported(text, state.question, evidence[-count:]):
@@ -116,9 +117,8 @@ def _ask_again(state: State, reply: str, request: str) -> Update:
 
 async def _query(ctx: RunContext, state: State, text: str) -> Update:
     access = state.step.access
-    tried = (look.candidate for look in state.looks.values() if look.candidate)
     # A query is for the source on which the model last tried one of its language, if that takes it.
-    elsewhere = [c.access.name for c in tried if c.access.language == language_of_query(text)]
+    elsewhere = [c.access.name for c in state.tried if c.access.language == language_of_query(text)]
     if (language_of_query(text) != access.language or state.looks) and not state.draft:
         access = await source_for_query(ctx.candidates(), text, (elsewhere or [access.name])[-1])
         ctx.look_as_asker(access)

@@ -98,6 +98,11 @@ class State:
         return self.steps[0]
 
     @property
+    def tried(self) -> list[Candidate]:
+        """The queries that the model has run with a tool in this step, oldest first."""
+        return [look.candidate for look in self.looks.values() if look.candidate]
+
+    @property
     def drafted(self) -> Draft:
         assert self.draft is not None, "only a draft goes on to the guard"
         return self.draft
