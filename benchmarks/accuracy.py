@@ -1,8 +1,8 @@
 """How often a real model's answers are right, with no verified questions.
 
 Run as `python -m benchmarks.accuracy SET…`, with a model set in the environment. The sets are in
-`question_sets.py`. `peer` is LangChain's create_sql_query_chain on the set `spider`, and needs the
-dependency group `peers`.
+`question_sets.py`. `peer` is LangChain's create_sql_query_chain on the set `spider`, and
+`peer_agent` its SQL agent on `held_out`. Both need the dependency group `peers`.
 """
 
 import asyncio
@@ -14,6 +14,7 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
+from benchmarks.peers_timing import AGENT_COURSE
 from benchmarks.question_sets import SQLITE_FILES, question_set
 from bot.app.settings import load_settings
 from core.evaluation.grading import EvalCase, reference_rows, same_rows
@@ -27,6 +28,7 @@ from tests.support.servers import SHARED
 # A small model sometimes repeats itself without end, and on a CPU that takes minutes.
 OUTPUT_TOKENS = 300
 MODEL_SECONDS = 1800
+AGENT_CALLS = 8
 
 
 def measure_threadquery(name: str, home: Path) -> None:
@@ -49,8 +51,37 @@ def measure_threadquery(name: str, home: Path) -> None:
         threadquery("eval", cases)
 
 
-async def measure_peer(home: Path) -> None:
+async def chain_query(model, database, question: str) -> str:
     from langchain_classic.chains import create_sql_query_chain
+
+    # In the peer's favour: no limit of five rows, and fences or prose are cleaned away for it.
+    return await create_sql_query_chain(model, database, k=10_000).ainvoke({"question": question})
+
+
+async def agent_query(model, database, question: str) -> str:
+    """The last query that the agent ran or, in its favour, one that it only wrote down."""
+    from langchain.agents import create_agent
+    from langchain_community.agent_toolkits import SQLDatabaseToolkit
+    from langchain_community.agent_toolkits.sql.prompt import SQL_PREFIX
+
+    prompt = SQL_PREFIX.format(dialect=database.dialect, top_k=10_000) + AGENT_COURSE
+    tools = SQLDatabaseToolkit(db=database, llm=model).get_tools()
+    agent = create_agent(model, tools, system_prompt=prompt)
+    asked = {"messages": [{"role": "user", "content": question}]}
+    ran, replies = "", []
+    async for step in agent.astream(asked, stream_mode="values"):
+        replies = [message for message in step["messages"] if message.type == "ai"]
+        for call in replies[-1].tool_calls if replies else ():
+            ran = call["args"].get("query", ran) if call["name"] == "sql_db_query" else ran
+        if len(replies) == AGENT_CALLS:
+            break
+    return ran or replies[-1].text
+
+
+PEERS = {"peer": ("spider", chain_query), "peer_agent": ("held_out", agent_query)}
+
+
+async def measure_peer(name: str, home: Path) -> None:
     from langchain_community.utilities import SQLDatabase
     from langchain_openai import ChatOpenAI
 
@@ -64,14 +95,13 @@ async def measure_peer(home: Path) -> None:
         extra_body={"max_tokens": OUTPUT_TOKENS} if endpoint.ollama else None,
     )
     verdicts = Counter()
-    with question_set("spider", home) as questions:
+    set_name, write_query = PEERS[name]
+    with question_set(set_name, home) as questions:
         cases = [EvalCase.model_validate(case) for case in questions.cases]
     for case in cases:
         url = f"sqlite:///{SQLITE_FILES[case.db]}"
         database = SQLDatabase.from_uri(f"sqlite:///file:{SQLITE_FILES[case.db]}?mode=ro&uri=true")
-        # In the peer's favour: no limit of five rows, and fences or prose are cleaned away for it.
-        chain = create_sql_query_chain(model, database, k=10_000)
-        written = await chain.ainvoke({"question": case.question})
+        written = await write_query(model, database, case.question)
         source = SqlSource(case.db, url, Limits())
         try:
             [reference] = await reference_rows(case, source)
@@ -90,8 +120,8 @@ def main() -> None:
     for name in sys.argv[1:]:
         print(f"\n== {name}", flush=True)
         with tempfile.TemporaryDirectory() as folder:
-            if name == "peer":
-                asyncio.run(measure_peer(Path(folder)))
+            if name in PEERS:
+                asyncio.run(measure_peer(name, Path(folder)))
             else:
                 measure_threadquery(name, Path(folder))
 

@@ -13,10 +13,8 @@ from langchain_community.utilities import SQLDatabase
 from langchain_neo4j import GraphCypherQAChain, Neo4jGraph
 from langchain_openai import ChatOpenAI
 
-from benchmarks.peers_timing import serve
+from benchmarks.peers_timing import AGENT_COURSE, serve
 
-# The tutorial's prompt is the library's own, with two more sentences to this effect.
-COURSE = "First list the tables. Then read the schema of the relevant ones."
 NODE_PROPERTIES = """MATCH (n) UNWIND labels(n) AS owner UNWIND keys(n) AS key
 RETURN owner, key, min(valueType(n[key])) AS type"""
 RELATIONSHIP_PROPERTIES = """MATCH ()-[r]->() UNWIND keys(r) AS key
@@ -28,7 +26,7 @@ RETURN DISTINCT labels(a)[0] AS start, type(r) AS type, labels(b)[0] AS end"""
 def sql_agent(url, model):
     database = SQLDatabase.from_uri(f"{url.replace(':///', ':///file:')}?mode=ro&uri=true")
     tools = SQLDatabaseToolkit(db=database, llm=model).get_tools()
-    prompt = SQL_PREFIX.format(dialect=database.dialect, top_k=5) + COURSE
+    prompt = SQL_PREFIX.format(dialect=database.dialect, top_k=5) + AGENT_COURSE
     agent = create_agent(model, tools, system_prompt=prompt)
 
     def ask(question):

@@ -10,6 +10,9 @@ import sys
 import time
 from urllib.request import urlopen
 
+# The SQL agent's tutorial uses the library's own prompt, with two more sentences to this effect.
+AGENT_COURSE = "First list the tables. Then read the schema of the relevant ones."
+
 
 def serve(open_side) -> None:
     """`open_side(job)` gives `ask(question)`, which returns the moment that the rows were shown."""
