@@ -30,6 +30,8 @@ oauth_config:
       - groups:read # the same for a private channel
       - mpim:read # and for a group direct message
       - users:read # learn whether a schedule's owner is still a colleague
+      - users:read.email # tell the model and row rules who is asking
+      - usergroups:read # use user groups as roles
 settings:
   interactivity:
     is_enabled: true

@@ -19,6 +19,7 @@ from bot.adapters.adapter import Adapter
 from bot.adapters.http.models import request_from, thread_of
 from bot.app.wiring import App
 from bot.queue.sender import ChannelGone, DeliveryError
+from bot.reminders import remind_admins
 from core.schedules.dates import has_outdated_dates
 from core.schedules.timing import MOST_COUNTED, OUTDATED_DATES, Timing, owed_since, title
 from core.types.errors import ModelError, SourceUnavailable
@@ -86,6 +87,7 @@ class Scheduler:
         for schedule_id, entry in entries.items():
             if schedule_id not in self._turns and self._needs_turn(entry):
                 self._turns[schedule_id] = asyncio.create_task(self._turn(entry))
+        await remind_admins(self._app, self._adapters)
 
     async def drain(self) -> None:
         """Wait for the turns that have started."""

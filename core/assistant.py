@@ -9,20 +9,20 @@ from core.commands.completion import completions
 from core.commands.parsing import buttons_for, choices_in, chosen_text, parse
 from core.context.run import RunContext
 from core.context.services import Services
-from core.context.trace import Trace, current_run
+from core.context.trace import QUESTION_INTENTS, Trace, current_run
 from core.sources.result import Result
 from core.types.errors import BadInput, ModelError, Refused, ThreadqueryError
-from core.types.reply import Listener, Notice, Part, Query, Reply
+from core.types.reply import Chart, File, Listener, Notice, Part, Query, Reply, Table
 from core.types.request import Download, Request
 from core.types.text import counted, printable
 from memory.records import Run
 from memory.store import StoreUnavailable, key
+from memory.usage import COST_UNIT
 
 logger = logging.getLogger(__name__)
 
 _COMPLETION_SECONDS = 2
 _LOGGED = {"channel", "user", "intent", "outcome", "milliseconds", "model_calls"}
-_QUESTIONS = ("query", "own query", "search", "report")
 
 
 @dataclass(frozen=True)
@@ -34,6 +34,7 @@ class Answer:
     results: tuple[tuple[Query, Result], ...]
     """In full: the run's record keeps only the first rows."""
     failure: Exception | None = None
+    listings: tuple[Table, ...] = ()
 
 
 class Assistant:
@@ -86,6 +87,7 @@ class Assistant:
             run=run,
             results=tuple((a.query, a.result) for a in trace.attempts if a.used and a.result),
             failure=trace.failure,
+            listings=tuple(trace.listings),
         )
 
     def reject(self, request: Request, error: ThreadqueryError) -> Answer:
@@ -98,18 +100,26 @@ class Assistant:
 
     async def _record(self, ctx: RunContext, request: Request) -> bool:
         trace, is_private = ctx.trace, ctx.audience.is_private
+        if price := self._services.model_options.price:
+            trace.cost = price.of(trace.input_tokens, trace.cached_tokens, trace.output_tokens)
         if trace.is_ephemeral or not trace.is_recorded:
             return False
-        is_question = trace.intent in _QUESTIONS and not request.unprompted
+        run = trace.record(request, private=is_private)
+        is_question = trace.intent in QUESTION_INTENTS and not request.unprompted
         use = {
             "questions": int(is_question),
             "failures": int(is_question and trace.outcome == "failed"),
+            "refusals": int(is_question and trace.outcome in ("refused", "declined")),
             "tokens": trace.input_tokens + trace.output_tokens,
+            "cached": trace.cached_tokens,
+            "output": trace.output_tokens,
+            "cost": round((trace.cost or 0) / COST_UNIT),
         }
         try:
-            listed_in = request.user if is_private else request.channel
-            await self._services.runs.record(trace.record(request, private=is_private), listed_in)
-            await self._services.usage.add(use)
+            await self._services.runs.record(run, request.user if is_private else request.channel)
+            await ctx.add_usage(run, use)
+            await self._services.names.note(request.user, request.user_name)
+            await self._services.names.note(request.channel, request.channel_name)
         except StoreUnavailable as error:
             logger.warning("Run %s was not recorded: %s", trace.id, error)
             trace.lost_memory(error)
@@ -185,6 +195,9 @@ class Assistant:
 def _with_notices(parts: tuple[Part, ...], notices: tuple[Notice, ...]) -> tuple[Part, ...]:
     """Warnings stand above the queries, next to the rows that they are about."""
     end = len(parts)
+    last = max((n for n, part in enumerate(parts, start=1) if isinstance(part, Query)), default=0)
+    if last and not any(isinstance(part, Table | Chart | File) for part in parts[last:]):
+        end = last
     while end and isinstance(parts[end - 1], Query):
         end -= 1
     return (*parts[:end], *notices, *parts[end:])

@@ -100,6 +100,14 @@ class FileStore:
         row = (key, name, value)
         await self._write(lambda db: db.execute("REPLACE INTO field VALUES (?, ?, ?)", row).close())
 
+    async def add_to_fields(self, key: str, amounts: Mapping[str, int]) -> None:
+        rows = [(key, name, amount) for name, amount in amounts.items()]
+        upsert = (
+            "INSERT INTO field VALUES (?, ?, ?)"
+            " ON CONFLICT (key, name) DO UPDATE SET value = value + excluded.value"
+        )
+        await self._write(lambda db: db.executemany(upsert, rows).close())
+
     async def field(self, key: str, name: str) -> str | None:
         select = "SELECT value FROM field WHERE key = ? AND name = ?"
         rows = await self._run(lambda db: db.execute(select, (key, name)).fetchall())

@@ -36,6 +36,9 @@ class QueryRecord(Record):
     """A fingerprint of what its audience could see."""
     withheld: tuple[str, ...] = ()
     """The hidden columns that were left out of its rows."""
+    limits: tuple[str, ...] = ()
+    """A digest of each row rule that it ran under."""
+    tables: tuple[str, ...] = ()
 
 
 class Turn(Record):
@@ -124,7 +127,11 @@ class Run(Record):
     model_calls: int
     characters_sent: int
     input_tokens: int
+    cached_tokens: int = 0
+    """Those of `input_tokens` that the provider read from its cache."""
     output_tokens: int
+    cost: Decimal | None = None
+    """None if no price was set."""
     milliseconds: int
     outcome: Outcome
     error: str | None
@@ -143,6 +150,21 @@ class Correction(Record):
     by: str
     channel: str
     at: datetime
+
+
+class TaughtNote(Record):
+    """A definition or a rule that someone gave in chat. It holds once an admin has accepted it."""
+
+    version: Literal[1] = 1
+    id: str
+    source: str
+    term: str
+    """Empty for a rule."""
+    text: str
+    by: str
+    channel: str
+    at: datetime
+    accepted_by: str | None = None
 
 
 class DateRule(Record):

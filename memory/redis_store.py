@@ -90,6 +90,13 @@ class RedisStore:
         with self._translated_errors():
             await self._redis.hset(_NAMESPACE + key, name, value)
 
+    async def add_to_fields(self, key: str, amounts: Mapping[str, int]) -> None:
+        steps = self._redis.pipeline()
+        for name, amount in amounts.items():
+            steps.hincrby(_NAMESPACE + key, name, amount)
+        with self._translated_errors():
+            await steps.execute()
+
     async def field(self, key: str, name: str) -> str | None:
         with self._translated_errors():
             value = await self._redis.hget(_NAMESPACE + key, name)

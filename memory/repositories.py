@@ -1,10 +1,11 @@
-"""Conversations, runs, verified questions, corrections, usage and schedules, on any `Store`."""
+"""Conversations, runs, verified questions, corrections, notes and schedules, on any `Store`."""
 
-from collections.abc import AsyncIterator, Mapping
+from collections.abc import AsyncIterator
 from dataclasses import dataclass
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, date, datetime, timedelta
 from functools import lru_cache
 
+from cachetools import LRUCache
 from pydantic import ValidationError
 
 from memory.records import (
@@ -14,14 +15,14 @@ from memory.records import (
     SavedQuestion,
     Schedule,
     ScheduleProgress,
+    TaughtNote,
     Turn,
 )
-from memory.store import Store, key
+from memory.store import FOREVER, Store, key
 
-MEASURES = ("questions", "failures", "good", "bad", "tokens")
+PROPOSALS = key("proposals")
 _CORRECTIONS = key("corrections")
-_TOTAL_SECONDS = 100 * 365 * 24 * 3600
-
+_RUNS_A_DAY = 100_000
 _SCHEDULES = key("schedules")
 _SWITCHES = key("schedule-switches")
 _PROGRESS = key("schedule-progress")
@@ -72,24 +73,51 @@ class Corrections:
 
     async def add(self, correction: Correction) -> None:
         await self._store.put_field(_CORRECTIONS, correction.id, correction.model_dump_json())
+        await note_proposal(self._store)
 
     async def remove(self, correction_id: str) -> None:
         await self._store.delete_field(_CORRECTIONS, correction_id)
 
 
-class Usage:
-    """Running totals of questions, failures, tokens and votes."""
+class TaughtNotes:
+    """The definitions and rules that were given in chat, accepted or not. They do not expire."""
 
     def __init__(self, store: Store) -> None:
         self._store = store
 
-    async def add(self, amounts: Mapping[str, int]) -> None:
-        for measure, amount in amounts.items():
-            if amount:
-                await self._store.count(key("usage", measure), _TOTAL_SECONDS, amount)
+    async def of(self, source: str) -> list[TaughtNote]:
+        """Oldest first."""
+        stored = (await self._store.fields(key("taught", source))).values()
+        return sorted(map(TaughtNote.model_validate_json, stored), key=lambda note: note.at)
 
-    async def totals(self) -> dict[str, int]:
-        return {name: int(await self._store.get(key("usage", name)) or 0) for name in MEASURES}
+    async def keep(self, note: TaughtNote) -> None:
+        await self._store.put_field(key("taught", note.source), note.id, note.model_dump_json())
+        if not note.accepted_by:
+            await note_proposal(self._store)
+
+    async def remove(self, note: TaughtNote) -> None:
+        await self._store.delete_field(key("taught", note.source), note.id)
+
+
+async def note_proposal(store: Store) -> None:
+    """Count what waits for an admin, so that one read tells whether there is anything new."""
+    await store.count(PROPOSALS, FOREVER)
+
+
+class Names:
+    """What the platforms last called people and channels, by their ids."""
+
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._written: LRUCache[str, str] = LRUCache(10_000)
+
+    async def note(self, platform_id: str, name: str) -> None:
+        if name and self._written.get(platform_id) != name:
+            await self._store.put_field(key("names"), platform_id, name)
+            self._written[platform_id] = name
+
+    async def all(self) -> dict[str, str]:
+        return await self._store.fields(key("names"))
 
 
 class SavedQuestions:
@@ -129,6 +157,26 @@ class Runs:
         await self._store.put(key("run", run.id), run.model_dump_json(), self._seconds)
         for listing in (key("runs", channel), key("runs")):
             await self._store.append(listing, run.id, self._listed, self._seconds)
+        queries = tuple(q.model_copy(update={"rows": ()}) for q in run.queries)
+        brief = run.model_copy(update={"queries": queries, "plan": (), "relevant": ()})
+        day = key("audit", str(run.at.astimezone(UTC).date()))
+        await self._store.append(day, brief.model_dump_json(), _RUNS_A_DAY, self._seconds)
+
+    async def audit(self, since: date, now: datetime) -> AsyncIterator[Run]:
+        """The runs of all channels from a day in UTC on, newest first, without rows or steps."""
+        oldest = now - timedelta(seconds=self._seconds)
+        seen, day = set(), now.astimezone(UTC).date()
+        while day >= max(since, oldest.date()):
+            for stored in reversed(await self._store.items(key("audit", str(day)))):
+                run = Run.model_validate_json(stored)
+                seen.add(run.id)
+                if run.at > oldest:
+                    yield run
+            day -= timedelta(days=1)
+        # A release without the lists by day has left its runs only here.
+        for run_id in reversed(await self._store.items(key("runs"))):
+            if run_id not in seen and (old := await self.get(run_id)) and old.at.date() >= since:
+                yield old
 
     async def get(self, run_id: str) -> Run | None:
         stored = await self._store.get(key("run", run_id))

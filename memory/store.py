@@ -4,6 +4,8 @@ from collections.abc import Mapping
 from typing import Protocol
 from urllib.parse import quote
 
+FOREVER = 100 * 365 * 24 * 3600
+
 
 class StoreUnavailable(Exception):
     """The message gives the cause and the next step, and holds no credential."""
@@ -37,6 +39,9 @@ class Store(Protocol):
         """A list's items, oldest first."""
 
     async def put_field(self, key: str, name: str, value: str) -> None: ...
+
+    async def add_to_fields(self, key: str, amounts: Mapping[str, int]) -> None:
+        """Add to each of these fields, atomically. One that is not there counts as 0."""
 
     async def field(self, key: str, name: str) -> str | None: ...
 

@@ -97,10 +97,18 @@ class SourceSettings(BaseModel):
 
     url: Annotated[str, url_with_scheme(*SQL_SCHEMES, *BOLT_SCHEMES), Field(repr=False)]
     context: _Path | None = None
+    dbt: _Path | None = None
+    schemas: tuple[str, ...] = ()
     hidden: tuple[str, ...] = ()
     revealed: tuple[str, ...] = ()
     functions: tuple[str, ...] = ()
     procedures: tuple[str, ...] = ()
+
+    @model_validator(mode="after")
+    def _suits_its_kind(self) -> Self:
+        if self.is_graph and (self.dbt or self.schemas):
+            raise ValueError("dbt and schemas are for SQL sources, and this is a graph")
+        return self
 
     @property
     def is_graph(self) -> bool:

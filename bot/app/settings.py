@@ -85,7 +85,8 @@ def _anchored(source: SourceSettings, folder: Path) -> SourceSettings:
     if separator and scheme.startswith(FILE_SCHEMES):
         url = f"{scheme}:///{(folder / Path(file).expanduser()).absolute()}"
     context = source.context and folder / source.context.expanduser()
-    return source.model_copy(update={"url": url, "context": context})
+    dbt = source.dbt and folder / source.dbt.expanduser()
+    return source.model_copy(update={"url": url, "context": context, "dbt": dbt})
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -96,6 +97,8 @@ class SlackSettings:
     app_token: SecretStr | None
     signing_secret: SecretStr | None
     api_url: str
+    groups: tuple[str, ...] = ()
+    """The user groups that `roles` or `admins` name."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -165,7 +168,7 @@ def load_settings(process: Mapping[str, str] = os.environ, folder: Path = Path()
         knowledge=config.knowledge,
         health=config.health,
         schedules=_standing_schedules(config),
-        slack=_slack(env),
+        slack=_slack(env, config),
         discord_token=env.discord_token,
         api_token=env.threadquery_api_token,
         http_folder=config.http.folder and path.parent / config.http.folder.expanduser(),
@@ -220,7 +223,7 @@ def _embeddings(env: Environment) -> RemoteEmbeddings | Literal["local", "none"]
     )
 
 
-def _slack(env: Environment) -> SlackSettings | None:
+def _slack(env: Environment, access: AccessRules) -> SlackSettings | None:
     if env.slack_bot_token is None:
         return None
     return SlackSettings(
@@ -228,6 +231,9 @@ def _slack(env: Environment) -> SlackSettings | None:
         app_token=env.slack_app_token,
         signing_secret=env.slack_signing_secret,
         api_url=env.slack_api_url.rstrip("/") + "/",
+        groups=tuple(
+            name for name in (*access.roles, *access.admins) if name.startswith("slack:S")
+        ),
     )
 
 

@@ -5,6 +5,7 @@ from contextlib import AsyncExitStack, asynccontextmanager
 from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from functools import partial
+from pathlib import Path
 
 from bot.app.config_file import SourceSettings
 from bot.app.environment import without_secrets
@@ -18,6 +19,7 @@ from core.demo import builtin
 from core.documents.library import DocumentLibrary, Knowledge
 from core.documents.store.graph import KnowledgeGraph, check_apart
 from core.grounding.context_file import VECTOR_PROCEDURE, SourceContext, read_context
+from core.grounding.dbt import MANIFEST
 from core.grounding.grounder import Grounder
 from core.models.chat import ChatModel
 from core.models.embeddings import Embedder, LocalEmbedder
@@ -64,7 +66,14 @@ def build_sources(
             f"threadquery.toml names the source {min(unknown)}, which does not exist."
         )
     for name, configured in sources.items():
-        configured.hidden_by_rules = tuple(settings.access.hidden_names(name))
+        configured.named_by_rules = settings.access.ruled_names(name)
+        if configured.source.dialect == "cypher" and any(
+            r.rows_in(name) for r in settings.access.rules
+        ):
+            raise SettingsError(
+                f"A row rule in threadquery.toml names {name}, which is a graph. Row rules are for "
+                "SQL sources. Hide labels or properties instead."
+            )
     return sources
 
 
@@ -75,7 +84,9 @@ def _configured(
     has_vectors = any(search.vector_index for search in context.search.values())
     if has_vectors and not own.is_graph:
         raise SettingsError(f"{own.context} names a vector_index, but {name} is not a graph.")
+    dbt = own.dbt and _target_folder(own.dbt)
     policy = SourcePolicy(
+        schemas=own.schemas,
         hidden=own.hidden,
         revealed=own.revealed,
         functions=own.functions,
@@ -92,11 +103,21 @@ def _configured(
         source = SqlSource(name, own.url, settings.limits, policy)
     return ConfiguredSource(
         source=source,
-        grounder=ground(source, context=context, policy=policy, origin=without_secrets(own.url)),
+        grounder=ground(
+            source, context=context, dbt=dbt, policy=policy, origin=without_secrets(own.url)
+        ),
         visibility=policy.visibility,
         context_path=own.context,
         context=context,
     )
+
+
+def _target_folder(named: Path) -> Path:
+    """People name the folder, the manifest in it, or the project around it."""
+    for folder in (named, named / "target", named.parent if named.name == MANIFEST else named):
+        if (folder / MANIFEST).is_file():
+            return folder
+    raise SettingsError(f"{named} holds no {MANIFEST}. Run dbt parse, and name its target folder.")
 
 
 def _demo_sources(
@@ -125,7 +146,9 @@ def _demo_sources(
 def _check_rules_name_sources(settings: Settings, sources: set[str]) -> None:
     """A misspelt name would leave the source that was meant open to everyone."""
     for rule in [*settings.access.rules, Rule(sources=settings.access.open)]:
-        named = rule.granted_sources | {path.partition(".")[0] for path in rule.hidden}
+        named = rule.granted_sources | {
+            path.partition(".")[0] for path in (*rule.hidden, *rule.rows)
+        }
         if unknown := named - sources:
             raise SettingsError(
                 f"An access rule in threadquery.toml names the source {min(unknown)}, which does "

@@ -19,19 +19,24 @@ from bot.app.settings import Settings
 from bot.app.wiring import App
 from core.context.run import RunContext
 from core.context.sources import ConfiguredSource
+from core.evaluation.comparison import compare, read_report
 from core.evaluation.grading import EvalCase, Grade, Verdict, grade, read_cases
 from core.reports.regression import rerun_verified
 from core.types.errors import BadInput, ThreadqueryError
 from core.types.text import counted, printable, shorten
+from core.types.visibility import Visibility
 
 
 async def evaluate(app: App, settings: Settings, options: Namespace) -> int:
     if options.file is None:
+        if options.compare:
+            raise BadInput("--compare needs a file of questions, as in: eval FILE --compare REPORT")
         return await _check_verified(app, options)
     cases = read_cases(options.file)
+    earlier = read_report(options.compare) if options.compare else None
     sources = [_source_for(case, app, options.source) for case in cases]
     # Another model, other settings, context or questions make another evaluation.
-    contexts = {configured.source.name: configured.context for configured in sources}
+    contexts = {each.source.name: await _context_of(each) for each in dict.fromkeys(sources)}
     setup = repr((cases, contexts, settings.endpoint, settings.model, settings.limits))
     saved = settings.home / f"eval-{hashlib.sha256(setup.encode()).hexdigest()[:16]}.jsonl"
     grades = [] if options.fresh else _resumed(saved)
@@ -53,8 +58,19 @@ async def evaluate(app: App, settings: Settings, options: Namespace) -> int:
             _save(saved, grades[-1], first=len(grades) == 1)
             progress.advance(bar)
     saved.unlink()
-    print(json.dumps(_figures(grades)) if options.json else _report(grades))
-    return 0
+    changes = None if earlier is None else compare(earlier, grades)
+    if options.json:
+        print(json.dumps(_figures(grades) | ({"changes": changes.model_dump()} if changes else {})))
+    else:
+        print(_report(grades) + (f"\n\n{printable(changes.text)}" if changes else ""))
+    return 1 if changes and changes.broke else 0
+
+
+async def _context_of(configured: ConfiguredSource) -> object:
+    layers = configured.grounder.layers
+    await layers.read_taught()
+    merged = await layers.merged(await configured.source.schema(Visibility()))
+    return merged.context, merged.dbt.metrics
 
 
 def _source_for(case: EvalCase, app: App, named: str | None) -> ConfiguredSource:

@@ -71,6 +71,9 @@ def build_parser() -> argparse.ArgumentParser:
         help="JSON Lines of question, query and db; without it, re-run the verified questions",
     )
     evaluation.add_argument("--source", help="the database to ask, whatever db says")
+    evaluation.add_argument(
+        "--compare", type=Path, metavar="REPORT", help="what changed since this --json report"
+    )
     evaluation.add_argument("--fresh", action="store_true", help="do not resume an earlier try")
     evaluation.add_argument("--json", action="store_true", help="print the result as JSON")
 

@@ -49,7 +49,7 @@ def csv_file(table: Table, most_bytes: int | None = None) -> CsvFile:
     with ExitStack() as on_failure:
         file = on_failure.enter_context(tempfile.TemporaryFile())
         # By this mark Excel knows UTF-8, and does not take a file that starts with ID for SYLK.
-        size, rows = file.write(codecs.BOM_UTF8 + _line(table.columns)), 0
+        size, rows = file.write(codecs.BOM_UTF8 + _line(table.names or table.columns)), 0
         for line in map(_line, chain(table.rows, table.overflow or ())):
             if most_bytes is not None and size + len(line) > most_bytes:
                 break

@@ -107,6 +107,16 @@ def summary(answer: Answer, files: Sequence[Path] = ()) -> dict[str, object]:
         }
         for query, result in answer.results
     ]
+    results += [
+        {
+            "source": "",
+            "query": "",
+            "columns": list(table.columns),
+            "rows": [[to_json(cell) for cell in row] for row in table.rows],
+            "truncated": False,
+        }
+        for table in answer.listings
+    ]
     return _shaped(answer.run, to_markdown(answer.reply), results, files)
 
 

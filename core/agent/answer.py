@@ -8,13 +8,18 @@ from core.agent.prompting import MOST_STEPS, Step
 from core.agent.sentence import Summary, Words, found_nothing, plain_sentence
 from core.agent.specialists.records import offer_of_search
 from core.agent.state import State, Update
+from core.context.directory import Directory
 from core.context.documents import ALSO_GIVEN
 from core.context.routing import source_for_query
 from core.context.run import RunContext
+from core.grounding.taught import note_text
 from core.grounding.wording import is_follow_up
 from core.models.extraction import whole_query
-from core.tools.execution import Candidate, draft_for
+from core.sources.result import Result
+from core.tools.execution import Candidate, draft_for, row_limit_notices
+from core.types.formatting import headers_in_words
 from core.types.reply import Notice, Part, Reply, Table, Text
+from core.types.words import is_ordinary, terms
 
 _ROW_CHARACTERS = 8_000
 _NO_PICTURE = "These rows make no chart. That takes several, each with a number and a name or date."
@@ -25,12 +30,13 @@ async def answer(state: State, ctx: RunContext) -> Update:
     query, result = last.attempt.query, last.result
     await remember_query(ctx, state.question, last.attempt, last.draft.written)
 
-    *rows, _ = (part for candidate in state.done for part in _parts(candidate))
+    *rows, _ = [part for each in state.done for part in await _parts(ctx, state, each)]
     if state.background:
         rows += [ALSO_GIVEN, *state.background]
     rows += [quote for quote in state.quotes if quote not in (state.background or ())]
     if state.picture and state.picture.alone:
-        return {"parts": (*await _picture(state, last, ""), query)}
+        limits = await row_limit_notices(ctx, last.access, last.attempt)
+        return {"parts": (*await _picture(state, last, ""), *limits, query)}
 
     words, further = Words(), None
     if _deserves_summary(ctx, state):
@@ -72,14 +78,42 @@ def _deserves_summary(ctx: RunContext, state: State) -> bool:
     )
 
 
-def _parts(candidate: Candidate) -> list[Part]:
+def _table(state: State, result: Result) -> Table:
+    """Whoever typed the query has chosen its headers."""
+    headers = (
+        result.columns if state.question == state.own_query else headers_in_words(result.columns)
+    )
+    return Table(
+        headers, result.rows, result.overflow, result.columns * (headers != result.columns)
+    )
+
+
+async def _parts(ctx: RunContext, state: State, candidate: Candidate) -> list[Part]:
     result, attempt = candidate.result, candidate.attempt
-    parts: list[Part] = [Table(result.columns, result.rows, result.overflow)] if result.rows else []
-    if attempt.withheld and result.rows:
+    parts: list[Part] = [_table(state, result)] if result.rows else []
+    parts += await row_limit_notices(ctx, candidate.access, attempt)
+    parts += [Notice(f"Governed metric {metric.summary}") for metric in candidate.draft.metrics]
+    parts += await _taught_notices(ctx, candidate)
+    if attempt.vetted and attempt.vetted.withheld and result.rows:
         parts.append(Notice("Hidden columns, if there are any, are left out."))
     if candidate.draft.changes:
         parts.append(Notice(" ".join(["I fixed the model's query.", *candidate.draft.changes])))
     return [*parts, attempt.query]
+
+
+async def _taught_notices(ctx: RunContext, candidate: Candidate) -> list[Notice]:
+    """Every rule goes to the model, so one is named only if the query shares a word with it."""
+    in_query = terms(candidate.draft.written).keys()
+    used = [
+        note
+        for note in ctx.trace.notes
+        if note.source == candidate.access.name
+        and (note.term or any(not is_ordinary(word) for word in terms(note.text).keys() & in_query))
+    ]
+    if not used or candidate.draft.author != "model":
+        return []
+    names = await Directory.of(ctx)
+    return [Notice(f"Uses {note_text(note)} ({names.origin(note)})") for note in used]
 
 
 async def _picture(state: State, candidate: Candidate, title: str) -> list[Part]:
@@ -90,8 +124,7 @@ async def _picture(state: State, candidate: Candidate, title: str) -> list[Part]
     # A follow-up such as "and by region?" is no title.
     if not (title or state.question == state.own_query or is_follow_up(state.question)):
         title = state.question
-    table = Table(result.columns, result.rows, result.overflow)
-    language = candidate.access.language
+    table, language = _table(state, result), candidate.access.language
     if picture := await asyncio.to_thread(picture_of, table, title, language, chart_request):
         return [picture]
     return [Notice(_NO_PICTURE)] if chart_request else []

@@ -5,7 +5,7 @@ from typing import assert_never
 
 from core.agent.history import Clarification, remember_asking
 from core.agent.sentence import without_bold
-from core.agent.state import Remark, ScheduleProposal, State, Statement, Update
+from core.agent.state import Proposal, Remark, State, Statement, Update
 from core.agent.suggestions import introduction, suggestions
 from core.context.run import RunContext
 from core.models.chat import NO_MODEL
@@ -35,8 +35,8 @@ async def converse(state: State, ctx: RunContext) -> Update:
         return await _ask_back(ctx, state, state.remark)
     if isinstance(state.remark, Statement):
         return _say(ctx, state, state.remark)
-    if isinstance(state.remark, ScheduleProposal):
-        # The command `ask` puts it to the person, since only commands may make a schedule.
+    if isinstance(state.remark, Proposal):
+        # The command `ask` puts it to the person, since only commands may store anything.
         return {}
     match state.remark:
         case "small_talk":

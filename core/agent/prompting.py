@@ -134,7 +134,7 @@ async def opening_messages(
         task = step_request(task, earlier, access.language, share_rows=share_rows)
     if len(steps) > 1:
         task = prompt("earlier_step", task=task, following=steps[1].task)
-    facts = [schema.for_question]
+    facts = [schema.for_question, _asker(ctx)]
     if not abilities.tools and len(schema.tables) > len(grounding.tables):
         # A small model heeds what stands next to the question.
         facts.append(nearest_tables(grounding, min(room // 4, _NEAREST_CHARACTERS)))
@@ -149,6 +149,12 @@ async def opening_messages(
         ("system", "\n\n".join(system).strip()),
         *as_messages(turns, request, dialect, recalled, share_rows=share_rows),
     ]
+
+
+def _asker(ctx: RunContext) -> str:
+    request = ctx.request
+    known = [shorten(fact, 100) for fact in (request.user_name, request.user_email) if fact]
+    return f"The asker, for “I” and “my”: {json.dumps([*known, request.user])}" if known else ""
 
 
 async def _other_sources(ctx: RunContext, chosen: SourceAccess) -> list[str]:
@@ -211,6 +217,11 @@ async def _ground(ctx: RunContext, access: SourceAccess, task: str, last: Turn |
     for table, reason in grounding.tables.items():
         entry = RelevantTable(source=access.name, table=table, reason=reason)
         ctx.trace.relevant += [entry] * (entry not in ctx.trace.relevant)
+    # The reply will name them, so they are those that the channel may see.
+    grounder, readers = access.configured.grounder, access.channel or access.asker
+    for note in await grounder.taught_notes(readers):
+        if (not note.term or note.term in grounding.definitions) and note not in ctx.trace.notes:
+            ctx.trace.notes.append(note)
     for notice in grounding.notices:
         ctx.trace.warn("grounding", notice)
     return grounding

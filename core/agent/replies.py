@@ -10,7 +10,7 @@ from core.agent.handoff import without_a_query
 from core.agent.history import clarification_in, earlier_evidence
 from core.agent.prompting import Step, passed_values
 from core.agent.sentence import split_words
-from core.agent.state import ScheduleProposal, State, Statement, Update
+from core.agent.state import NoteProposal, ScheduleProposal, State, Statement, Update
 from core.agent.tasks import task_in
 from core.context.routing import source_for_query
 from core.context.run import RunContext
@@ -23,7 +23,7 @@ from core.types.errors import OverBudget
 from core.types.numbers import stated_numbers
 from core.types.text import one_line, shorten
 
-_LABELLED = re.compile(r"\W*(SAY|CANNOT|SCHEDULE|WATCH)\b[*_ ]*:[*_ ]*(.+)", re.DOTALL)
+_LABELLED = re.compile(r"\W*(SAY|CANNOT|SCHEDULE|WATCH|DEFINE)\b[*_ ]*:[*_ ]*(.+)", re.DOTALL)
 _KEYWORDS = ("ASK", "CANNOT", "CHAT")
 _INVENTED = re.compile(r"\d|<tool|tool_(?:call|response|result)")
 _UNFINISHED = re.compile(r"\b(?:let me|I(?: will|'ll| need to))\b|:\Z", re.IGNORECASE)
@@ -55,11 +55,21 @@ async def read_reply(ctx: RunContext, state: State, reply: str, *, is_last: bool
     if asked := clarification_in(reply):
         return {"remark": asked}
     # Only the person's message may lead to a proposal, and nothing that a tool returned.
-    if label in ("SCHEDULE", "WATCH") and ctx.converses and not (state.looks or state.done):
-        when, _, question = (one_line(part).strip(" .") for part in said.partition("|"))
-        question = "" if question.casefold() == "this" else question
-        return {"remark": ScheduleProposal(label.lower(), when, question)}
+    if (
+        label in ("SCHEDULE", "WATCH", "DEFINE")
+        and ctx.converses
+        and not (state.looks or state.done)
+    ):
+        return {"remark": _proposal(label, said, state)}
     return await _without_rows(ctx, state, reply, label, said)
+
+
+def _proposal(label: str, said: str, state: State) -> ScheduleProposal | NoteProposal:
+    first, bar, second = (one_line(part).strip(" .") for part in said.partition("|"))
+    if label == "DEFINE":
+        term, text = (first, second) if bar else ("", first)
+        return NoteProposal(state.step.access.name, "" if term.casefold() == "rule" else term, text)
+    return ScheduleProposal(label.lower(), first, "" if second.casefold() == "this" else second)
 
 
 async def _without_rows(ctx: RunContext, state: State, reply: str, label: str, said: str) -> Update:
@@ -95,7 +105,8 @@ def _rested_on(state: State, words: str) -> list[Candidate]:
         cites = any(stated_numbers(text)) or any(e.named_in(text) for e in evidence[-count:])
         if cites and is_supported(text, state.question, evidence[-count:]):
             return tried[-count:]
-    return []
+    # The model has never seen a governed metric's query, so it cannot reply with it.
+    return [each for each in tried[-1:] if each.draft.metrics]
 
 
 def _is_borne_out(state: State, text: str, *also_known: str) -> bool:

@@ -42,6 +42,19 @@ class ScheduleProposal:
     """Empty for the last answer."""
 
 
+@dataclass(frozen=True)
+class NoteProposal:
+    """A definition or a rule that the model has read in a message. Only an admin makes it hold."""
+
+    source: str
+    term: str
+    """Empty for a rule."""
+    text: str
+
+
+Proposal = ScheduleProposal | NoteProposal
+
+
 @dataclass
 class State:
     """What the graph's nodes know of the question in hand."""
@@ -55,7 +68,7 @@ class State:
     """What the documents say about the question. None until they have been searched."""
     picture: ChartRequest | None = None
     turns: list[Turn] = field(default_factory=list)
-    remark: Remark | Clarification | Statement | ScheduleProposal | None = None
+    remark: Remark | Clarification | Statement | Proposal | None = None
     """Set when the reply is a few words, with no query."""
     steps: list[Step] = field(default_factory=list)
     """Those that remain, with the current one first."""
@@ -121,7 +134,7 @@ class Update(TypedDict, total=False):
     background: tuple[Quote, ...]
     picture: ChartRequest | None
     turns: list[Turn]
-    remark: Remark | Clarification | Statement | ScheduleProposal
+    remark: Remark | Clarification | Statement | Proposal
     steps: list[Step]
     done: list[Candidate]
     tables: int

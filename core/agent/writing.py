@@ -59,7 +59,7 @@ async def write(state: State, ctx: RunContext) -> Update:
 async def _complete(state: State, ctx: RunContext) -> tuple[Completion, bool]:
     """The model's reply, and whether it was told that it may look no further."""
     abilities = await ctx.abilities()
-    offered = offered_tools(share_rows=ctx.services.model_options.share_rows)
+    offered = offered_tools(ctx)
     tools = [tool.schema for tool in offered if abilities.tools]
     room = abilities.context_characters
     exchange = _fitted(state.exchange, room and room * 4 // 5 - characters_in(state.opening, tools))

@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeVar
 from zoneinfo import ZoneInfo
 
 from core.grounding.grounder import Grounder
+from core.grounding.metrics import Metric
 from core.grounding.values import Values
 from core.sources.result import Result
 from core.sources.source import Source
@@ -128,6 +129,10 @@ class Inspection:
     schema: Schema
     """The visible schema. Its links include inferred joins and those of the context file."""
     values: Values
+    metrics: Sequence[Metric] = ()
+    """The governed metrics that can be asked for in place of a query."""
+    only: Sequence[str] | None = None
+    """The kinds of check to run, if not all."""
     by_model: bool = False
     """False for a query that a person wrote."""
     timezone: ZoneInfo | None = None

@@ -20,6 +20,7 @@ MODULES = [
     "sql.unknown_name",
     "sql.no_data",
     "sql.deprecated_table",
+    "sql.ungoverned_metric",
     "sql.other_dialect",
     "sql.wrong_join",
     "sql.missing_join",
@@ -81,7 +82,8 @@ async def _run(
     asked = " ".join(words(question))
     found: dict[str, Finding] = {}
     for check in checks(query.language):
-        if any(finding.kind in check.skipped_after for finding in found.values()):
+        is_wanted = inspection.only is None or check.kind in inspection.only
+        if not is_wanted or any(f.kind in check.skipped_after for f in found.values()):
             continue
         functions = check.before if result is None else check.after
         async for problem in _problems(functions, query):

@@ -3,19 +3,23 @@
 import re
 
 from core.agent.graph import final_state, run_graph
-from core.agent.state import ScheduleProposal, State
+from core.agent.state import NoteProposal, ScheduleProposal, State
 from core.agent.tasks import Specialist, Task
 from core.commands.catalog import Handler
+from core.commands.corrections import proposals_from_correction
+from core.commands.remember import LONGEST_NOTE, note_proposal_parts, source_for_note
 from core.commands.schedule.command import schedule, watch
 from core.commands.schedule.proposal import propose
 from core.commands.schedule.query import PRIVATE
 from core.commands.verify import is_proposal, own_last_run, verify
 from core.context.run import RunContext
+from core.grounding.taught import is_instruction, read_teaching
 from core.models.extraction import unfenced
 from core.types.errors import AccessDenied
 from core.types.reply import Part, Text
 from memory.records import Run
 
+_REMEMBER = re.compile(r"(?:please,? )?remember\b(?![,:]? (?:this|the following)\b)", re.IGNORECASE)
 _NOTHING_DONE = (Text("I scheduled nothing."),)
 
 
@@ -28,12 +32,31 @@ async def ask(ctx: RunContext, question: str) -> tuple[Part, ...]:
             return await verify(ctx, word)
         if last and last.intent == "proposal" and last.choices:
             return await _confirm(ctx, last) if word == "yes" else _NOTHING_DONE
+    if _is_teaching(ctx, question):
+        ctx.trace.intent = "remember"
+        access = await source_for_note(ctx, question)
+        return await note_proposal_parts(ctx, access, *read_teaching(question))
     state = await final_state(ctx, State(question=question))
-    return (
-        await propose(ctx, state.remark)
-        if isinstance(state.remark, ScheduleProposal)
-        else state.parts
-    )
+    match state.remark:
+        case ScheduleProposal():
+            return await propose(ctx, state.remark)
+        case NoteProposal(source, term, text):
+            ctx.trace.intent, ctx.trace.origin = "remember", None
+            ctx.audience.use_query(f"{term} {text}", channel_gets_same=True)
+            if not ctx.audience.is_private:
+                # It repeats nothing of the asker's view, and any admin must be able to accept it.
+                ctx.trace.plan, ctx.trace.relevant, ctx.trace.scopes = [], [], {}
+            return await note_proposal_parts(ctx, ctx.access_to(source), term, text)
+    return (*state.parts, *await proposals_from_correction(ctx, state))
+
+
+def _is_teaching(ctx: RunContext, message: str) -> bool:
+    """A long text is a document. Other wordings are left to the model, if there is one."""
+    if not (_REMEMBER.match(message) and ctx.usable_sources) or ctx.request.attachments:
+        return False
+    is_note = len(message) <= LONGEST_NOTE and "\n\n" not in message and not message.endswith("?")
+    term, text = read_teaching(message)
+    return is_note and bool(term or is_instruction(text) or ctx.services.model is None)
 
 
 async def _confirm(ctx: RunContext, proposal: Run) -> tuple[Part, ...]:

@@ -1,6 +1,5 @@
 """What each button does for whoever presses it."""
 
-import hashlib
 import re
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
@@ -8,6 +7,8 @@ from dataclasses import replace
 from core.agent.graph import run_graph
 from core.agent.pictures import ChartRequest
 from core.agent.state import State
+from core.commands.corrections import definition_in, queue_correction
+from core.commands.remember import propose_note
 from core.commands.runs import steps_of, visible_run
 from core.commands.schedule.creation import ScheduleRequest, schedule_run
 from core.context.run import RunContext
@@ -16,10 +17,8 @@ from core.schedules.phrases import read_timing
 from core.types.errors import BadInput, QueryError, Refused
 from core.types.reply import Chart, Network, Notice, Part, Query, Table, Text, report_file
 from core.types.request import Action, Press
-from memory.records import Correction, Run
+from memory.records import Run
 from memory.store import key
-
-_MOST_WAITING = 500
 
 
 async def thumb_up(ctx: RunContext, run: Run, _: str) -> tuple[Part, ...]:
@@ -31,31 +30,15 @@ async def thumb_up(ctx: RunContext, run: Run, _: str) -> tuple[Part, ...]:
 
 
 async def thumb_down(ctx: RunContext, run: Run, text: str) -> tuple[Part, ...]:
-    request, corrections = ctx.request, ctx.services.corrections
     if len(text) > ctx.services.limits.message_characters:
         raise BadInput("That correction is too long (limits.message_characters).")
     await _count_once(ctx, run, "bad")
     source = run.queries[-1].source if run.queries else None
     typed = find_query(text) or ""
-    query = unfenced(typed)
-    if len(await corrections.waiting()) >= _MOST_WAITING:
-        raise Refused(
-            f"{_MOST_WAITING} corrections are waiting, so I cannot take this one. "
-            f"Ask an admin to work through {ctx.command('verify queue')}."
-        )
-    await corrections.add(
-        Correction(
-            id=hashlib.sha256(f"{run.id} {request.user}".encode()).hexdigest()[:6],
-            run_id=run.id,
-            question=run.question,
-            source=source,
-            query=query,
-            note=_without(typed, text),
-            by=request.user,
-            channel=request.user if ctx.audience.is_private else request.channel,
-            at=ctx.trace.at,
-        )
-    )
+    query, note = unfenced(typed), _without(typed, text)
+    await queue_correction(ctx, run.id, run.question, source, query, note)
+    if source and (definition := definition_in(note, run.question)):
+        await propose_note(ctx, ctx.access_to(source), *definition)
     thanks = Text(
         f"Thanks. It waits for an admin, who finds it with {ctx.command('verify queue')}."
     )
@@ -79,7 +62,7 @@ def _without(query: str, text: str) -> str:
 async def _count_once(ctx: RunContext, run: Run, verdict: str) -> None:
     seconds = ctx.services.limits.run_days * 24 * 3600
     if await ctx.services.store.count(key(verdict, run.id, ctx.request.user), seconds) == 1:
-        await ctx.services.usage.add({verdict: 1})
+        await ctx.add_usage(run, {verdict: 1})
 
 
 async def pressed(ctx: RunContext, press: Press) -> tuple[Part, ...]:
@@ -103,7 +86,7 @@ async def _delete(ctx: RunContext, run_id: str) -> tuple[Part, ...]:
 
 
 async def _steps(ctx: RunContext, run: Run, _: str) -> tuple[Part, ...]:
-    return steps_of(ctx, run, with_rows=False)
+    return await steps_of(ctx, run, with_rows=False)
 
 
 def _title(run: Run) -> str:

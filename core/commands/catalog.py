@@ -61,6 +61,7 @@ class Command:
 
 
 _SHARED = Option("shared", "The documents that every channel reads")
+_SINCE = Option("since", "From this day on, as 2026-01-31", takes_value=True)
 
 COMMANDS = (
     Command(
@@ -89,8 +90,32 @@ COMMANDS = (
     Command(
         "runs",
         "List this channel's recent runs, or show one",
-        "runs:runs",
+        "audit:runs",
         Argument("run", "A run's id, or all"),
+        options=(Option("person", "With all: only this person's, by id or name", True), _SINCE),
+    ),
+    Command(
+        "usage",
+        "Admins: questions, outcomes, votes, tokens and money",
+        "audit:usage",
+        options=(
+            Option("by", "What to add up by", True, choices=("person", "channel", "source", "day")),
+            _SINCE,
+        ),
+    ),
+    Command(
+        "metrics",
+        "List the governed metrics, or show one",
+        "metrics:metrics",
+        Argument("name", "A metric's name"),
+        takes_source=True,
+    ),
+    Command(
+        "remember",
+        "Propose a definition or a rule for a source; or list, accept, remove, export",
+        "remember:remember",
+        Argument("text", "Such as: an active customer is one who paid this year. Or accept ID"),
+        takes_source=True,
     ),
     Command(
         "verify",

@@ -7,7 +7,7 @@ from pathlib import PurePosixPath
 
 from core.agent.specialists.ingestion import contents
 from core.commands.ask import find_gaps
-from core.commands.runs import person
+from core.context.directory import Directory
 from core.context.documents import SHARED, chosen_space, readable_spaces, writable_space
 from core.context.run import RunContext
 from core.documents.library import document_id
@@ -157,8 +157,9 @@ async def _list_decisions(ctx: RunContext) -> tuple[Part, ...]:
     space = chosen_space(ctx)
     decisions = await _decisions(ctx, space)
     facts = await _as_text(ctx, space, decisions)
+    names = await Directory.of(ctx)
     rows = tuple(
-        (d.id, facts[d.id], "accepted" if d.accepted else "rejected", person(ctx, d.by), day)
+        (d.id, facts[d.id], "accepted" if d.accepted else "rejected", names.person(d.by), day)
         for d in decisions
         if d.id in facts
         for day in [datetime.fromtimestamp(d.at, ctx.timezone).date()]

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from core.context.directory import Directory
 from core.context.run import RunContext
 from core.context.sources import parameters_of
 from core.types.cells import to_cell
@@ -11,29 +12,16 @@ from core.types.text import counted, shorten
 from memory.records import QueryRecord, Run
 
 _LISTED = 10
-_LISTED_FOR_ADMINS = 50
 
 
-def person(ctx: RunContext, user: str) -> str:
-    return "you" if user == ctx.request.user else user
-
-
-def place(ctx: RunContext, channel: str, user: str | None) -> str:
-    """Where `user` asked. A direct message's channel is the person's own id."""
-    if channel == ctx.request.channel:
-        return "this conversation" if ctx.request.direct else "this channel"
-    is_chat = ctx.services.platform_of(channel).is_chat
-    return "a direct message" if is_chat and channel == user else channel
-
-
-def steps_of(ctx: RunContext, run: Run, *, with_rows: bool = True) -> tuple[Part, ...]:
+async def steps_of(ctx: RunContext, run: Run, *, with_rows: bool = True) -> tuple[Part, ...]:
     if not all(_same_scope(ctx, source, scope) for source, scope in run.scopes.items()):
         # Its reasons and discarded tries were worded under other rules, and may name anything.
         used = tuple(record for record in run.queries if record.used)
         stripped = {"plan": (), "relevant": (), "warnings": (), "error": None, "queries": used}
         run = run.model_copy(update=stripped)
         ctx.trace.warn("other-rules", "It ran under other rules, so its steps are left out.")
-    parts: list[Part] = [Text(_summary(ctx, run))]
+    parts: list[Part] = [Text(_summary(await Directory.of(ctx), run))]
     if run.error:
         parts.append(Text(f"Error: {run.error}"))
     if run.plan:
@@ -49,14 +37,15 @@ def steps_of(ctx: RunContext, run: Run, *, with_rows: bool = True) -> tuple[Part
     return tuple(parts)
 
 
-def _summary(ctx: RunContext, run: Run) -> str:
+def _summary(names: Directory, run: Run) -> str:
+    cached = f" ({run.cached_tokens:,} cached)" if run.cached_tokens else ""
     return (
         f"Run {run.id}: {run.outcome} in {run.milliseconds:,} ms\n"
-        f"Asked by {person(ctx, run.user)} in {place(ctx, run.channel, run.user)}, "
-        f"{run.at.astimezone(ctx.timezone):%Y-%m-%d %H:%M:%S %Z}\n"
+        f"Asked by {names.person(run.user)} in {names.place(run.channel, run.user)}, "
+        f"{run.at.astimezone(names.ctx.timezone):%Y-%m-%d %H:%M:%S %Z}\n"
         f"Question: {run.question}\n"
         f"Model: {counted(run.model_calls, 'call')}, "
-        f"{run.input_tokens:,} tokens in and {run.output_tokens:,} out"
+        f"{run.input_tokens:,} tokens in{cached} and {run.output_tokens:,} out"
     )
 
 
@@ -85,34 +74,21 @@ def _same_scope(ctx: RunContext, source: str, scope: str) -> bool:
     return visibility is not None and visibility.fingerprint == scope
 
 
-async def runs(ctx: RunContext, argument: str) -> tuple[Part, ...]:
-    if not argument:
-        return await _listing(ctx, ctx.request.channel, _LISTED)
-    if argument.casefold() != "all":
-        return steps_of(ctx, await visible_run(ctx, argument))
-    ctx.require_admin("list the runs of all channels")
-    ctx.audience.read("all channels' runs", channel_may_see=False)
-    return await _listing(ctx, None, _LISTED_FOR_ADMINS)
-
-
-async def _listing(ctx: RunContext, channel: str | None, count: int) -> tuple[Part, ...]:
-    headers = ("run", "when", "who", "question", "outcome", "where")
-    width = len(headers) if channel is None else -1
-    rows = []
-    async for run in ctx.services.runs.newest(channel):
-        if run.intent != "runs" and await _may_see(ctx, run):
+async def listing(ctx: RunContext) -> tuple[Part, ...]:
+    rows, names = [], await Directory.of(ctx)
+    async for run in ctx.services.runs.newest(ctx.request.channel):
+        if run.intent != "runs" and await may_see(ctx, run):
             when = f"{run.at.astimezone(ctx.timezone):%Y-%m-%d %H:%M}"
-            who, where = person(ctx, run.user), place(ctx, run.channel, run.user)
-            row = (run.id, when, who, shorten(run.question, 80), run.outcome, where)
-            rows.append(row[:width])
-        if len(rows) == count:
+            rows.append(
+                (run.id, when, names.person(run.user), shorten(run.question, 80), run.outcome)
+            )
+        if len(rows) == _LISTED:
             break
     if not rows:
         return (Text("There are no runs to show here yet."),)
-    return (
-        Table(headers[:width], tuple(rows)),
-        Text(f"{ctx.command('runs')} with a run's id shows all of it."),
-    )
+    table = Table(("run", "when", "who", "question", "outcome"), tuple(rows))
+    ctx.trace.listings.append(table)
+    return (table, Text(f"{ctx.command('runs')} with a run's id shows all of it."))
 
 
 async def visible_run(ctx: RunContext, run_id: str) -> Run:
@@ -127,7 +103,7 @@ async def visible_run(ctx: RunContext, run_id: str) -> Run:
     is_here = request.channel == (run.user if run.private else run.channel)
     if not (is_here or run.user == request.user or ctx.services.access.is_admin(request)):
         raise missing
-    if not await _may_see(ctx, run, as_asker=not is_here):
+    if not await may_see(ctx, run, as_asker=not is_here):
         raise missing
     ctx.audience.read("a run from elsewhere", channel_may_see=is_here)
     return run
@@ -144,7 +120,9 @@ async def last_answer(ctx: RunContext, intents: Collection[str]) -> Run | None:
     return await visible_run(ctx, elsewhere.id) if elsewhere else None
 
 
-async def _may_see(ctx: RunContext, run: Run, *, as_asker: bool = False) -> bool:
+async def may_see(
+    ctx: RunContext, run: Run, *, as_asker: bool = False, with_rows: bool = True
+) -> bool:
     if not ctx.reaches(run.channel):
         return False
     for source, scope in run.scopes.items():
@@ -158,6 +136,9 @@ async def _may_see(ctx: RunContext, run: Run, *, as_asker: bool = False) -> bool
             continue
         # Other rules held then, so only what can be checked against today's is shown.
         queries = [record for record in run.queries if record.source == source]
-        if not queries or not all([await access.may_recall(q, visibility) for q in queries]):
+        if not with_rows:
+            if any([await access.denies(record.text) for record in queries]):
+                return False
+        elif not queries or not all([await access.may_recall(q, visibility) for q in queries]):
             return False
     return True

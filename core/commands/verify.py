@@ -19,7 +19,7 @@ from core.commands.verify_lists import (
 from core.context.run import RunContext
 from core.context.sources import SourceAccess
 from core.context.verified import find_verified
-from core.grounding.wording import check_fit_to_keep, plain
+from core.grounding.wording import COMPLAINT, check_fit_to_keep, plain
 from core.models.extraction import find_query, unfenced
 from core.sources.quoting import with_literals
 from core.types.errors import BadInput
@@ -28,12 +28,6 @@ from memory.records import Origin, Run, SavedQuestion
 
 _QUESTIONS = ("ask", "query", "own query", "search", "report", "ingest")
 _LOOKING_AROUND = ("chat", "help", "runs", "schema", "sources", "verify", "unknown")
-_COMPLAINT = re.compile(
-    r"(?:no|nope|wrong|incorrect|sorry|actually)\s*[,.:;!—–-]"
-    r"|(?:that|this|it)(?:['’]?s| is| was| looks| seems)\b.{0,20}\b(?:wrong|incorrect|not|too)\b"
-    r"|(?:that|this|it) (?:isn|can|doesn)['’]?t\b",
-    re.IGNORECASE,
-)
 
 _ARGUMENT = re.compile(
     r"(?:(?P<run>[0-9a-f]{12})\b\s*)?"
@@ -84,7 +78,7 @@ def wording_of(run: Run) -> Wording:
         text = "" if run.question.startswith("/") else run.question
         return Wording(text, "That question was not put to a database.")
     questions = run.origin.questions
-    asked = next((each for each in questions if not _COMPLAINT.match(each)), "")
+    asked = next((each for each in questions if not COMPLAINT.match(each)), "")
     if not asked or find_query(asked) == asked.strip("` \n"):
         return Wording("")
     if asked != questions[0]:

@@ -1,8 +1,9 @@
 """The lists behind `verify`: saved questions, and corrections that wait for an admin."""
 
 import asyncio
+from pathlib import Path
 
-from core.commands.runs import person
+from core.context.directory import Directory
 from core.context.run import RunContext
 from core.context.sources import SourceAccess
 from core.grounding.context_writing import export_questions
@@ -24,8 +25,9 @@ async def _visible(ctx: RunContext) -> list[tuple[SourceAccess, SavedQuestion]]:
 
 
 async def list_kept(ctx: RunContext) -> tuple[Part, ...]:
+    names = await Directory.of(ctx)
     rows = tuple(
-        (k.id, c.name, k.question, k.query, person(ctx, k.by)) for c, k in await _visible(ctx)
+        (k.id, c.name, k.question, k.query, names.person(k.by)) for c, k in await _visible(ctx)
     )
     written = sum(len(c.configured.context.verified) for c in ctx.candidates() if c.channel)
     more = (Text(f"Context files hold {counted(written, 'question')} besides."),) if written else ()
@@ -44,17 +46,22 @@ async def remove_kept(ctx: RunContext, kept_id: str) -> tuple[Part, ...]:
     raise BadInput(f"No verified question has that id. {ctx.command('verify list')} shows them.")
 
 
+def context_path(ctx: RunContext, access: SourceAccess) -> Path | None:
+    """Where to export to. Without one, the reply warns."""
+    if access.configured.context_path is None:
+        ctx.trace.warn(
+            "no-context-file",
+            f"{access.name} has no context file. Draft one with threadquery context, and "
+            "name it in SCHEMA_CONTEXT_PATH or as the source's context.",
+        )
+    return access.configured.context_path
+
+
 async def export_kept(ctx: RunContext) -> tuple[Part, ...]:
     found = await _visible(ctx)
     parts: list[Part] = []
     for access in dict.fromkeys(access for access, _ in found):
-        path = access.configured.context_path
-        if path is None:
-            ctx.trace.warn(
-                "no-context-file",
-                f"{access.name} has no context file. Draft one with threadquery context, and "
-                "name it in SCHEMA_CONTEXT_PATH or as the source's context.",
-            )
+        if (path := context_path(ctx, access)) is None:
             continue
         questions = [kept for owner, kept in reversed(found) if owner is access]
         await asyncio.to_thread(export_questions, path, questions)
@@ -70,7 +77,8 @@ async def queue(ctx: RunContext) -> tuple[Part, ...]:
         return (Text("No correction is waiting."),)
     # Someone typed these for an admin alone.
     ctx.audience.read("corrections", channel_may_see=False)
-    rows = tuple((c.id, c.run_id, c.question, c.query, c.note, person(ctx, c.by)) for c in waiting)
+    names = await Directory.of(ctx)
+    rows = tuple((c.id, c.run_id, c.question, c.query, c.note, names.person(c.by)) for c in waiting)
     verify = ctx.command("verify")
     return (
         Table(("id", "run", "question", "query", "note", "by"), rows),

@@ -13,6 +13,7 @@ from core.documents.store.documents import Document
 from core.documents.store.entities import snapshot
 from core.types.errors import AccessDenied, ThreadqueryError
 from core.types.reply import Notice, Quote
+from core.types.text import listed
 from core.types.visibility import Visibility
 from core.types.words import STOP_WORDS, stems
 from memory.records import QueryRecord
@@ -142,6 +143,8 @@ def widest_public_view(ctx: RunContext, access: SourceAccess) -> Visibility:
     visibility = access.channel or access.asker
     ctx.trace.scopes.setdefault(access.name, visibility.fingerprint)
     ctx.audience.read(access.name, channel_may_see=access.channel is not None)
+    if limited := sorted({r.table for r in visibility.rows if visibility.sees_table(r.table)}):
+        ctx.trace.warn("row-rules", f"Access rules limit this to part of {listed(limited, 5)}.")
     return visibility
 
 

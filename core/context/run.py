@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import date
+from datetime import UTC, date
 from functools import cached_property
 from zoneinfo import ZoneInfo
 
@@ -22,7 +22,9 @@ from core.models.chat import (
 from core.types.errors import AccessDenied, BadInput, IncompleteReply, ModelError, OverBudget
 from core.types.reply import Listener, Reply
 from core.types.request import Attachment, Download, Request
-from memory.records import SavedQuestion
+from memory.records import Run, SavedQuestion
+from memory.store import StoreUnavailable
+from memory.usage import UsageKey
 
 
 @dataclass
@@ -182,10 +184,12 @@ class RunContext:
                 f"This question would go over its budget of {self.services.limits.run_tokens:,} "
                 "tokens. Ask something narrower, or have an admin raise limits.run_tokens."
             )
+        await self._check_monthly_budget()
         trace.model_calls += 1
         trace.characters_sent += characters
         completion = await model.complete(messages, tools, may_call=may_call)
         trace.input_tokens += completion.input_tokens
+        trace.cached_tokens += completion.cached_tokens
         trace.output_tokens += completion.output_tokens
         if completion.cut_off and not partial:
             # Half a query can be a valid one that has lost its filter.
@@ -194,3 +198,35 @@ class RunContext:
                 "Try again, or have an admin raise model.output_tokens."
             )
         return completion
+
+    async def _check_monthly_budget(self) -> None:
+        """Once for each run. One that has begun may finish, since half an answer is wasted."""
+        budget = self.services.model_options.monthly_budget
+        if budget is None or self.trace.model_calls:
+            return
+        try:
+            spent = await self.services.usage.spent(self.usage_day)
+        except StoreUnavailable as error:
+            self.trace.lost_memory(error)
+            return
+        if spent >= budget:
+            raise OverBudget(
+                "This month's budget for the model is used up (model.monthly_budget). Verified "
+                f"questions and {self.command('query')} still work."
+            )
+
+    @property
+    def usage_day(self) -> date:
+        """In one zone for all channels, so that the budget's month is the same everywhere."""
+        return self.trace.at.astimezone(self.services.timezone or UTC).date()
+
+    async def add_usage(self, run: Run, amounts: Mapping[str, int]) -> None:
+        def kept(name: str) -> str:
+            # Where callers make up their names, totals for each name would grow without end.
+            platform = self.services.platform_of(name)
+            is_made_up = platform.callers_choose_names or self.request.operator
+            return f"{platform.name}:*" if is_made_up else name
+
+        sources = [record.source for record in run.queries] or [*run.scopes] or [""]
+        about = UsageKey(str(self.usage_day), kept(run.user), kept(run.channel), sources[-1])
+        await self.services.usage.add(about, amounts)

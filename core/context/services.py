@@ -14,8 +14,17 @@ from core.types.errors import Redactor
 from core.types.options import HealthOptions, KnowledgeOptions, Limits, ModelOptions
 from core.types.request import Platform
 from memory.records import Schedule
-from memory.repositories import Conversations, Corrections, Runs, SavedQuestions, Schedules, Usage
+from memory.repositories import (
+    Conversations,
+    Corrections,
+    Names,
+    Runs,
+    SavedQuestions,
+    Schedules,
+    TaughtNotes,
+)
 from memory.store import Store
+from memory.usage import Usage
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -57,6 +66,14 @@ class Services:
     @cached_property
     def corrections(self) -> Corrections:
         return Corrections(self.store)
+
+    @cached_property
+    def taught_notes(self) -> TaughtNotes:
+        return TaughtNotes(self.store)
+
+    @cached_property
+    def names(self) -> Names:
+        return Names(self.store)
 
     @cached_property
     def usage(self) -> Usage:

@@ -29,7 +29,8 @@ class ConfiguredSource:
     grounder: Grounder
     visibility: Visibility = field(default_factory=Visibility)
     """What its own settings leave visible."""
-    hidden_by_rules: tuple[str, ...] = ()
+    named_by_rules: tuple[str, ...] = ()
+    """What access rules hide, and the tables whose rows they limit."""
     context: SourceContext = field(default_factory=SourceContext)
     context_path: Path | None = None
     embedded: bool = False
@@ -74,19 +75,15 @@ class SourceAccess:
         return await self.source.schema(self.asker)
 
     async def check_hidden_names(self) -> None:
-        """A misspelt or outdated name in a rule's `hidden` would let the real one through."""
-        own = self.configured.visibility
-        if not self.configured.hidden_by_rules:
+        """A misspelt or outdated name in a rule would let the real one through."""
+        own, ruled = self.configured.visibility, self.configured.named_by_rules
+        if not ruled:
             return
-        schema = await self.source.schema(own)
-        known = {table.name.casefold() for table in schema.tables}
-        known |= {f"{t.name}.{c.name}".casefold() for t in schema.tables for c in t.columns}
-        for name in self.configured.hidden_by_rules:
+        for name in await self.source.unknown_names(name for name in ruled if "*" not in name):
             table, _, column = name.rpartition(".")
-            hidden_anyway = not (own.sees_table(name) and own.sees_column(table, column))
-            if name.casefold() not in known and not hidden_anyway:
+            if own.sees_table(name) and own.sees_column(table, column):
                 raise SettingsError(
-                    f"An access rule hides {self.name}.{name}, which does not exist, so "
+                    f"An access rule names {self.name}.{name}, which does not exist, so "
                     f"{self.name} is closed. An admin needs to correct it in threadquery.toml."
                 )
 
@@ -121,4 +118,5 @@ class SourceAccess:
             vetted = await self.source.vet(record.text, visibility, parameters_of(record) or None)
         except ThreadqueryError:
             return False
-        return vetted.withheld <= set(record.withheld)
+        is_as_limited = {limit.digest for limit in vetted.limits} <= set(record.limits)
+        return is_as_limited and vetted.withheld <= set(record.withheld)

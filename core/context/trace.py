@@ -6,14 +6,27 @@ import time
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+from decimal import Decimal
 
 from pydantic import JsonValue
 
 from core.sources.result import Result
+from core.sources.source import Vetted
 from core.types.cells import to_json
-from core.types.reply import Notice, Query
+from core.types.reply import Notice, Query, Table
 from core.types.request import Request
-from memory.records import Origin, Outcome, PlanStep, QueryRecord, RelevantTable, Run, RunWarning
+from memory.records import (
+    Origin,
+    Outcome,
+    PlanStep,
+    QueryRecord,
+    RelevantTable,
+    Run,
+    RunWarning,
+    TaughtNote,
+)
+
+QUESTION_INTENTS = ("query", "own query", "search", "report")
 
 _STORED_ROWS = 100
 _STORED_CHARACTERS = 20_000
@@ -28,13 +41,14 @@ class Attempt:
 
     query: Query
     scope: str
-    withheld: frozenset[str] = frozenset()
+    vetted: Vetted | None = None
     result: Result | None = None
     error: str | None = None
     used: bool = False
     """Its rows are part of the answer, and no later attempt replaced them."""
 
     def record(self, rows: int = _STORED_ROWS) -> QueryRecord:
+        vetted = self.vetted or Vetted("")
         record = QueryRecord(
             source=self.query.source,
             text=self.query.text,
@@ -42,7 +56,9 @@ class Attempt:
             error=self.error,
             used=self.used,
             scope=self.scope,
-            withheld=tuple(sorted(self.withheld)),
+            withheld=tuple(sorted(vetted.withheld)),
+            limits=tuple(limit.digest for limit in vetted.limits),
+            tables=tuple(sorted(vetted.tables)),
         )
         if self.result is None:
             return record
@@ -84,12 +100,18 @@ class Trace:
     plan: list[PlanStep] = field(default_factory=list)
     relevant: list[RelevantTable] = field(default_factory=list)
     attempts: list[Attempt] = field(default_factory=list)
+    listings: list[Table] = field(default_factory=list)
+    """The product's own tables, such as the audit, whose rows a program gets too."""
+    notes: list[TaughtNote] = field(default_factory=list)
+    """What was taught in chat, and given to the model for this question."""
     warnings: list[RunWarning] = field(default_factory=list)
     quality: dict[str, JsonValue] = field(default_factory=dict)
     model_calls: int = 0
     characters_sent: int = 0
     input_tokens: int = 0
+    cached_tokens: int = 0
     output_tokens: int = 0
+    cost: Decimal | None = None
 
     def did(self, agent: str, action: str) -> None:
         self.plan.append(PlanStep(agent=agent, action=action))
@@ -119,6 +141,7 @@ class Trace:
         self.model_calls += part.model_calls
         self.characters_sent += part.characters_sent
         self.input_tokens += part.input_tokens
+        self.cached_tokens += part.cached_tokens
         self.output_tokens += part.output_tokens
 
     @property
@@ -147,7 +170,9 @@ class Trace:
             model_calls=self.model_calls,
             characters_sent=self.characters_sent,
             input_tokens=self.input_tokens,
+            cached_tokens=self.cached_tokens,
             output_tokens=self.output_tokens,
+            cost=self.cost,
             milliseconds=round((time.perf_counter() - self.started) * 1000),
             outcome=self.outcome,
             error=self.error,

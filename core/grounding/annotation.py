@@ -1,25 +1,29 @@
 """Lays a context file over the schema that one audience sees, without what names hidden things."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 from core.grounding.context_file import (
     SLOT_TYPES,
     ColumnNotes,
     Definition,
     SourceContext,
+    TableNotes,
     join_sides,
 )
 from core.grounding.inferred_joins import inferred_links
 from core.types.schema import Link, Schema, TableSchema
 from core.types.secret_names import looks_secret
 from core.types.text import one_line
-from core.types.visibility import Visibility
+from core.types.visibility import Visibility, matches
 from core.types.words import stems, terms
 
 _DOTTED = re.compile(r"[^\W\d]\w*(?:\.[^\W\d]\w*)+")
 _AFTER_FROM = re.compile(r"\b(?:FROM|JOIN)\s+(\w+)(?![\w.])")
+# A large dbt project has millions of words in its descriptions, and few different ones.
+_looks_secret = lru_cache(maxsize=50_000)(looks_secret)
 
 Place = tuple[str, str]
 """A table and one of its columns, or "" for the table itself."""
@@ -47,12 +51,13 @@ class HiddenNameFilter:
         self,
         visible: Schema,
         whole: Schema,
-        hidden_from_all: Iterable[str],
+        hidden_from_all: Collection[str],
         definitions: Mapping[str, Definition],
     ) -> None:
         self._visible = all_names(visible)
         hidden = [place for name, place in all_names(whole).items() if name not in self._visible]
-        for name in hidden_from_all:
+        self._patterns = [name for name in hidden_from_all if "*" in name]
+        for name in set(hidden_from_all).difference(self._patterns):
             table, _, column = name.rpartition(".")
             hidden.append((table, column) if table else (name, ""))
         self._hidden = {".".join(filter(None, place)).casefold() for place in hidden}
@@ -79,10 +84,14 @@ class HiddenNameFilter:
         named += [name.rpartition(".")[0] for name in named]
         if any(name.casefold() in self._hidden for name in named):
             return False
-        if any(looks_secret(w) and _phrase(w) not in self._shown for w in re.findall(r"\w+", text)):
+        if any(matches(pattern, name) for pattern in self._patterns for name in named):
             return False
-        said = _phrase(text)
-        subject = said + _phrase(table)
+        if any(
+            _looks_secret(w) and _phrase(w) not in self._shown for w in re.findall(r"\w+", text)
+        ):
+            return False
+        said = _phrase(text) if self._owners else ""
+        subject = said and said + _phrase(table)
         # A word that is also visible means the hidden column only beside that column's table.
         return not any(
             name not in self._vocabulary or any(owner in subject for owner in owners)
@@ -112,15 +121,30 @@ def with_all_links(whole: Schema, context: SourceContext) -> Schema:
     """Inferred once from the whole schema, so that hiding a table cannot redirect a join."""
     if whole.dialect == "cypher":
         return whole
+    notes = {name.casefold(): entry for name, entry in context.tables.items()}
+    keyed = (_with_keys(table, notes.get(table.name.casefold())) for table in whole.tables)
+    whole = replace(whole, tables=tuple(keyed))
     links = dict.fromkeys([*whole.links, *_extra_links(whole, context)])
     declared = replace(whole, links=tuple(links))
     return replace(whole, links=declared.links + inferred_links(declared))
+
+
+def _with_keys(table: TableSchema, notes: TableNotes | None) -> TableSchema:
+    """With the status and the keys of its notes, as far as it has their columns."""
+    if notes is None or not (notes.unique or notes.status):
+        return table
+    columns = {column.name.casefold(): column.name for column in table.columns}
+    keys = (tuple(columns.get(name.casefold(), "") for name in key) for key in notes.unique)
+    added = (key for key in keys if key and all(key) and key != table.primary_key)
+    unique = tuple(dict.fromkeys([*table.unique_keys, *added]))
+    return replace(table, unique_keys=unique, status=notes.status)
 
 
 def annotate(
     visible: Schema, whole: Schema, context: SourceContext, name_filter: HiddenNameFilter
 ) -> AnnotatedSchema:
     names = all_names(visible)
+    of_table = {name.casefold(): entry for name, entry in context.tables.items()}
     notes = {names[n.casefold()]: note for n, note in _notes(context) if n.casefold() in names}
     withheld = []
 
@@ -145,7 +169,10 @@ def annotate(
     return AnnotatedSchema(
         schema=replace(
             visible,
-            tables=tuple(_described(table, descriptions) for table in visible.tables),
+            tables=tuple(
+                _described(_with_keys(table, of_table.get(table.name.casefold())), descriptions)
+                for table in visible.tables
+            ),
             links=tuple(dict.fromkeys([*visible.links, *added])),
         ),
         synonyms={
@@ -179,6 +206,8 @@ def stale_names(context: SourceContext, whole: Schema, visibility: Visibility) -
     columns = [name for name, _ in _notes(context) if name not in context.tables]
     for side in (side for join in context.joins for side in join_sides(join)):
         columns += [f"{side.table}.{column}" for column in side.columns]
+    for table, notes in context.tables.items():
+        columns += [f"{table}.{column}" for key in notes.unique for column in key]
     for verified in context.verified:
         slots = [kind for kind in verified.slots.values() if kind not in SLOT_TYPES]
         columns += slots

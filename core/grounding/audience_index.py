@@ -9,9 +9,9 @@ from core.grounding.annotation import AnnotatedSchema, all_names, places_in, use
 from core.grounding.context_file import Definition
 from core.grounding.lexicon import Clue, Lexicon, Mention
 from core.grounding.table_choice import Paths, TableChoice, TableChooser, nearby_tables
-from core.grounding.table_status import Status, table_statuses
+from core.grounding.table_status import table_statuses
 from core.grounding.values import Spelling, StoredValue, VisibleValues
-from core.types.schema import Link, Schema
+from core.types.schema import Link, Schema, Status
 from core.types.words import STOP_WORDS, is_ordinary, squash, stem, terms, words
 
 _TOKEN = re.compile(r"(?:[^\W_]|[\u0300-\u036f])+[+#]*")

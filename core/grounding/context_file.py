@@ -13,6 +13,7 @@ from ruamel.yaml.error import MarkedYAMLError, YAMLError
 
 from core.types.errors import SettingsError
 from core.types.operator_files import read_text, syntax_error, validated
+from core.types.schema import Status
 from core.types.text import one_line
 
 VECTOR_PROCEDURE = "db.index.vector.queryNodes"
@@ -97,27 +98,30 @@ def _listed(words: object) -> object:
     return [word.strip() for word in words.split(",")] if isinstance(words, str) else words
 
 
-_Synonyms = Annotated[tuple[str, ...], BeforeValidator(_listed)]
+_Names = Annotated[tuple[str, ...], BeforeValidator(_listed)]
 
 
 class ColumnNotes(_Entry):
     """What a context file says of a column."""
 
     description: str = ""
-    synonyms: _Synonyms = ()
+    synonyms: _Names = ()
 
 
 class TableNotes(ColumnNotes):
     """What a context file says of a table."""
 
     columns: dict[str, ColumnNotes] = {}
+    unique: tuple[_Names, ...] = ()
+    """Keys that the database does not declare. Each is a column, or several."""
+    status: Status | None = None
 
 
 class Definition(_Entry):
     """A business term and its meaning."""
 
     meaning: str
-    synonyms: _Synonyms = ()
+    synonyms: _Names = ()
 
 
 class JoinSide(NamedTuple):

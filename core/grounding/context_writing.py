@@ -1,24 +1,27 @@
-"""Writes context files: a first draft, and verified questions added to an existing one."""
+"""Writes context files: a first draft, and what was kept in chat added to an existing one."""
 
 import io
 import json
 import shutil
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 from typing import Any
 
 from filelock import FileLock
 from ruamel.yaml import YAML
+from ruamel.yaml.comments import CommentedBase, CommentedMap, CommentedSeq
 from ruamel.yaml.scalarstring import LiteralScalarString
 
 from core.grounding.context_file import is_json, read_context
 from core.grounding.grounder import Grounder
+from core.grounding.layers import same_term
 from core.grounding.wording import plain
 from core.types.errors import SettingsError
 from core.types.operator_files import read_text
 from core.types.schema import Link, TableSchema
+from core.types.text import one_line
 from core.types.visibility import Visibility
-from memory.records import SavedQuestion
+from memory.records import SavedQuestion, TaughtNote
 
 _OPENING = """\
 # What your team knows that the database does not say. Blank entries are ignored.
@@ -44,13 +47,54 @@ _TABLES = """\
 
 
 def export_questions(path: Path, questions: Iterable[SavedQuestion]) -> None:
-    """An entry with the same wording gives way. The file is replaced whole, or not at all."""
+    """An entry with the same wording gives way."""
+
+    def add(content: dict[str, Any]) -> None:
+        entries = content["verified"] = content.get("verified") or []
+        for kept in questions:
+            _put(entries, kept)
+
+    _rewrite(path, add)
+
+
+def export_notes(path: Path, notes: Iterable[tuple[TaughtNote, str]]) -> None:
+    """Each comes with its origin, which YAML keeps as a comment. An older definition gives way."""
+
+    def add(content: dict[str, Any]) -> None:
+        for note, origin in notes:
+            entries, place = (_put_definition if note.term else _put_rule)(content, note)
+            if isinstance(entries, CommentedBase):
+                entries.yaml_add_eol_comment(one_line(origin), place)
+
+    _rewrite(path, add)
+
+
+def _put_definition(content: dict[str, Any], note: TaughtNote) -> tuple[object, str | int]:
+    entries = content["definitions"] = content.get("definitions") or CommentedMap()
+    term = next((term for term in entries if same_term(str(term), note.term)), note.term)
+    if isinstance(entries.get(term), dict):
+        entries[term]["meaning"] = note.text
+        return entries[term], "meaning"
+    entries[term] = note.text
+    return entries, term
+
+
+def _put_rule(content: dict[str, Any], note: TaughtNote) -> tuple[object, str | int]:
+    rules = content.get("rules") or CommentedSeq()
+    rules = content["rules"] = CommentedSeq([rules]) if isinstance(rules, str) else rules
+    if note.text not in rules:
+        rules.append(note.text)
+    return rules, rules.index(note.text)
+
+
+def _rewrite(path: Path, change: Callable[[dict[str, Any]], None]) -> None:
+    """The file is replaced whole, or not at all."""
     path = path.resolve()
     draft = path.with_name(f".new.{path.name}")
     try:
         with FileLock(path.with_name(f".{path.name}.lock")):
             read_context(path)
-            draft.write_text(_rewritten(path, questions), encoding="utf-8")
+            draft.write_text(_rewritten(path, change), encoding="utf-8")
             read_context(draft)
             shutil.copymode(path, draft)
             draft.replace(path)
@@ -60,7 +104,7 @@ def export_questions(path: Path, questions: Iterable[SavedQuestion]) -> None:
         ) from error
 
 
-def _rewritten(path: Path, questions: Iterable[SavedQuestion]) -> str:
+def _rewritten(path: Path, change: Callable[[dict[str, Any]], None]) -> str:
     yaml, text = YAML(), read_text(path)
     as_json = is_json(text) or (path.suffix.casefold() == ".json" and text.strip() in ("", "{}"))
     yaml.preserve_quotes, yaml.width = True, 1000
@@ -72,9 +116,7 @@ def _rewritten(path: Path, questions: Iterable[SavedQuestion]) -> str:
     # A file of comments alone has no node for them to hang on.
     comments = f"{text}\n" if content is None and text.strip() else ""
     content = content or {}
-    entries = content["verified"] = content.get("verified") or []
-    for kept in questions:
-        _put(entries, kept)
+    change(content)
     if as_json:
         return json.dumps(content, indent=2, ensure_ascii=False) + "\n"
     written = io.StringIO()

@@ -2,11 +2,8 @@
 
 import re
 from collections.abc import Iterable
-from typing import Literal
 
-from core.types.schema import Schema, TableSchema
-
-Status = Literal["staging", "backup", "deprecated"]
+from core.types.schema import Schema, Status, TableSchema
 
 # At the start of a sentence, since a table's comment may speak of the one that it replaces.
 _DEPRECATED = re.compile(
@@ -30,7 +27,9 @@ def table_statuses(schema: Schema, only: Iterable[TableSchema] | None = None) ->
     for table in schema.tables if only is None else only:
         name = table.bare_name.casefold()
         original = _COPY_NAME.sub("", name)
-        if _DEPRECATED.search(table.comment) or _DEPRECATED_NAME.search(name):
+        if table.status:
+            statuses |= {} if table.status == "current" else {table.name: table.status}
+        elif _DEPRECATED.search(table.comment) or _DEPRECATED_NAME.search(name):
             statuses[table.name] = "deprecated"
         elif _BACKUP_NAME.search(name) or (original != name and original in names):
             statuses[table.name] = "backup"

@@ -40,6 +40,13 @@ _FOLLOW_UP = re.compile(
     r"(he|she|they|his|her|their)\b",
     re.IGNORECASE,
 )
+COMPLAINT = re.compile(
+    r"(?:no|nope|wrong|incorrect|sorry|actually)\s*[,.:;!—–-]"
+    r"|(?:that|this|it)(?:['’]?s| is| was| looks| seems)\b.{0,20}\b(?:wrong|incorrect|not|too)\b"
+    r"|(?:that|this|it) (?:isn|can|doesn)['’]?t\b",
+    re.IGNORECASE,
+)
+"""How a message starts that corrects the answer before it."""
 _RELATIVE_TIME = re.compile(
     r"\b(today|tonight|yesterday|tomorrow|ago|[wymq]td|to[ -]date|so far|now|currently|recent(ly)?"
     r"|overdue|upcoming|(this|last|past|next|previous|prior|coming|current|since) (\w+ ){0,2}"

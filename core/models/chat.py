@@ -106,6 +106,8 @@ class Completion:
     cut_off: bool = False
     """It reached the limit on its length."""
     calls: tuple[ToolCall, ...] = ()
+    cached_tokens: int = 0
+    """Those of `input_tokens` that the provider read from its cache."""
 
 
 @dataclass(frozen=True)

@@ -190,6 +190,7 @@ class OpenAIChat:
             output_tokens=usage["output_tokens"] if usage else estimated_tokens(len(reply.text)),
             cut_off=reason in _CUT_OFF,
             calls=_calls_in(reply),
+            cached_tokens=usage.get("input_token_details", {}).get("cache_read", 0) if usage else 0,
         )
 
     def _learn_from(self, refusal: str, sent: int, *, had_tools: bool) -> None:

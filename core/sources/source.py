@@ -9,7 +9,7 @@ from core.sources.result import Result
 from core.types.cells import Cell
 from core.types.schema import Dialect, Schema
 from core.types.text import listed
-from core.types.visibility import Visibility
+from core.types.visibility import RowRule, Visibility
 
 READER = "threadquery_reader"
 _MOST_NAMED = 4
@@ -39,6 +39,8 @@ def some_of(names: Iterable[str], separator: str = ", ") -> str:
 class SourcePolicy:
     """What an operator set for one source. It holds for every audience."""
 
+    schemas: tuple[str, ...] = ()
+    """The only SQL schemas that are offered. With none, all are."""
     hidden: tuple[str, ...] = ()
     revealed: tuple[str, ...] = ()
     """Columns that are shown as they are, although they seem to be or to hold secrets."""
@@ -55,14 +57,26 @@ NO_POLICY = SourcePolicy()
 
 
 @dataclass(frozen=True)
+class RowLimit:
+    """The row rules that a query applied to one table."""
+
+    table: str
+    digest: str
+    """Equal where the same rows are visible."""
+    condition: str = field(compare=False)
+    """As it may be shown. Empty if it names something that is hidden."""
+
+
+@dataclass(frozen=True)
 class Vetted:
     """A query that passed the guard. Two audiences with equal values get the same rows."""
 
     statement: str
     withheld: frozenset[str] = frozenset()
     """The hidden columns that a `*` or a whole node would otherwise have shown."""
+    limits: tuple[RowLimit, ...] = ()
     tables: frozenset[str] = field(default=frozenset(), compare=False)
-    """The tables and views that a SQL query names."""
+    """The tables and views, or the labels and relationship types, that the query names."""
     revealed: frozenset[int] = field(default=frozenset(), compare=False)
     """The places of the result's columns in which nothing is to be masked."""
 
@@ -115,6 +129,12 @@ class Source(Protocol):
 
     async def secret_columns(self) -> SecretColumns:
         """For an operator, so it names what no audience may see."""
+
+    async def unknown_names(self, names: Iterable[str]) -> list[str]:
+        """Those of these entries of `hidden` that stand for nothing, seen or unseen."""
+
+    async def row_rule_fault(self, rule: RowRule) -> str:
+        """For an operator: why the rule closes its table, as a clause. Empty if it does not."""
 
     async def own_timezone(self) -> str:
         """The zone in which times that have none are taken to be, as a name or an offset."""

@@ -8,9 +8,13 @@ from core.checks.registry import check_after, check_before
 from core.context.run import RunContext
 from core.context.sources import SourceAccess
 from core.context.trace import Attempt
+from core.grounding.metrics import Metric, has_compiler
 from core.sources.result import Result
 from core.types.errors import ThreadqueryError
-from core.types.reply import Query
+from core.types.reply import Notice, Query
+
+# A metric's joins are the data team's own, but its filter is the model's.
+_CHECKED_IN_METRICS = ("no-data", "unknown-value", "integer-division")
 
 
 @dataclass(frozen=True)
@@ -22,6 +26,8 @@ class Draft:
     written: str
     """As its author wrote it, before any fix and with no earlier step's values."""
     changes: tuple[str, ...] = ()
+    metrics: tuple[Metric, ...] = ()
+    """The governed metrics from whose definitions it was compiled."""
 
 
 @dataclass(frozen=True)
@@ -54,7 +60,7 @@ async def vet(ctx: RunContext, access: SourceAccess, attempt: Attempt) -> None:
         is_same = await access.suits_channel(text, parameters)
         ctx.audience.use_query(text, channel_gets_same=is_same)
         await access.check_hidden_names()
-        attempt.withheld = (await access.source.vet(text, access.asker, parameters)).withheld
+        attempt.vetted = await access.source.vet(text, access.asker, parameters)
     except ThreadqueryError as error:
         attempt.error = ctx.services.redact(str(error))
         raise
@@ -97,9 +103,28 @@ async def find_faults(
     inspection = await inspection_of(access.source, grounder, visibility, seconds)
     inspection.by_model = draft.author == "model"
     inspection.timezone = ctx.query_timezone
+    inspection.metrics = await grounder.metrics(visibility) if has_compiler() else ()
+    inspection.only = _CHECKED_IN_METRICS if draft.metrics else None
     text, asked = draft.query.text, question if inspection.by_model else ""
     if result is None:
         findings = await check_before(text, inspection, asked)
     else:
         findings = await check_after(text, result, inspection, asked)
     return findings, not inspection.unfinished
+
+
+async def row_limit_notices(
+    ctx: RunContext, access: SourceAccess, attempt: Attempt
+) -> list[Notice]:
+    """What a reply says of the row rules that its query ran under."""
+    if not (attempt.vetted and attempt.vetted.limits):
+        return []
+    # A rule's condition may name a column that only the asker sees.
+    readers = access.asker if ctx.audience.is_private else access.channel or access.asker
+    query = attempt.query
+    vetted = await access.source.vet(query.text, readers, dict(query.parameters) or None)
+    said = (
+        f"{limit.table} where {limit.condition}" if limit.condition else f"part of {limit.table}"
+        for limit in vetted.limits
+    )
+    return [Notice(f"Access rules limit this answer to {', and to '.join(said)}.")]

@@ -9,13 +9,15 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
+from core.context.run import RunContext
 from core.models.chat import ToolCall, ToolSchema
 from core.tools.documents import search_documents
+from core.tools.metrics import has_metrics, query_metrics
 from core.tools.rows import run_query, sample_values
 from core.tools.schema import describe_table, search_schema
 from core.tools.tool import ToolContext, ToolResult
 from core.types.errors import BadInput, ThreadqueryError
-from core.types.text import shorten
+from core.types.text import one_line, shorten
 
 _ARGUMENTS = ConfigDict(extra="forbid", coerce_numbers_to_str=True, str_max_length=100_000)
 
@@ -29,8 +31,8 @@ class Tool:
     """
 
     function: Callable[..., Awaitable[ToolResult]]
-    needs_rows: bool = False
-    """It is of no use without stored values, so it is not offered when `share_rows` is false."""
+    is_useful: Callable[[RunContext], bool] = lambda _: True
+    """Whether it is offered in a run."""
 
     @property
     def name(self) -> str:
@@ -48,22 +50,34 @@ class Tool:
     def schema(self) -> ToolSchema:
         whole = self.arguments.model_json_schema()
         # Titles and defaults would cost tokens on every call.
-        properties = {name: {"type": each["type"]} for name, each in whole["properties"].items()}
+        properties = {
+            name: {key: each[key] for key in ("type", "items") if key in each}
+            for name, each in whole["properties"].items()
+        }
         parameters = {"type": "object", "properties": properties, "required": whole["required"]}
-        return {"name": self.name, "description": self.function.__doc__, "parameters": parameters}
+        return {
+            "name": self.name,
+            "description": one_line(self.function.__doc__ or ""),
+            "parameters": parameters,
+        }
+
+
+def _shares_rows(ctx: RunContext) -> bool:
+    return ctx.services.model_options.share_rows
 
 
 TOOLS = (
     Tool(search_schema),
     Tool(describe_table),
-    Tool(sample_values, needs_rows=True),
+    Tool(sample_values, _shares_rows),
     Tool(run_query),
-    Tool(search_documents, needs_rows=True),
+    Tool(search_documents, _shares_rows),
+    Tool(query_metrics, has_metrics),
 )
 
 
-def offered_tools(*, share_rows: bool) -> list[Tool]:
-    return [tool for tool in TOOLS if share_rows or not tool.needs_rows]
+def offered_tools(ctx: RunContext) -> list[Tool]:
+    return [tool for tool in TOOLS if tool.is_useful(ctx)]
 
 
 async def call_tool(context: ToolContext, call: ToolCall) -> ToolResult:
@@ -86,8 +100,7 @@ async def call_tool(context: ToolContext, call: ToolCall) -> ToolResult:
 async def _call(context: ToolContext, call: ToolCall) -> ToolResult:
     if call.arguments is None:
         raise BadInput("The arguments are no JSON object.")
-    share_rows = context.run.services.model_options.share_rows
-    tools = {tool.name: tool for tool in offered_tools(share_rows=share_rows)}
+    tools = {tool.name: tool for tool in offered_tools(context.run)}
     if (tool := tools.get(call.name)) is None:
         raise BadInput(f"There is no such tool. There are: {', '.join(tools)}.")
     # Many models write null for an argument that they leave out.

@@ -13,6 +13,7 @@ from core.sources.quoting import literal, quoted, table_name
 from core.sources.result import Result
 from core.tools.execution import (
     Candidate,
+    Draft,
     begin,
     draft_for,
     execute,
@@ -39,7 +40,13 @@ async def run_query(
     if not source and language_of_query(text) != tool.default.language:
         source = (await source_for_query(ctx.candidates(), text, None)).name
     access = tool.access(source)
-    draft = draft_for(access, text, "model")
+    return await run_draft(tool, access, draft_for(access, text, "model"), show)
+
+
+async def run_draft(
+    tool: ToolContext, access: SourceAccess, draft: Draft, show: bool
+) -> ToolResult:
+    ctx = tool.run
     attempt = begin(ctx, access, draft.query)
     share_rows = ctx.services.model_options.share_rows
     await ctx.progress("Running a query" if show else "Trying a query")

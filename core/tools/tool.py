@@ -2,6 +2,9 @@
 
 import json
 from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import BeforeValidator
 
 from core.context.run import RunContext
 from core.context.sources import SourceAccess
@@ -13,6 +16,14 @@ from core.types.reply import Quote
 from core.types.text import shorten
 
 _CELL_CHARACTERS = 200
+
+
+def _split(names: object) -> object:
+    return [n.strip() for n in names.split(",") if n.strip()] if isinstance(names, str) else names
+
+
+Names = Annotated[tuple[str, ...], BeforeValidator(_split)]
+"""A tool's list of names. Models often write one as a single text."""
 
 
 @dataclass(frozen=True)

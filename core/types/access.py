@@ -1,7 +1,7 @@
 """The access rules of threadquery.toml, and what they let an asker and a channel see."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Annotated
@@ -11,7 +11,9 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, StringConstraints, V
 
 from core.types.errors import AccessDenied
 from core.types.request import Platform, Request
-from core.types.visibility import Grant, Visibility
+from core.types.visibility import Grant, RowRule, Visibility, matches
+
+_ASKER_PARAMETER = re.compile(r":(asker_(?:id|email))\b")
 
 
 def _check_platform_id(text: str, info: ValidationInfo) -> str:
@@ -36,6 +38,8 @@ class Rule(BaseModel):
     tables: tuple[TablePath, ...] = ()
     columns: tuple[ColumnPath, ...] = ()
     hidden: tuple[TablePath, ...] = ()
+    rows: dict[TablePath, str] = {}
+    """For a table, the SQL condition that its visible rows meet."""
     outsiders: bool = False
     """The rule lets outsiders in, and closes nothing to anyone else."""
 
@@ -51,6 +55,12 @@ class Rule(BaseModel):
 
     def hidden_in(self, source: str) -> list[str]:
         return _within(source, self.hidden)
+
+    def rows_in(self, source: str) -> dict[str, str]:
+        """By the table's name in lower case."""
+        return {
+            name.casefold(): self.rows[f"{source}.{name}"] for name in _within(source, self.rows)
+        }
 
 
 class ChannelRule(Rule):
@@ -71,8 +81,9 @@ class SourceViews:
 class AccessRules(BaseModel):
     """All the rules. They close data in two ways, and `open` undoes both.
 
-    A grant closes its source wherever nothing is granted. A channel's `hidden` closes those names
-    wherever no rule decides otherwise, since anyone can send a direct message or make a channel.
+    A grant closes its source wherever nothing is granted. A channel's `hidden` and `rows` close
+    those names wherever no rule decides otherwise, since anyone can send a direct message or make
+    a channel.
     """
 
     model_config = ConfigDict(frozen=True, extra="forbid")
@@ -100,6 +111,11 @@ class AccessRules(BaseModel):
 
     def hidden_names(self, source: str) -> list[str]:
         return [name for rule in self.rules for name in rule.hidden_in(source)]
+
+    def ruled_names(self, source: str) -> tuple[str, ...]:
+        """What any rule hides, and the tables whose rows any rule limits."""
+        limited = (name for rule in self.rules for name in rule.rows_in(source))
+        return (*self.hidden_names(source), *limited)
 
     def on_listed_server(self, request: Request) -> bool:
         return request.servers is None or any(server in self.servers for server in request.servers)
@@ -142,19 +158,53 @@ class AccessRules(BaseModel):
         asker = self._asker_view(request, source)
         if asker is None:
             return None
+        asker &= Visibility(rows=frozenset(self._row_rules(request, source)))
         if request.direct:
             return SourceViews(asker, asker)
         channel = self._channel_view(request, source)
+        # A place's rule that names the asker gives each member rows that the others may not see.
+        personal = [
+            table
+            for rule in self._place_rules(request)
+            for table, condition in rule.rows_in(source).items()
+            if _ASKER_PARAMETER.search(condition)
+        ]
+        if channel and personal:
+            channel &= Visibility.hiding(*personal)
         return SourceViews(asker, None if channel is None else asker & channel)
 
+    def _row_rules(self, request: Request, source: str) -> Iterator[RowRule]:
+        known = {"asker_id": request.user, "asker_email": request.user_email}
+        holders = {
+            "person": [self.people[request.user]] if request.user in self.people else [],
+            "roles": [self.roles[role] for role in request.roles if role in self.roles],
+            **{f"place {n}": [rule] for n, rule in enumerate(self._place_rules(request))},
+        }
+        for holder, rules in holders.items():
+            limits = [rule.rows_in(source) for rule in rules]
+            for table in {table for each in limits for table in each}:
+                conditions = tuple(sorted({each[table] for each in limits if table in each}))
+                named = set(_ASKER_PARAMETER.findall(" ".join(conditions)))
+                values = tuple((name, known[name]) for name in sorted(named) if known[name])
+                yield RowRule(table, holder, conditions, values)
+        for rule in self._rules_in_doubt(request):
+            yield from (RowRule(table, "unknown roles", ()) for table in rule.rows_in(source))
+
+    def _rules_in_doubt(self, request: Request) -> list[Rule]:
+        """Those of roles that the asker may or may not have. They restrict, and grant nothing."""
+        unknown = request.unknown_roles
+        return [rule for role, rule in self.roles.items() if any(matches(u, role) for u in unknown)]
+
     def closed_names(self, request: Request, source: str) -> list[str]:
-        """What this place cannot see only because the rule of another channel hides it."""
+        """What this place cannot see only because of the rule of another channel."""
         rules = self._personal_rules(request) if request.direct else self.channel_rules(request)
         grants = _grants(rules, source)
         if Grant() in grants:
             return []
         decided = [name for grant in grants for name in grant.only or ()]
-        decided += [name for rule in rules for name in rule.hidden_in(source)]
+        decided += [
+            name for rule in rules for name in (*rule.hidden_in(source), *rule.rows_in(source))
+        ]
         return [
             name
             for name in sorted(self._closed(request, source))
@@ -164,6 +214,7 @@ class AccessRules(BaseModel):
     def _asker_view(self, request: Request, source: str) -> Visibility | None:
         rules = self._personal_rules(request)
         own = _grants(rules, source)
+        limited = {table for rule in rules for table in rule.rows_in(source)}
         if request.outside_user:
             view = _union(own)
         elif not self._is_open(request, source):
@@ -173,10 +224,11 @@ class AccessRules(BaseModel):
             view = _union(own)
         elif own:
             hidden = [n for rule in self._place_rules(request) for n in rule.hidden_in(source)]
-            view = _union([*own, Grant(hidden=self._closed(request, source).union(hidden))])
+            closed = self._closed(request, source, limited)
+            view = _union([*own, Grant(hidden=closed.union(hidden))])
         else:
-            view = self._in_place(request, source, with_open_part=True)
-        return view and view & _denied(rules, source)
+            view = self._in_place(request, source, limited, with_open_part=True)
+        return view and view & _denied([*rules, *self._rules_in_doubt(request)], source)
 
     def _channel_view(self, request: Request, source: str) -> Visibility | None:
         rules = self._place_rules(request)
@@ -190,9 +242,9 @@ class AccessRules(BaseModel):
         return self._in_place(request, source, with_open_part=with_open_part)
 
     def _in_place(
-        self, request: Request, source: str, *, with_open_part: bool
+        self, request: Request, source: str, limited: Iterable[str] = (), *, with_open_part: bool
     ) -> Visibility | None:
-        closed = self._closed(request, source)
+        closed = self._closed(request, source, limited)
         grants = _grants(self.channel_rules(request), source)
         # A server's grant reaches direct messages and new channels, so it reopens nothing.
         grants += [replace(g, hidden=closed) for g in _grants(self._server_rules(request), source)]
@@ -212,17 +264,22 @@ class AccessRules(BaseModel):
             if source not in self.open and not rule.outsiders and self._narrows(rule, source)
         }
 
-    def _closed(self, request: Request, source: str) -> frozenset[str]:
-        """The names that channels' rules close in this place, unless a grant gives them back."""
+    def _closed(self, request: Request, source: str, limited: Iterable[str] = ()) -> frozenset[str]:
+        """The names that channels' rules close in this place, unless a grant gives them back.
+
+        A row rule decides for its table too: the channel's own, or the asker's for `limited`.
+        """
         if source in self.open:
             return frozenset()
         if self._has_own_hidden_list(request, source) and not request.has_outsiders:
             return frozenset()
-        return self._hidden_by_channels(source)
+        here = (table for rule in self.channel_rules(request) for table in rule.rows_in(source))
+        return self._closed_by_channels(source, {*limited, *here})
 
-    def _hidden_by_channels(self, source: str) -> frozenset[str]:
-        rules = (rule for rule in self.channels.values() if not rule.outsiders)
-        return frozenset(name for rule in rules for name in rule.hidden_in(source))
+    def _closed_by_channels(self, source: str, decided: Container[str] = ()) -> frozenset[str]:
+        rules = [rule for rule in self.channels.values() if not rule.outsiders]
+        limited = (name for rule in rules for name in rule.rows_in(source) if name not in decided)
+        return frozenset(name for rule in rules for name in rule.hidden_in(source)).union(limited)
 
     def _has_own_hidden_list(self, request: Request, source: str) -> bool:
         """Whether the channel's rule says "all of the source but these names"."""
@@ -237,7 +294,7 @@ class AccessRules(BaseModel):
         is_server = any(rule is each for each in self.servers.values())
         if grant.only is None or rule.outsiders or is_server:
             return True
-        hidden = self._hidden_by_channels(source)
+        hidden = self._closed_by_channels(source)
         own = rule.hidden_in(source)
         return not all(_overlaps(name, hidden) and not _overlaps(name, own) for name in grant.only)
 
@@ -257,8 +314,8 @@ def _within(source: str, paths: Iterable[str]) -> list[str]:
 
 
 def _contains(outer: str, inner: str) -> bool:
-    """Whether two names are the same, or the first is the table of the second."""
-    return f"{inner}.".casefold().startswith(f"{outer}.".casefold())
+    """Whether the first stands for the second, or for its table."""
+    return matches(outer, inner) or matches(f"{outer}.*", inner)
 
 
 def _overlaps(name: str, others: Iterable[str]) -> bool:

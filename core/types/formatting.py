@@ -68,10 +68,38 @@ _SPANS = _set("this last previous prior next current")
 
 _CALENDAR = _set("date day month period week yearmonth ym yyyymm yyyymmdd")
 
+_IDENTIFIER = re.compile(r"(?:[A-Za-z]\w*\.)?[A-Za-z]\w*", re.ASCII)
+_PIECE = re.compile(r"[A-Z]+\d*(?![a-z])|[A-Z]?[a-z\d]+")
+_CURRENCIES = _set("aud cad chf eur gbp inr jpy usd")
+_UNITS = {code: code.upper() for code in _CURRENCIES} | {"pct": "%", "percent": "%"}
+_ACRONYMS = _CURRENCIES | _set("api arr cac dau id ip kpi mau roi sku sla url vat wau ytd")
+_SPELLED_OUT = {"avg": "average", "cnt": "count", "pct": "%", "qty": "quantity", "vs": "versus"}
+
 
 def words_of(column: str) -> list[str]:
     """`o.orderID` and `order_id` both end in `order`, `id`."""
     return [word.lower() for word in _WORD.findall(_NO_NAME.sub(" ", column))]
+
+
+def headers_in_words(columns: Sequence[str]) -> tuple[str, ...]:
+    """`plan_name, mrr_usd` become `Plan name, MRR (USD)`. Headers that are words already stay."""
+    if not any(_IDENTIFIER.fullmatch(name) and len(_PIECE.findall(name)) > 1 for name in columns):
+        return tuple(columns)
+    headers = tuple(_header(name) if _IDENTIFIER.fullmatch(name) else name for name in columns)
+    return headers if len(set(headers)) == len(columns) else tuple(columns)
+
+
+def _header(name: str) -> str:
+    pieces = [piece.lower() for piece in _PIECE.findall(name.rpartition(".")[2])] or [name]
+    unit = f" ({_UNITS[pieces.pop()]})" if len(pieces) > 1 and pieces[-1] in _UNITS else ""
+    # A short word with no vowel, such as mrr, is an abbreviation.
+    text = " ".join(
+        piece.upper()
+        if piece in _ACRONYMS or re.fullmatch("[b-df-hj-np-tv-xz]{2,4}", piece)
+        else piece
+        for piece in (_SPELLED_OUT.get(piece, piece) for piece in pieces)
+    )
+    return text[0].upper() + text[1:] + unit
 
 
 def finite(cell: Cell) -> Number | None:

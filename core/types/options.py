@@ -1,15 +1,18 @@
 """The tables of threadquery.toml that tune the core: limits, model, knowledge and health."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from decimal import Decimal
+from typing import Annotated, Literal, Self
 
 from pydantic import (
     BaseModel,
     ConfigDict,
+    Field,
     NonNegativeFloat,
     NonNegativeInt,
     PositiveFloat,
     PositiveInt,
+    model_validator,
 )
 
 from core.types.access import TablePath
@@ -17,6 +20,7 @@ from core.types.access import TablePath
 DEFAULT_MODEL = "gpt-6-luna"
 
 ReasoningEffort = Literal["none", "minimal", "low", "medium", "high", "xhigh", "max"]
+_Money = Annotated[Decimal, Field(ge=0)]
 
 
 class Limits(BaseModel):
@@ -93,6 +97,22 @@ class HealthOptions(BaseModel):
     source_seconds: PositiveFloat = 30
 
 
+class Price(BaseModel):
+    """What a million tokens cost, in any one currency."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid")
+
+    input: _Money
+    cached: _Money | None = None
+    """Without it, cached tokens cost what others do."""
+    output: _Money
+
+    def of(self, input_tokens: int, cached_tokens: int, output_tokens: int) -> Decimal:
+        cached = self.input if self.cached is None else self.cached
+        read = (input_tokens - cached_tokens) * self.input + cached_tokens * cached
+        return (read + output_tokens * self.output) / 1_000_000
+
+
 class ModelOptions(BaseModel):
     """The `[model]` table of threadquery.toml."""
 
@@ -104,6 +124,14 @@ class ModelOptions(BaseModel):
     output_tokens: PositiveInt = 4000
     schema_characters: PositiveInt | None = None
     tools: bool | None = None
+    price: Price | None = None
+    monthly_budget: _Money | None = None
+
+    @model_validator(mode="after")
+    def _budget_has_a_price(self) -> Self:
+        if self.monthly_budget is not None and self.price is None:
+            raise ValueError("monthly_budget needs a price, to turn tokens into money")
+        return self
 
 
 @dataclass(frozen=True, kw_only=True)

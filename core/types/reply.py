@@ -6,7 +6,7 @@ import tempfile
 import threading
 import weakref
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from typing import Literal, Protocol
 
@@ -88,6 +88,8 @@ class Table:
     rows: tuple[tuple[Cell, ...], ...]
     overflow: Overflow | None = None
     """The rows that follow `rows`, on disk."""
+    names: tuple[str, ...] = ()
+    """The query's own names for the columns, if `columns` has them in words. A CSV uses these."""
 
     @property
     def row_count(self) -> int:
@@ -95,7 +97,9 @@ class Table:
 
     def in_memory(self) -> "Table":
         """Blocking. With the overflow among its rows."""
-        return Table(self.columns, (*self.rows, *self.overflow)) if self.overflow else self
+        if not self.overflow:
+            return self
+        return replace(self, rows=(*self.rows, *self.overflow), overflow=None)
 
 
 @dataclass(frozen=True)

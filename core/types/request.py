@@ -76,7 +76,13 @@ class Request:
     id: str = field(default_factory=lambda: uuid4().hex)
     """The same for every delivery of one message, so that it is answered once."""
 
+    channel_name: str = ""
+    user_name: str = ""
+    user_email: str = ""
+    """Only where the platform vouches for it, since row rules trust it."""
     roles: tuple[str, ...] = ()
+    unknown_roles: tuple[str, ...] = ()
+    """Roles that the asker may or may not have, for all that the platform said. `*` is any text."""
     servers: tuple[str, ...] | None = None
     """Where a platform has servers: the one asked in, or those that the asker shares with us."""
     outside_user: bool = False

@@ -6,6 +6,7 @@ from typing import Literal
 
 Dialect = str
 """The name of a SQL engine, or "cypher"."""
+Status = Literal["current", "staging", "backup", "deprecated"]
 
 
 @dataclass(frozen=True)
@@ -33,6 +34,8 @@ class TableSchema:
     unique_keys: tuple[tuple[str, ...], ...] = ()
     namespace: str = ""
     """The SQL schema, where it is not the connection's default."""
+    status: Status | None = None
+    """What a context file or dbt says. Without it, the name and the comment decide."""
 
     @property
     def bare_name(self) -> str:
@@ -63,6 +66,11 @@ class Schema:
     @cached_property
     def by_name(self) -> dict[str, TableSchema]:
         return {table.name: table for table in self.tables}
+
+
+def names_in(schema: Schema) -> list[str]:
+    """Each `table` and each `table.column`."""
+    return [*schema.by_name, *(f"{t.name}.{c.name}" for t in schema.tables for c in t.columns)]
 
 
 Language = Literal["sql", "cypher"]

@@ -1,11 +1,33 @@
-"""Which tables and columns of one source an audience may see."""
+"""Which tables, columns and rows of one source an audience may see."""
 
 import hashlib
-from dataclasses import dataclass, replace
-from functools import cached_property
+import re
+from collections.abc import Iterable
+from dataclasses import astuple, dataclass, replace
+from functools import cached_property, lru_cache
 
 from core.types.schema import Link, Schema, TableSchema
 from core.types.secret_names import is_secret_column
+
+
+@lru_cache(maxsize=1_000)
+def _pattern(entry: str) -> re.Pattern[str]:
+    return re.compile(".*".join(map(re.escape, entry.casefold().split("*"))), re.DOTALL)
+
+
+def matches(entry: str, name: str) -> bool:
+    """Whether an entry of `hidden` stands for this name. A `*` is any text, dots included."""
+    return bool(_pattern(entry).fullmatch(name.casefold()))
+
+
+def unmatched(entries: Iterable[str], names: Iterable[str]) -> list[str]:
+    known = {name.casefold() for name in names}
+    return [
+        entry
+        for entry in entries
+        if entry.casefold() not in known
+        and not ("*" in entry and any(matches(entry, name) for name in known))
+    ]
 
 
 @dataclass(frozen=True)
@@ -15,15 +37,23 @@ class Grant:
     only: frozenset[str] | None = None
     """The names granted; None grants all."""
     hidden: frozenset[str] = frozenset()
+    """Names, and patterns with `*`."""
 
     def __post_init__(self) -> None:
         if self.only is not None:
             object.__setattr__(self, "only", frozenset(name.casefold() for name in self.only))
         object.__setattr__(self, "hidden", frozenset(name.casefold() for name in self.hidden))
 
+    @cached_property
+    def _patterns(self) -> list[str]:
+        return [entry for entry in self.hidden if "*" in entry]
+
+    def hides(self, name: str) -> bool:
+        return name.casefold() in self.hidden or any(matches(p, name) for p in self._patterns)
+
     def sees_table(self, table: str) -> bool:
         name = table.casefold()
-        if name in self.hidden:
+        if self.hides(name):
             return False
         return self.only is None or any(
             name in (granted, granted.rpartition(".")[0]) for granted in self.only
@@ -31,13 +61,28 @@ class Grant:
 
     def sees_column(self, table: str, column: str) -> bool:
         names = {table.casefold(), f"{table}.{column}".casefold()}
-        return not names & self.hidden and (self.only is None or bool(names & self.only))
+        return not any(map(self.hides, names)) and (self.only is None or bool(names & self.only))
 
     def sees_all_of(self, table: str) -> bool:
         name = table.casefold()
-        if any(hidden == name or hidden.startswith(f"{name}.") for hidden in self.hidden):
+        if self.hides(name) or any(hidden.startswith(f"{name}.") for hidden in self.hidden):
+            return False
+        if any(f"{name}.".startswith(pattern.partition("*")[0]) for pattern in self._patterns):
             return False
         return self.only is None or name in self.only
+
+
+@dataclass(frozen=True, order=True)
+class RowRule:
+    """What one holder's rules say of one table: a row is visible if it meets any condition."""
+
+    table: str
+    holder: str
+    """Such as the asker's roles. A row must pass the rule of every holder."""
+    conditions: tuple[str, ...]
+    """SQL. With none, the table is closed."""
+    values: tuple[tuple[str, str], ...] = ()
+    """Those of the asker's parameters that the conditions name, and that have a value."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +94,7 @@ class Visibility:
 
     parties: frozenset[frozenset[Grant]] = frozenset()
     revealed: frozenset[str] = frozenset()
+    rows: frozenset[RowRule] = frozenset()
 
     @classmethod
     def of(cls, *grants: Grant) -> "Visibility":
@@ -61,7 +107,9 @@ class Visibility:
 
     def __and__(self, other: "Visibility") -> "Visibility":
         # Only a source's own settings reveal a column, so both sides agree or one is silent.
-        return Visibility(self.parties | other.parties, self.revealed | other.revealed)
+        return Visibility(
+            self.parties | other.parties, self.revealed | other.revealed, self.rows | other.rows
+        )
 
     @cached_property
     def fingerprint(self) -> str:
@@ -70,7 +118,11 @@ class Visibility:
             sorted((g.only is None, sorted(g.only or ()), sorted(g.hidden)) for g in party)
             for party in self.parties
         )
-        return hashlib.sha256(repr((parties, sorted(self.revealed))).encode()).hexdigest()[:16]
+        rules = (parties, sorted(self.revealed), *map(astuple, sorted(self.rows)))
+        return hashlib.sha256(repr(rules).encode()).hexdigest()[:16]
+
+    def limits_rows_of(self, table: str) -> bool:
+        return any(rule.table.casefold() == table.casefold() for rule in self.rows)
 
     def sees_table(self, table: str) -> bool:
         return all(any(grant.sees_table(table) for grant in party) for party in self.parties)

@@ -27,6 +27,7 @@ _SCOPES = {
     "chat.delete": "chat:write",
     "users.info": "users:read",
     "users.list": "users:read",
+    "usergroups.list": "usergroups:read",
     "files.info": "files:read",
     "files.delete": "files:write",
     "conversations.open": "im:write",
@@ -71,6 +72,7 @@ class SlackFake:
             "UGUEST": {"team_id": "THOME", "is_restricted": True, "is_ultra_restricted": True},
             "UZED": {"team_id": "TZED"},
         }
+        self.groups = {}
         self.members = defaultdict(lambda: ["UBOT", "UANN", "UBO"])
         self.attached, self.downloads, self.views = {}, [], []
         self._triggers = {}
@@ -328,7 +330,19 @@ class SlackFake:
 
     def _users_info(self, arguments):
         _require(arguments["user"] in self.people, "user_not_found")
-        return {"user": {"id": arguments["user"], **self.people[arguments["user"]]}}
+        person = {"id": arguments["user"], **self.people[arguments["user"]]}
+        profile = dict(person.get("profile", {}))
+        if "email" in profile and "users:read.email" in self.granted_scopes:
+            self._use_scope("users:read.email")
+        else:
+            profile.pop("email", None)
+        return {"user": {**person, "profile": profile}}
+
+    def _usergroups_list(self, arguments):
+        _require("usergroups:read" in self.granted_scopes, "missing_scope")
+        with_users = arguments.get("include_users") in ("1", "true", True)
+        groups = [{"id": n, **({"users": u} if with_users else {})} for n, u in self.groups.items()]
+        return {"usergroups": groups}
 
     def _views_open(self, arguments):
         issued = self._triggers.pop(arguments["trigger_id"], None)

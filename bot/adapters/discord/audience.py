@@ -41,6 +41,8 @@ class Membership:
 
     servers: tuple[str, ...]
     roles: tuple[str, ...]
+    is_complete: bool = True
+    """False if some server did not answer."""
 
     @classmethod
     def of(cls, members: Iterable[discord.Member]) -> Self:
@@ -97,14 +99,16 @@ class Memberships:
         # Oldest first, so that strangers who add the bot later cannot crowd its own servers out.
         guilds = sorted(self._client.guilds, key=_joined)[:MAX_SERVERS]
         found = await asyncio.gather(*(self._fetch(guild, user_id) for guild in guilds))
-        return Membership.of(member for member in found if member is not None)
+        members = (member for member in found if isinstance(member, discord.Member))
+        return replace(Membership.of(members), is_complete=None not in found)
 
-    async def _fetch(self, guild: discord.Guild, user_id: int) -> discord.Member | None:
+    async def _fetch(self, guild: discord.Guild, user_id: int) -> discord.Member | bool | None:
+        """False for someone who is no member, and None if that is unknown."""
         try:
             async with asyncio.timeout(_FETCH_SECONDS):
                 return await guild.fetch_member(user_id)
         except discord.NotFound:
-            return None
+            return False
         except CALL_FAILURES as error:
             # In doubt the person is no member, but for this message only.
             logger.warning("Membership of server %s is unknown (%s)", guild.id, describe(error))
@@ -182,7 +186,7 @@ class DiscordAudiences:
         else:
             place = await server_place(self._client, channel.id, channel)
             request = _request(place, author.id, _in_server(author))
-        return replace(request, id=platform_id(message.id))
+        return _named(replace(request, id=platform_id(message.id)), author, channel)
 
     async def of_interaction(self, interaction: discord.Interaction) -> Request:
         channel_id, user = interaction.channel_id, interaction.user
@@ -192,7 +196,7 @@ class DiscordAudiences:
         else:
             place = await server_place(self._client, channel_id, interaction.channel)
             request = _request(place, user.id, _in_server(user))
-        return replace(request, id=platform_id(interaction.id))
+        return _named(replace(request, id=platform_id(interaction.id)), user, interaction.channel)
 
     async def unprompted(self, channel_id: int, user_id: int) -> Request:
         """Nothing comes from a cache, and a look-up that fails is not taken for a lost role."""
@@ -225,6 +229,14 @@ def _server_to_post_in(channel: object) -> int:
     return channel.guild.id
 
 
+def _named(request: Request, user: discord.User | discord.Member, channel: object) -> Request:
+    if isinstance(channel, discord.Thread) and not channel.is_private():
+        channel = channel.parent
+    name = f"#{channel.name}" if isinstance(channel, discord.abc.GuildChannel) else ""
+    # The account's own name, since anyone can take another's display name.
+    return replace(request, user_name=user.name, channel_name=name)
+
+
 def _in_server(author: discord.User | discord.Member) -> Membership:
     return Membership.of([author] if isinstance(author, discord.Member) else [])
 
@@ -238,6 +250,7 @@ def _request(place: QuestionPlace, user_id: int, membership: Membership) -> Requ
         takes_posts=place.takes_posts,
         user=platform_id(user_id),
         roles=membership.roles,
+        unknown_roles=() if membership.is_complete else ("discord:*",),
         servers=membership.servers,
         reply_to=ReplyAddress(place.post_in, user_id).to_strings(),
     )

@@ -93,7 +93,7 @@ class StoredRuns:
             return None
         ctx = RunContext(request_from(thread_id), self._services)
         try:
-            steps = steps_of(ctx, await visible_run(ctx, run.id))
+            steps = await steps_of(ctx, await visible_run(ctx, run.id))
         except BadInput:
             return None
         if other_rules := tuple(ctx.trace.warnings):

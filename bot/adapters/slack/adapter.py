@@ -97,7 +97,7 @@ class SlackAdapter:
             identity.get("enterprise_id"),
             identity["user"],
         )
-        self._audiences = SlackAudiences(self._workspace)
+        self._audiences = SlackAudiences(self._workspace, self._settings.groups)
         self._team = identity["team"]
 
     async def start(self) -> None:

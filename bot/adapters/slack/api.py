@@ -169,6 +169,11 @@ class Workspace:
                 for person in page["members"]:
                     yield person
 
+    async def groups(self) -> list[Payload]:
+        """The user groups that are not disabled, each with its `users`."""
+        with calling_slack():
+            return list((await self.client.usergroups_list(include_users=True))["usergroups"])
+
     async def file(self, file_id: str) -> Payload:
         with calling_slack():
             return dict((await self.client.files_info(file=file_id))["file"])

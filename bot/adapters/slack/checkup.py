@@ -24,7 +24,11 @@ NEEDED_SCOPES = frozenset(
         "users:read",
     }
 )
-FOLLOW_UP_SCOPES = frozenset({"channels:history", "groups:history"})
+OPTIONAL_SCOPES = {
+    ("channels:history", "groups:history"): "a follow-up in a thread needs a mention",
+    ("users:read.email",): "a row rule with :asker_email shows nothing",
+    ("usergroups:read",): "the tables that a user group's rule limits are closed",
+}
 
 _CALL_SECONDS = 15
 _BUSY = ("ratelimited", "rate_limited")
@@ -50,6 +54,8 @@ async def check_slack(settings: SlackSettings) -> Diagnoses:
         )
         for finding in _scopes(identity.headers.get("x-oauth-scopes")):
             yield finding
+        if settings.groups:
+            yield await _groups(client, settings.groups)
     yield await _receiving(client, settings)
 
 
@@ -66,8 +72,27 @@ def _scopes(header: str | None) -> Iterator[Diagnosis]:
         yield Diagnosis("failed", f"The token lacks {missing}. {_REINSTALL}")
     else:
         yield Diagnosis("ok", "It has the scopes that I need.")
-    if missing := " and ".join(sorted(FOLLOW_UP_SCOPES - granted)):
-        yield Diagnosis("note", f"Without {missing}, a follow-up in a thread needs a mention.")
+    for scopes, loss in OPTIONAL_SCOPES.items():
+        if missing := " and ".join(scope for scope in scopes if scope not in granted):
+            yield Diagnosis("note", f"Without {missing}, {loss}.")
+
+
+async def _groups(client: AsyncWebClient, named: tuple[str, ...]) -> Diagnosis:
+    effect = "What their rules limit or hide is closed to everyone on Slack."
+    try:
+        with calling_slack():
+            known = {
+                f"slack:{group['id']}" for group in (await client.usergroups_list())["usergroups"]
+            }
+    except CallFailed as failure:
+        return Diagnosis(
+            "failed", f"I cannot read the user groups ({failure.code}). {effect} {_REINSTALL}"
+        )
+    if unknown := ", ".join(name for name in dict.fromkeys(named) if name not in known):
+        return Diagnosis(
+            "failed", f"These user groups do not exist, or are disabled: {unknown}. {effect}"
+        )
+    return Diagnosis("ok", "The user groups that the rules name exist.")
 
 
 async def _receiving(client: AsyncWebClient, settings: SlackSettings) -> Diagnosis:

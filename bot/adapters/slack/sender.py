@@ -91,6 +91,7 @@ async def unprompted_request(
 ) -> Request:
     channel_id, user_id = channel.removeprefix("slack:"), user.removeprefix("slack:")
     outside = shared = has_guests = False
+    request = Request(text="", channel=channel, user=user)
     with _sorting_failures():
         # A standing schedule may have no owner on Slack.
         if user.startswith(_PEOPLE):
@@ -98,6 +99,7 @@ async def unprompted_request(
             if person.get("deleted"):
                 raise CallFailed("user_disabled")
             outside = audiences.is_outsider(person)
+            request = await audiences.identified(request, person)
         if channel.startswith(_PEOPLE):
             channel_id = await direct_channel(workspace.client, channel_id)
         else:
@@ -108,10 +110,8 @@ async def unprompted_request(
                 raise CallFailed("not_in_channel")
             shared = is_shared(info)
             has_guests = not shared and await audiences.has_guests(channel_id)
-    return Request(
-        text="",
-        channel=channel,
-        user=user,
+    return replace(
+        request,
         unprompted=True,
         outside_user=outside,
         shared_channel=shared,

@@ -8,6 +8,7 @@ from bot.adapters.adapter import Diagnoses, Diagnosis
 from bot.app.config_file import SourceSettings
 from bot.app.settings import Settings
 from bot.app.wiring import build_sources, embedded_graph, open_store
+from bot.cli.doctor.meaning import check_dbt, check_patterns, check_row_rules
 from core.context.sources import ConfiguredSource, SourceAccess
 from core.schedules.timing import title
 from core.sources.source import Account, SecretColumns, Source, some_of
@@ -16,7 +17,7 @@ from core.types.errors import SettingsError, ThreadqueryError
 from core.types.options import HealthOptions
 from core.types.request import Request
 from core.types.schema import Schema
-from core.types.text import counted
+from core.types.text import counted, listed
 from core.types.visibility import Visibility
 from memory.file_store import FileStore
 from memory.records import Schedule
@@ -28,7 +29,9 @@ _NOUNS = {"table": "table", "view": "view", "label": "label", "relationship": "r
 
 async def check_schedules(settings: Settings, configured: ConfiguredSource) -> Diagnoses:
     source = configured.source.name
-    if not any(rule.hidden_in(source) for rule in settings.access.channels.values()):
+    if not any(
+        rule.hidden_in(source) or rule.rows_in(source) for rule in settings.access.channels.values()
+    ):
         return
     for schedule in await _schedules(settings):
         if schedule.source not in (None, source):
@@ -94,7 +97,7 @@ async def check_source(settings: Settings, name: str) -> Diagnoses:
         except SettingsError:
             return
     try:
-        async for finding in _examined(configured):
+        async for finding in _examined(configured, settings):
             yield finding
         async for finding in check_schedules(settings, configured):
             yield finding
@@ -102,7 +105,7 @@ async def check_source(settings: Settings, name: str) -> Diagnoses:
         await configured.source.close()
 
 
-async def _examined(configured: ConfiguredSource) -> Diagnoses:
+async def _examined(configured: ConfiguredSource, settings: Settings) -> Diagnoses:
     everything = Visibility()
     try:
         yield _contents(await configured.source.schema(everything))
@@ -113,23 +116,25 @@ async def _examined(configured: ConfiguredSource) -> Diagnoses:
                 "Correct or remove those names there.",
             )
         audiences = {"everyone": everything}
-        if configured.hidden_by_rules:
-            audiences["those whom a rule hides names from"] = Visibility.hiding(
-                *configured.hidden_by_rules
-            )
+        if hidden := settings.access.hidden_names(configured.source.name):
+            audiences["those whom a rule hides names from"] = Visibility.hiding(*hidden)
         told: tuple[str, ...] = ()
         for whom, visibility in audiences.items():
             withheld = await configured.grounder.withheld_notes(visibility)
             if new := [entry for entry in withheld if entry not in told]:
                 yield Diagnosis(
                     "warning",
-                    f"These entries of {configured.context_path} name something hidden, so the "
-                    f"model does not get them for {whom}: {', '.join(new)}. Reword them.",
+                    f"These entries of {configured.context_path or 'dbt'} name something hidden, "
+                    f"so the model does not get them for {whom}: {listed(new, 30)}. "
+                    "Reword them.",
                 )
             told += withheld
         if secrets := _secrets(await configured.source.secret_columns()):
             yield secrets
         await SourceAccess(configured, everything, everything).check_hidden_names()
+        for check in (check_patterns, check_row_rules, check_dbt):
+            async for finding in check(configured, settings):
+                yield finding
     # The server has answered, so its account can still be looked at.
     except SettingsError as error:
         yield Diagnosis("failed", str(error))
@@ -197,7 +202,7 @@ async def _alone(settings: Settings, name: str, own: SourceSettings) -> Configur
         settings, sources={name: own}, access=AccessRules(), schedules=(), health=HealthOptions()
     )
     configured = (await _built(unruled))[name]
-    configured.hidden_by_rules = tuple(settings.access.hidden_names(name))
+    configured.named_by_rules = settings.access.ruled_names(name)
     return configured
 
 

@@ -18,6 +18,7 @@ from core.types.cells import Cell, to_json
 from core.types.errors import QueryError, SettingsError, ThreadqueryError
 from core.types.reply import Choices, Query
 from core.types.text import printable, shorten
+from core.types.visibility import Visibility
 from core.types.words import words
 from memory.store import StoreUnavailable, key
 
@@ -35,7 +36,10 @@ NEAREST_NODES = (
 
 async def record_index(ctx: RunContext, access: SourceAccess, name: str, query: str) -> Document:
     knowledge, store = ctx.services.knowledge, ctx.services.store
-    space = digest("records", access.name, name)
+    visibility = _with_askers_rows(access)
+    # Each set of visible rows has its own index, so that a hidden row cannot sway a search.
+    limits = (await access.source.vet(query, visibility)).limits
+    space = digest("records", access.name, name, *(limit.digest for limit in limits))
     # A change to the query, or to what the source hides, makes the index stale at once.
     version = digest(query, access.configured.visibility.fingerprint)
     async with knowledge.indexing_records:
@@ -67,6 +71,10 @@ async def record_index(ctx: RunContext, access: SourceAccess, name: str, query: 
         return held
 
 
+def _with_askers_rows(access: SourceAccess) -> Visibility:
+    return replace(access.configured.visibility, rows=access.asker.rows)
+
+
 def record_key(cell: Cell) -> str:
     return json.dumps(to_json(cell))
 
@@ -79,7 +87,7 @@ async def _has_current_vectors(ctx: RunContext, document: Document) -> bool:
 async def _read(
     access: SourceAccess, name: str, query: str
 ) -> tuple[tuple[str, ...], list[Passage]]:
-    result = await access.source.query(query, access.configured.visibility)
+    result = await access.source.query(query, _with_askers_rows(access))
     if result.truncated:
         raise SettingsError(
             f"The query of search.{name} returns more than I can index ({len(result.rows):,} "
@@ -228,7 +236,9 @@ async def _search(
 ) -> FoundRecords | None:
     await access.check_hidden_names()
     indexed = search.query.rstrip(";") or NEAREST_NODES
-    whole = await access.source.vet(indexed, access.configured.visibility)
+    if access.asker.rows and await access.denies(indexed):
+        return None
+    whole = await access.source.vet(indexed, _with_askers_rows(access))
     # A match on a hidden column would give its text away, although it is never shown.
     if await access.verdict(indexed, access.asker) != whole:
         return None
@@ -244,5 +254,5 @@ async def _search(
     rows = sorted(result.rows, key=lambda row: rank.get(record_key(row[0]), len(rank)))
     query = Query(selection.query, access.language, access.name, len(rows), result.seconds)
     result = replace(result, rows=tuple(rows))
-    attempt = Attempt(query, access.asker.fingerprint, whole.withheld, result, used=True)
+    attempt = Attempt(query, access.asker.fingerprint, whole, result, used=True)
     return FoundRecords(access, name, attempt, is_private) if rows else None

@@ -13,6 +13,7 @@ from core.documents.passages import search_terms
 from core.documents.search import Fit, Hit, SearchResult, Strategy, citation, quotes, retrieve
 from core.documents.store.entities import ACCEPTED
 from core.models.prompts import prompt
+from core.tools.execution import row_limit_notices
 from core.types.errors import ModelError, Refused
 from core.types.numbers import borne_out, has_same_units, numbers_in
 from core.types.reply import Notice, Part, Table, Text
@@ -151,7 +152,8 @@ async def _from_records(ctx: RunContext, question: str, records: FoundRecords) -
     ctx.trace.did("searcher", f"search the records of {source}")
     await remember_query(ctx, question, attempt, attempt.query.text)
     lead = Text(f"The {records.name} in {source} that come nearest:")
-    return [lead, Table(attempt.result.columns, attempt.result.rows), attempt.query]
+    limits = await row_limit_notices(ctx, records.access, attempt)
+    return [lead, Table(attempt.result.columns, attempt.result.rows), *limits, attempt.query]
 
 
 def _nothing(ctx: RunContext, documents: int) -> str:

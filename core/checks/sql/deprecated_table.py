@@ -18,7 +18,7 @@ async def outdated_tables(query: SqlQuery) -> AsyncIterator[Problem]:
     statuses = table_statuses(schema, read)
     for table in read:
         if (status := statuses.get(table.name)) in ("deprecated", "backup"):
-            what = "deprecated" if status == "deprecated" else "an old copy, to judge by its name"
+            what = "deprecated" if status == "deprecated" else "an old copy"
             says = f" Its comment: {shorten(table.comment, 200)}" if table.comment else ""
             named = rf"\btable {re.escape(' '.join(words(table.name)))}\b"
             yield Problem(f"{table.name} is {what}.{says}", unless=f"{_ASKED_FOR}|{named}")

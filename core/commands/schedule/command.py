@@ -7,7 +7,7 @@ from core.agent.graph import run_graph
 from core.agent.pictures import ChartRequest
 from core.agent.state import State
 from core.agent.tasks import Task
-from core.commands.runs import last_answer, place, visible_run
+from core.commands.runs import last_answer, visible_run
 from core.commands.schedule.creation import (
     ScheduleRequest,
     own_query,
@@ -16,6 +16,7 @@ from core.commands.schedule.creation import (
     with_new_query,
 )
 from core.commands.schedule.proposal import REPEATABLE
+from core.context.directory import Directory
 from core.context.run import RunContext
 from core.schedules.dates import has_outdated_dates
 from core.schedules.phrases import EXAMPLES, split_timing
@@ -30,7 +31,7 @@ from core.schedules.thresholds import (
 from core.schedules.timing import OUTDATED_DATES, Timing, status, title, what_it_does
 from core.types.errors import AccessDenied, BadInput
 from core.types.formatting import value_for_people
-from core.types.reply import Heading, Part, Query, Table, Text
+from core.types.reply import Heading, Notice, Part, Query, Table, Text
 from core.types.text import counted, shorten
 from memory.records import PauseState
 from memory.repositories import ScheduleEntry
@@ -86,7 +87,7 @@ def _watch_post(ctx: RunContext, entry: ScheduleEntry, parts: tuple[Part, ...]) 
         now = f"returns {counted(result.row_count, 'row')}"
     state = "🔴 Alert" if tripped else "🟢 Recovered" if was_tripped else "🟢 All is well"
     lead = Text(f"{state}: {title(schedule)} {now}. I alert when {in_words(limit)}.")
-    kept = Query if limit else Query | Table
+    kept = Query | Notice if limit else Query | Notice | Table
     return (lead, *(part for part in parts if isinstance(part, kept)))
 
 
@@ -217,9 +218,10 @@ async def _listing(ctx: RunContext, *, everywhere: bool) -> tuple[Part, ...]:
     if not entries:
         example = f"{ctx.command('schedule')} health weekdays at 9:00"
         return (Text(f"Nothing is scheduled here. For example: {example}"),)
+    names = await Directory.of(ctx)
     width = 5 if any(entry.schedule.channel != request.channel for entry in entries) else 4
     rows = tuple(
-        (s.id, _job(entry), str(Timing.of(s)), state, place(ctx, s.channel, s.owner))[:width]
+        (s.id, _job(entry), str(Timing.of(s)), state, names.place(s.channel, s.owner))[:width]
         for entry in entries
         for s in [entry.schedule]
         for state in [

@@ -83,7 +83,7 @@ class GraphCatalog:
         for entry in hidden:
             folded = entry.casefold()
             keys = [folded[len(n) + 1 :] for n in folded_names if folded.startswith(f"{n}.")]
-            if folded in folded_names or folded_keys.intersection(keys):
+            if "*" in entry or folded in folded_names or folded_keys.intersection(keys):
                 continue
             if keys:
                 missing, nearest = "property", _nearest(keys[0], self.keys)

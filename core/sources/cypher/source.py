@@ -25,9 +25,9 @@ from core.sources.source import NO_POLICY, Account, SecretColumns, SourcePolicy,
 from core.types.cells import Cell
 from core.types.errors import Unsupported
 from core.types.options import Limits
-from core.types.schema import Dialect, Schema
+from core.types.schema import Dialect, Schema, names_in
 from core.types.secret_names import may_be_secret_column, may_hold_json
-from core.types.visibility import Visibility
+from core.types.visibility import RowRule, Visibility, unmatched
 
 
 def readable_row(
@@ -173,14 +173,15 @@ class CypherSource:
         footprint = statement.footprint
         audience = self._under_policy(visibility)
         if not (footprint.returned or _is_at_stake(footprint, audience)):
-            return Vetted(statement.text)
+            return Vetted(statement.text, tables=frozenset(footprint.names))
         sample = await self._current_sample() if footprint.returned else None
 
         async def find_withheld(transaction: Transaction) -> frozenset[str]:
             check = await self._check_access(footprint, audience, transaction)
             return await check.withheld(footprint, sample.schema) if sample else frozenset()
 
-        return Vetted(statement.text, await self._runner.run(find_withheld))
+        withheld = await self._runner.run(find_withheld)
+        return Vetted(statement.text, withheld, tables=frozenset(footprint.names))
 
     async def query(
         self,
@@ -217,6 +218,12 @@ class CypherSource:
         names = ((table.name, column.name) for table in tables for column in table.columns)
         hidden = (".".join(name) for name in names if policy.hides_as_secret(*name))
         return SecretColumns(hidden=tuple(sorted(hidden)), keyed=())
+
+    async def unknown_names(self, names: Iterable[str]) -> list[str]:
+        return unmatched(names, names_in((await self._current_sample()).schema))
+
+    async def row_rule_fault(self, rule: RowRule) -> str:
+        return "a graph takes no row rules."
 
     async def own_timezone(self) -> str:
         return "UTC"

@@ -22,6 +22,11 @@ DOUBLE_QUOTED = r'"(?:[^"]|"")*+"'
 BACKTICKED = r"`(?:[^`]|``)*+`"
 DATE_PARTS = {"year": "%Y", "month": "%m", "day": "%d", "hour": "%H", "minute": "%M"}
 """With the code that strftime has for each."""
+_DATE_TRUNC = {
+    unit: f"DATE_TRUNC('{unit}', {{0}})"
+    for unit in ("hour", "day", "week", "month", "quarter", "year")
+}
+_INTERVALS = {unit: f"({{0}} - INTERVAL '{{1}}' {unit.upper()})" for unit in ("day", "month")}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -62,6 +67,17 @@ class Engine:
     own_zone_query: str = ""
     """Gives the session's time zone. Without one, that is UTC."""
     regexes: Regexes
+    barrier: str
+    """Ends a subquery so that the server applies none of the outer query's conditions inside it.
+
+    Otherwise a condition could fail on a row that a row rule hides, and quote it in its error.
+    """
+    period_starts: Mapping[str, str] = field(default_factory=lambda: _DATE_TRUNC)
+    """For an hour, day, week, month, quarter and year: the start of the one that holds `{0}`."""
+    earlier: Mapping[str, str] = field(default_factory=lambda: _INTERVALS)
+    """For a day and a month: the date that lies `{1}` of them before `{0}`."""
+    lacks: tuple[str, ...] = ()
+    """Standard SQL that it does not have, as MetricFlow writes it."""
     equivalents: Mapping[tuple[str, int], str] = field(default_factory=dict)
     """Exact translations of other dialects' functions, by name and number of arguments.
 

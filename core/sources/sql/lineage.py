@@ -26,7 +26,10 @@ class Lineage:
     """Which columns each view column and generated column is made from."""
 
     origins: Mapping[Origin, frozenset[Origin]]
-    """All that a column is computed from or filtered by, through any number of views."""
+    """All that a column is computed from or filtered by, through any number of views.
+
+    A table that a view reads is among them too, with "" as its column.
+    """
     values: Mapping[Origin, frozenset[Origin]]
     """The same, without what it is only filtered by."""
     untraced: tuple[str, ...]
@@ -62,6 +65,7 @@ def trace(catalog: Catalog, functions: FunctionList) -> Lineage:
         for column, origins in zip(view.columns, outputs, strict=True):
             values[name, column.name] = origins
             direct[name, column.name] = origins | filters
+        direct[name, ""] = frozenset(o for o in filters if not o[1]) if traced else outputs[0]
     return Lineage(
         origins={column: _reachable(column, direct) for column in direct},
         values={column: _reachable(column, values) for column in values},
@@ -84,14 +88,15 @@ def _view_origins(
     names = _ViewNames(catalog, hidden={})
     resolver = Resolver(names, engine)
     relation = resolver.statement(tree, tokens)
+    tables = frozenset((use.table.name, "") for use in names.uses)
     if (
         resolver.recursive
         or names.doubtful
         or relation.spill is not None
         or len(relation.outputs) != len(view.columns)
     ):
-        return [frozenset(names.read)] * len(view.columns), NOTHING
-    return [output.origins for output in relation.outputs], relation.filters
+        return [frozenset(names.read)] * len(view.columns), tables
+    return [output.origins for output in relation.outputs], relation.filters | tables
 
 
 def _reachable(column: Origin, direct: Mapping[Origin, frozenset[Origin]]) -> frozenset[Origin]:

@@ -140,8 +140,13 @@ class Names:
         catalog: Catalog,
         hidden: Mapping[str, frozenset[str]],
         secrets: Collection[Origin] = (),
+        closed: Mapping[str, str] | None = None,
     ) -> None:
-        """`secrets` are those hidden columns that `revealed` would show."""
+        """`secrets` are those hidden columns that `revealed` would show.
+
+        `closed` has the cause for each table that is hidden because of row rules.
+        """
+        self._closed = closed or {}
         self._secrets = secrets
         self._catalog = catalog
         self._engine = catalog.engine
@@ -173,6 +178,8 @@ class Names:
         if node.catalog and not self._engine.quotes_keep_case:
             raise UnknownTable(written)
         hidden = self._hidden.get(table.name, frozenset())
+        if cause := self._closed.get(table.name):
+            raise AccessDenied(f"{written} is closed here: {cause}")
         if len(hidden) == len(table.columns):
             if all((table.name, column) in self._secrets for column in hidden):
                 entry = table.name if table.kind == "view" else f"{table.name}.{min(hidden)}"

@@ -14,8 +14,9 @@ from core.sources.sql.engine import Engine
 from core.sources.sql.functions import FunctionList
 from core.sources.sql.lineage import UNKNOWN, trace
 from core.sources.sql.quoting import string
+from core.sources.sql.row_rules import row_filters
 from core.sources.sql.secrets import find_secrets
-from core.sources.sql.visible import VisibleCatalog, require_known, see
+from core.sources.sql.visible import VisibleCatalog, require_known, see, within_schemas
 from core.types.cells import Cell
 from core.types.visibility import Visibility
 
@@ -78,7 +79,7 @@ class CatalogSnapshot:
         self, source: str, listing: Listing, shapes: Shapes, engine: Engine, policy: SourcePolicy
     ) -> None:
         self._shapes = shapes
-        self.catalog = assemble(listing, engine)
+        self.catalog = within_schemas(assemble(listing, engine), policy.schemas, source)
         require_known(policy.hidden, self.catalog, source)
         self.functions = FunctionList(self.catalog, policy.functions)
         lineage = trace(self.catalog, self.functions)
@@ -102,11 +103,13 @@ class CatalogSnapshot:
         # Locked, so that callers who ask at the same moment get the same object.
         async with self._seeing:
             ruled = visibility & self._policy
-            visible = self._visible.get(ruled) or await asyncio.to_thread(
-                see, self.catalog, self._lineage, self.secrets, ruled
-            )
+            visible = self._visible.get(ruled) or await asyncio.to_thread(self._see, ruled)
             self._visible[visibility] = self._visible[ruled] = visible
             return visible
+
+    def _see(self, visibility: Visibility) -> VisibleCatalog:
+        rows = row_filters(visibility.rows, self.catalog, self._lineage, self.functions)
+        return see(self.catalog, self._lineage, self.secrets, visibility, rows)
 
     async def still_holds(self, tables: Collection[str], fetch: Fetch) -> bool:
         """Whether these tables, and all that their columns are made from, are as they were read."""

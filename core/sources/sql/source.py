@@ -3,7 +3,7 @@
 import asyncio
 import math
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
@@ -15,15 +15,17 @@ from core.sources.source import NO_POLICY, Account, SecretColumns, SourcePolicy,
 from core.sources.sql.engines import parse_address
 from core.sources.sql.guard.guard import ParsedRead
 from core.sources.sql.lexer import bind
+from core.sources.sql.row_rules import full_name
 from core.sources.sql.runners.pool import Pool
 from core.sources.sql.snapshot import CatalogSnapshot, key_of, take_snapshot
 from core.sources.sql.timezones.localizer import Localizer
+from core.sources.sql.visible import RowFilters
 from core.types.cells import Cell
-from core.types.errors import QueryError, Refused, SourceUnavailable
+from core.types.errors import QueryError, Refused, SettingsError, SourceUnavailable
 from core.types.options import Limits
-from core.types.schema import Dialect, Schema
+from core.types.schema import Dialect, Schema, names_in
 from core.types.text import printable, shorten
-from core.types.visibility import Visibility
+from core.types.visibility import RowRule, Visibility, unmatched
 
 _MESSAGE_CHARACTERS = 500
 _ATTEMPTS = 3
@@ -63,7 +65,7 @@ class SqlSource:
     ) -> Vetted:
         for _ in range(_ATTEMPTS):
             vetted, snapshot = await self._vet(text, visibility, parameters or {})
-            if await self._still_holds(vetted, snapshot):
+            if await self._still_holds(vetted, snapshot, (await snapshot.visible(visibility)).rows):
                 return vetted
         raise self._keeps_changing()
 
@@ -78,21 +80,24 @@ class SqlSource:
     ) -> Result:
         for _ in range(_ATTEMPTS):
             vetted, snapshot = await self._vet(text, visibility, parameters or {})
+            rows = (await snapshot.visible(visibility)).rows
+            values = {**(parameters or {}), **rows.values}
             if timezone:
                 statement = await self._localizer.statement(
-                    vetted.statement, parameters or {}, snapshot.catalog, timezone
+                    vetted.statement, values, snapshot.catalog, timezone
                 )
             else:
-                statement = bind(vetted.statement, parameters or {}, self._engine)
+                statement = bind(vetted.statement, values, self._engine)
             show = partial(masked_row, revealed=vetted.revealed)
             try:
                 result = await self._pool.query(statement, overflow, show)
             # A server's error can quote a value, so it is treated as a result is.
             except QueryError as error:
-                if await self._still_holds(vetted, snapshot):
+                if await self._still_holds(vetted, snapshot, rows):
+                    await self._try_row_rules(vetted, snapshot, rows)
                     raise type(error)(masked_text(str(error))) from None
             else:
-                if await self._still_holds(vetted, snapshot):
+                if await self._still_holds(vetted, snapshot, rows):
                     return replace(result, in_own_zone=bool(timezone and not statement.zone))
         raise self._keeps_changing()
 
@@ -109,6 +114,15 @@ class SqlSource:
             keyed=tuple(sorted(map(".".join, keyed))),
         )
 
+    async def unknown_names(self, names: Iterable[str]) -> list[str]:
+        return unmatched(names, names_in((await self._current()).catalog.schema))
+
+    async def row_rule_fault(self, rule: RowRule) -> str:
+        snapshot = await self._current()
+        rows = (await snapshot.visible(Visibility(rows=frozenset({rule})))).rows
+        faults = [await self._rule_error(table, snapshot, rows) for table in rows.by_table]
+        return next(filter(None, [*rows.faults.values(), *faults]), "")
+
     async def own_timezone(self) -> str:
         return await self._localizer.own_zone()
 
@@ -118,7 +132,11 @@ class SqlSource:
     async def estimated_rows(self, visibility: Visibility) -> dict[str, int]:
         known, query = (await self.schema(visibility)).by_name, self._engine.sizes_query
         rows = await self._pool.fetch(query) if query else []
-        return {name: int(size) for name, size in rows if name in known}
+        return {
+            name: int(size)
+            for name, size in rows
+            if name in known and not visibility.limits_rows_of(name)
+        }
 
     async def account(self) -> Account:
         account: Account = await self._engine.module("catalog").read_account(self._pool.fetch)
@@ -149,9 +167,32 @@ class SqlSource:
         snapshot.passed.add(key, vetted)
         return vetted, snapshot
 
-    async def _still_holds(self, vetted: Vetted, snapshot: CatalogSnapshot) -> bool:
+    async def _try_row_rules(
+        self, vetted: Vetted, snapshot: CatalogSnapshot, rows: RowFilters
+    ) -> None:
+        """A rule reads every row, so an error that it causes could quote a hidden one."""
+        for limit in vetted.limits:
+            if await self._rule_error(limit.table, snapshot, rows):
+                raise SettingsError(
+                    f"The database rejects the row rule of {limit.table}, so that table is closed "
+                    "here. An admin can run threadquery doctor."
+                ) from None
+
+    async def _rule_error(self, table: str, snapshot: CatalogSnapshot, rows: RowFilters) -> str:
+        name = full_name(snapshot.catalog.schema.by_name[table], snapshot.catalog)
+        trial = f"SELECT COUNT(*) FROM {name} WHERE {rows.by_table[table].condition}"
+        try:
+            await self._pool.query(bind(trial, rows.values, self._engine))
+        except QueryError as error:
+            return masked_text(str(error))
+        return ""
+
+    async def _still_holds(
+        self, vetted: Vetted, snapshot: CatalogSnapshot, rows: RowFilters
+    ) -> bool:
         """Whether the verdict fits the schema as it is now. If not, the schema is read anew."""
-        holds = await snapshot.still_holds(vetted.tables, self._pool.fetch)
+        tables = vetted.tables.union(*(rows.by_table[each.table].tables for each in vetted.limits))
+        holds = await snapshot.still_holds(tables, self._pool.fetch)
         if not holds and snapshot is self._snapshot:
             self.forget_schema()
         return holds

@@ -1,15 +1,41 @@
 """What one audience sees of a catalog, once lineage is taken into account."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from core.sources.sql.catalog import Catalog, Origin
 from core.sources.sql.lineage import UNKNOWN, Lineage
 from core.sources.sql.secrets import Secrets
 from core.types.errors import SettingsError
-from core.types.schema import Schema
-from core.types.text import closest, printable
-from core.types.visibility import Grant, Visibility
+from core.types.schema import Schema, names_in
+from core.types.text import closest, listed, printable
+from core.types.visibility import Grant, Visibility, matches, unmatched
+
+
+@dataclass(frozen=True)
+class RowFilter:
+    """The row rules of one table, as a condition for a WHERE on that table alone."""
+
+    condition: str
+    written: str
+    """As the rules have it, with the asker's values."""
+    origins: frozenset[Origin]
+    """The columns that it reads."""
+    tables: frozenset[str]
+    """The tables that it reads."""
+
+
+@dataclass(frozen=True)
+class RowFilters:
+    """What an audience's row rules come to in one catalog."""
+
+    by_table: Mapping[str, RowFilter] = field(default_factory=dict)
+    values: Mapping[str, str] = field(default_factory=dict)
+    """Of the parameters in the conditions."""
+    closed: Mapping[str, str] = field(default_factory=dict)
+    """The tables and views that cannot be filtered, each with what an asker is told."""
+    faults: Mapping[str, str] = field(default_factory=dict)
+    """For an operator: what is wrong with a table's rule."""
 
 
 @dataclass(frozen=True)
@@ -22,16 +48,21 @@ class VisibleCatalog:
     revealable: frozenset[Origin]
     """Those of them that no rule hides: secrets, and what is or may be made from one."""
     secrets: Secrets
+    rows: RowFilters
 
 
 def see(
-    catalog: Catalog, lineage: Lineage, secrets: Secrets, visibility: Visibility
+    catalog: Catalog, lineage: Lineage, secrets: Secrets, visibility: Visibility, rows: RowFilters
 ) -> VisibleCatalog:
     hidden: dict[str, set[str]] = {}
     revealable = set()
     for column in ((table.name, c.name) for table in catalog.schema.tables for c in table.columns):
         origins = lineage.origins.get(column, frozenset())
-        is_allowed = column not in catalog.unreadable and _is_granted(column, origins, visibility)
+        is_allowed = (
+            column not in catalog.unreadable
+            and column[0] not in rows.closed
+            and _is_granted(column, origins, visibility)
+        )
         if is_allowed and not _shows_secret(column, origins, visibility, secrets.columns):
             continue
         hidden.setdefault(column[0], set()).add(column[1])
@@ -42,24 +73,46 @@ def see(
         hidden={name: frozenset(some) for name, some in hidden.items()},
         revealable=frozenset(revealable),
         secrets=secrets,
+        rows=rows,
     )
 
 
-def require_known(names: tuple[str, ...], catalog: Catalog, source: str) -> None:
-    """A hidden name that matches nothing is a typo or a rename, and either would leak."""
-    tables = catalog.schema.tables
-    real = [t.name for t in tables] + [f"{t.name}.{c.name}" for t in tables for c in t.columns]
-    known = {name.casefold() for name in real}
-    for name in names:
-        if name.casefold() not in known:
-            nearest = closest(name, real, least=0)
-            hint = f" The nearest name is {nearest[0]}." if nearest else ""
-            raise SettingsError(
-                printable(
-                    f"The source {source} hides {name}, but has no such table or column.{hint} "
-                    "It answers nothing until an admin corrects its `hidden` setting."
-                )
+def within_schemas(catalog: Catalog, schemas: tuple[str, ...], source: str) -> Catalog:
+    """Other schemas become unreadable. Unlike hiding, that leaves the views on them visible."""
+    if not schemas:
+        return catalog
+    homes = {t.name: t.namespace or catalog.default_namespace for t in catalog.schema.tables}
+    if unknown := unmatched(schemas, homes.values()):
+        raise SettingsError(
+            printable(
+                f"The source {source} lists {unknown[0]} under `schemas`, but has no table there. "
+                f"It has tables in: {listed(sorted(set(homes.values())), 20) or 'no schema'}."
             )
+        )
+    others = {
+        (table.name, column.name)
+        for table in catalog.schema.tables
+        if not any(matches(name, homes[table.name]) for name in schemas)
+        for column in table.columns
+    }
+    return replace(catalog, unreadable=catalog.unreadable | others)
+
+
+def require_known(names: tuple[str, ...], catalog: Catalog, source: str) -> None:
+    """A hidden name that matches nothing is a typo or a rename, and either would leak.
+
+    A pattern is also for tables that do not exist yet.
+    """
+    real = names_in(catalog.schema)
+    for name in unmatched((name for name in names if "*" not in name), real):
+        nearest = closest(name, real, least=0)
+        hint = f" The nearest name is {nearest[0]}." if nearest else ""
+        raise SettingsError(
+            printable(
+                f"The source {source} hides {name}, but has no such table or column.{hint} "
+                "It answers nothing until an admin corrects its `hidden` setting."
+            )
+        )
 
 
 def _is_vouched(column: Origin, visibility: Visibility) -> bool:
@@ -86,14 +139,15 @@ def _is_granted(column: Origin, origins: frozenset[Origin], visibility: Visibili
     if not origins:
         return visibility.grants_column(*column)
     blind = UNKNOWN in origins and not _is_vouched(column, visibility)
-    names = {name for origin in origins for name in (origin[0].casefold(), _dotted(origin))}
+    names = {name for table, part in origins if table for name in (table, f"{table}.{part}")}
 
     def allows(grant: Grant) -> bool:
         # An untraced view may read anything, but hiding part of it says nothing about the rest.
         suspects = {
             name for name in grant.hidden if name.rpartition(".")[0] != column[0].casefold()
         }
-        return grant.sees_column(*column) and not (names & grant.hidden or (blind and suspects))
+        is_tainted = any(map(grant.hides, names)) or (blind and suspects)
+        return grant.sees_column(*column) and not is_tainted
 
     return all(any(map(allows, party)) for party in visibility.parties)
 

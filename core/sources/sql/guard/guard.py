@@ -166,35 +166,39 @@ class ParsedRead:
     ) -> None:
         self._engine = engine
         self._limits = limits
-        self._text, self._tokens = screen(text, engine, limits, parameters)
+        self.text, self.tokens = screen(text, engine, limits, parameters)
         try:
-            self._tree = parse(self._text, self._tokens, engine, parameters)
+            self.tree = parse(self.text, self.tokens, engine, parameters)
         except RecursionError:
             raise too_deep(limits) from None
-        if effect := self._tree.find(*_EFFECTS):
+        if effect := self.tree.find(*_EFFECTS):
             raise not_a_read(next(v for k, v in _EFFECTS.items() if isinstance(effect, k)))
         self._refuse_long_padding()
 
     def vet(self, catalog: Catalog, visible: VisibleCatalog, functions: FunctionList) -> Vetted:
         """Check what it calls and what it reads, for one audience."""
-        called = calls(self._tokens, self._tree, self._engine)
-        self._refuse([call for call in called if not functions.allows(call)])
-        names = Names(catalog, visible.hidden, visible.revealable)
+        self.check_calls(functions)
+        guarded = dict.fromkeys(visible.rows.by_table, frozenset[str]()) | dict(visible.hidden)
+        names = Names(catalog, guarded, visible.revealable, visible.rows.closed)
         try:
-            relation = Resolver(names, self._engine).statement(self._tree, self._tokens)
+            relation = Resolver(names, self._engine).statement(self.tree, self.tokens)
         except UnknownTable as error:
             raise _no_such_table(str(error), visible) from None
         except RecursionError:
             raise too_deep(self._limits) from None
-        fields = _fields(self._tokens, names)
+        fields = _fields(self.tokens, names)
         self._refuse([FunctionCall(name) for name in fields if not functions.allows_as_field(name)])
         self._refuse_row_types(catalog, visible)
-        opened = opened_documents(self._tree, names, visible.secrets)
+        opened = opened_documents(self.tree, names, visible.secrets)
         return replace(
-            mask(self._text, self._tokens, names, catalog, visible, opened),
+            mask(self.text, self.tokens, names, catalog, visible, opened),
             tables=frozenset(use.table.name for use in names.uses),
             revealed=self._revealed_places(relation, names, visible),
         )
+
+    def check_calls(self, functions: FunctionList) -> None:
+        called = calls(self.tokens, self.tree, self._engine)
+        self._refuse([call for call in called if not functions.allows(call)])
 
     def _revealed_places(
         self, relation: Relation, names: Names, visible: VisibleCatalog
@@ -202,7 +206,7 @@ class ParsedRead:
         """The result's columns that are made from revealed ones alone, where that is certain."""
         # A star puts the columns of USING first.
         is_reordered = any(use.shown_whole for use in names.uses) and any(
-            join.args.get("using") or join.method for join in self._tree.find_all(exp.Join)
+            join.args.get("using") or join.method for join in self.tree.find_all(exp.Join)
         )
         if is_reordered or relation.spill is not None:
             return frozenset()
@@ -224,7 +228,7 @@ class ParsedRead:
 
     def _refuse_long_padding(self) -> None:
         places, limit = dict(self._engine.padding_functions), self._limits.cell_characters
-        for call in self._tree.find_all(exp.Anonymous) if places else ():
+        for call in self.tree.find_all(exp.Anonymous) if places else ():
             place = places.get(call.name.lower(), len(call.expressions))
             for count in call.expressions[place : place + 1]:
                 if (
@@ -239,7 +243,7 @@ class ParsedRead:
 
     def _refuse_row_types(self, catalog: Catalog, visible: VisibleCatalog) -> None:
         """A table is also a type, and a value of that type would list its hidden columns."""
-        for kind in self._tree.find_all(exp.DataType):
+        for kind in self.tree.find_all(exp.DataType):
             if custom := kind.args.get("kind"):
                 name = custom.name if isinstance(custom, exp.Expr) else str(custom)
                 tables = (catalog.schema.by_name[table] for table in visible.hidden)

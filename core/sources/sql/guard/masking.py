@@ -1,28 +1,28 @@
-"""Puts hidden columns and secret values out of the server's reach.
+"""Puts hidden columns, other people's rows and secret values out of the server's reach.
 
-Wherever a query could get at one without naming it, its table is replaced by a subquery of
-the visible columns. Stars, whole rows and joins then work as usual, and a slip in resolving a
-name ends in "no such column", never in a leak. The same subquery masks the secrets among a
-column's values. All other text stays as it was written.
+Wherever a query could get at a hidden column without naming it, its table is replaced by a
+subquery of the visible columns. Stars, whole rows and joins then work as usual, and a slip in
+resolving a name ends in "no such column", never in a leak. The same subquery masks the secrets
+among a column's values. A table with row rules is replaced at every mention.
 """
 
+import hashlib
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import NamedTuple
 
 from sqlglot import exp
 
 from core.sources.masking import MASK, VALUE_FOLLOWS
-from core.sources.source import Vetted
+from core.sources.source import RowLimit, Vetted
 from core.sources.sql.catalog import Catalog, Origin
 from core.sources.sql.engine import Engine
+from core.sources.sql.guard.edits import Edit, edited, replacement, span_of_name, token_of
 from core.sources.sql.lexer import Token, with_neighbours
 from core.sources.sql.names import Names, TableUse
 from core.sources.sql.parser import start_of
 from core.sources.sql.quoting import quote, string
 from core.sources.sql.secrets import kind_of
 from core.sources.sql.visible import VisibleCatalog
-from core.types.errors import Unsupported
 from core.types.schema import Column
 from core.types.secret_names import SECRET_HINT, SECRET_NAME, SECRET_NUMBER_NAME, SECRET_SETTING
 from core.types.text import fold
@@ -98,12 +98,6 @@ def _literal(pattern: str, engine: Engine) -> str:
     return string("(?i)" + re.sub(r"\[\w+\]|[^\x00-\x7f]", spelled, pattern), engine.name)
 
 
-class _Edit(NamedTuple):
-    start: int
-    end: int
-    text: str
-
-
 def mask(
     text: str,
     tokens: list[Token],
@@ -117,7 +111,7 @@ def mask(
     mentioned = _mentioned(tokens, engine)
     rows = _possible_rows(tokens, names.uses, engine)
     at = {token.start: token for token in tokens}
-    edits: list[_Edit] = []
+    edits: list[Edit] = []
     withheld: set[str] = set()
     for use in names.uses:
         table = use.table.name
@@ -129,22 +123,38 @@ def mask(
             c.name for c in use.table.columns if is_whole or _loose(c.name, engine) in mentioned
         }
         redactions = _redactions(use, in_reach - hidden, catalog, visible, opened)
-        if redactions or (hidden and names.doubtful) or hidden & in_reach:
+        row_filter = visible.rows.by_table.get(table)
+        if row_filter or redactions or (hidden and names.doubtful) or hidden & in_reach:
             columns = [c.name for c in use.table.columns if c.name not in hidden]
-            quoted = [quote(name, engine.name) for name in columns]
-            items = [
-                redactions.get(name, plain) for name, plain in zip(columns, quoted, strict=True)
-            ]
+            if row_filter and not names.doubtful:
+                # The server cannot prune this subquery's columns by itself.
+                columns = [name for name in columns if name in in_reach] or columns[:1]
+            items = [redactions.get(name, quote(name, engine.name)) for name in columns]
             if not (hidden or is_whole):
                 items += sorted(engine.row_ids & mentioned - {engine.key(name) for name in columns})
-            edits += _replacement(use, items, text, at)
+            subquery = f"SELECT {', '.join(items)} FROM {text[span_of_name(use, at)]}"
+            if row_filter:
+                subquery += f" WHERE {row_filter.condition} {engine.barrier}"
+            edits += replacement(use, subquery, names, at)
             if engine.groups_by_key:
                 # PostgreSQL cannot group by `json`, so only what the query can use is added.
                 used = [quote(name, engine.name) for name in columns if name in in_reach]
                 edits += _wider_grouping(use, used, names, at)
-    for edit in sorted(edits, reverse=True):
-        text = text[: edit.start] + edit.text + text[edit.end :]
-    return Vetted(text, frozenset(withheld))
+    return Vetted(edited(text, edits), frozenset(withheld), _limits(names, visible))
+
+
+def _limits(names: Names, visible: VisibleCatalog) -> tuple[RowLimit, ...]:
+    limits = []
+    for table in sorted({use.table.name for use in names.uses} & visible.rows.by_table.keys()):
+        row_filter = visible.rows.by_table[table]
+        digest = hashlib.sha256(repr((row_filter.condition, row_filter.written)).encode())
+        is_secret = any(
+            column in visible.hidden.get(owner, ()) for owner, column in row_filter.origins
+        )
+        limits.append(
+            RowLimit(table, digest.hexdigest()[:16], "" if is_secret else row_filter.written)
+        )
+    return tuple(limits)
 
 
 def _redactions(
@@ -198,25 +208,9 @@ def _label(use: TableUse) -> exp.Expr:
     return label
 
 
-def _token(node: exp.Expr, at: Mapping[int, Token]) -> Token:
-    if start_of(node) not in at:
-        raise Unsupported(f"the name {node.name} is written in an unusual way. Write it plainly.")
-    return at[start_of(node)]
-
-
-def _replacement(
-    use: TableUse, columns: list[str], text: str, at: Mapping[int, Token]
-) -> Iterator[_Edit]:
-    first, last = _token(use.node.parts[0], at), _token(use.node.this, at)
-    subquery = f"(SELECT {', '.join(columns)} FROM {text[first.start : last.end]})"
-    yield _Edit(
-        first.start, last.end, subquery if use.node.alias else f"{subquery} AS {last.text} "
-    )
-
-
 def _wider_grouping(
     use: TableUse, columns: list[str], names: Names, at: Mapping[int, Token]
-) -> Iterator[_Edit]:
+) -> Iterator[Edit]:
     """A subquery has no primary key, so grouping by that key must spell out what it covers."""
     select = use.node.find_ancestor(exp.Select)
     group = select.args.get("group") if select else None
@@ -230,5 +224,5 @@ def _wider_grouping(
         and names.key(term.args.get("table") or label) == names.key(label)
     }
     if all(key in terms for key in use.table.primary_key):
-        end = _token(terms[use.table.primary_key[0]].this, at).end
-        yield _Edit(end, end, "".join(f", {_token(label, at).text}.{name}" for name in columns))
+        end = token_of(terms[use.table.primary_key[0]].this, at).end
+        yield Edit(end, end, "".join(f", {token_of(label, at).text}.{name}" for name in columns))

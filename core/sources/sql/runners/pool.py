@@ -24,7 +24,7 @@ _LEAST_ROW_BYTES = 32_000_000
 _CONFLICT_PAUSES = (0.1, 1.0)
 
 Outcome = TypeVar("Outcome")
-RowFilter = Callable[[Sequence[object]], Sequence[object]]
+RowMask = Callable[[Sequence[object]], Sequence[object]]
 
 
 class Pool:
@@ -43,7 +43,7 @@ class Pool:
         self._opening = threading.Lock()
 
     async def query(
-        self, statement: Statement, overflow: bool = False, show: RowFilter = tuple
+        self, statement: Statement, overflow: bool = False, show: RowMask = tuple
     ) -> Result:
         """`show` is applied to each row before it is kept."""
         return await self._retrying(partial(self._query, statement, overflow, show))
@@ -72,7 +72,7 @@ class Pool:
             await asyncio.sleep(pause)
         return await attempt()
 
-    async def _query(self, statement: Statement, overflow: bool, show: RowFilter) -> Result:
+    async def _query(self, statement: Statement, overflow: bool, show: RowMask) -> Result:
         await self._take_slot()
         rows = RowCollector(self._limits, overflow=overflow)
         # One row more than the cap tells a full result from a cut one.

@@ -2,12 +2,12 @@
 
 import pytest
 
-from bot.adapters.slack.checkup import FOLLOW_UP_SCOPES, NEEDED_SCOPES
+from bot.adapters.slack.checkup import NEEDED_SCOPES, OPTIONAL_SCOPES
 from tests.support.slack_fake import MANIFEST
 
 
 def test_the_scopes_are_those_of_the_manifest():
-    assert set(MANIFEST["oauth_config"]["scopes"]["bot"]) == NEEDED_SCOPES | FOLLOW_UP_SCOPES
+    assert set(MANIFEST["oauth_config"]["scopes"]["bot"]) == NEEDED_SCOPES.union(*OPTIONAL_SCOPES)
 
 
 async def test_a_sound_app_is_checked_without_a_post_or_a_socket(doctor, slack):
@@ -34,7 +34,7 @@ async def test_both_wrong_tokens_are_named_and_not_shown(doctor, slack):
     [
         ({"files:write", "commands"}, 1, "failed   The token lacks commands, files:write. Paste"),
         ({"groups:history"}, 0, "note     Without groups:history, a follow-up"),
-        (NEEDED_SCOPES | FOLLOW_UP_SCOPES, 0, "warning  The answer does not list"),
+        (NEEDED_SCOPES.union(*OPTIONAL_SCOPES), 0, "warning  The answer does not list"),
     ],
 )
 async def test_missing_scopes(doctor, slack, removed, status, said):

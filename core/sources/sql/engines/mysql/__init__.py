@@ -28,12 +28,22 @@ ENGINE = Engine(
     leading_digits=True,
     loose_cte_scope=True,
     row_ids=frozenset({"_rowid"}),
+    barrier="LIMIT 18446744073709551615",
     regexes=Regexes(
         matches="{text} REGEXP {pattern}",
         replaced="REGEXP_REPLACE({text}, {pattern}, "
         r"IF(VERSION() LIKE '%MariaDB%', '\\1{mask}', '$1{mask}'))",
         character=r"\x{{{:x}}}",
     ),
+    period_starts={
+        "hour": "CAST(DATE_FORMAT({0}, '%Y-%m-%d %H:00:00') AS DATETIME)",
+        "day": "DATE({0})",
+        "week": "(DATE({0}) - INTERVAL WEEKDAY({0}) DAY)",
+        "month": "(DATE({0}) - INTERVAL (DAYOFMONTH({0}) - 1) DAY)",
+        "quarter": "(MAKEDATE(YEAR({0}), 1) + INTERVAL (QUARTER({0}) - 1) QUARTER)",
+        "year": "MAKEDATE(YEAR({0}), 1)",
+    },
+    lacks=("FULL OUTER JOIN", "PERCENTILE_CONT", "PERCENTILE_DISC"),
     equivalents={
         ("getdate", 0): "CURRENT_TIMESTAMP",
     },

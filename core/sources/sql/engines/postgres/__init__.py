@@ -33,6 +33,7 @@ ENGINE = Engine(
     quotes_keep_case=True,
     name_bytes=63,
     groups_by_key=True,
+    barrier="OFFSET 0",
     regexes=Regexes(
         matches='{text}::text COLLATE "default" ~ {pattern}',
         replaced=r"regexp_replace({text}::text, {pattern}, '\1{mask}', 'g')",

@@ -26,11 +26,27 @@ ENGINE = Engine(
     in_takes_table=True,
     always_recursive=True,
     row_ids=frozenset({"rowid", "_rowid_", "oid"}),
+    barrier="LIMIT -1 OFFSET 0",
     # SQLite has none of its own, so the runner adds these two.
     regexes=Regexes(
         matches="threadquery_matches({text}, {pattern})",
         replaced=r"threadquery_replace({text}, {pattern}, '\1{mask}')",
     ),
+    period_starts={
+        "hour": "strftime('%Y-%m-%d %H:00:00', {0})",
+        "day": "date({0})",
+        "week": "date({0}, '-6 days', 'weekday 1')",
+        "month": "date({0}, 'start of month')",
+        "quarter": "date({0}, 'start of month', -((strftime('%m', {0}) - 1) % 3) || ' months')",
+        "year": "date({0}, 'start of year')",
+    },
+    earlier={
+        "day": "date({0}, '-{1} days')",
+        # By itself SQLite takes a month before 31 March to be 3 March.
+        "month": "min(date({0}, '-{1} months'), "
+        "date({0}, 'start of month', '-{1} months', '+1 month', '-1 day'))",
+    },
+    lacks=("PERCENTILE_CONT", "PERCENTILE_DISC"),
     equivalents={
         **{(p, 1): f"CAST(strftime('{code}', _0) AS INTEGER)" for p, code in DATE_PARTS.items()},
         ("now", 0): "CURRENT_TIMESTAMP",

@@ -1,0 +1,250 @@
+"""`remember`: anyone proposes a definition or a rule, and an admin makes it hold for a source."""
+
+import asyncio
+import hashlib
+import re
+from contextlib import suppress
+
+from core.agent.history import last_source, recall
+from core.commands.verify_lists import context_path
+from core.context.directory import Directory
+from core.context.routing import best_sources, reachable
+from core.context.run import RunContext
+from core.context.sources import SourceAccess
+from core.grounding.context_writing import export_notes
+from core.grounding.layers import same_term
+from core.grounding.taught import note_text, read_teaching
+from core.types.errors import BadInput, Refused, ThreadqueryError
+from core.types.reply import Choices, Notice, Part, Table, Text
+from core.types.text import counted, printable
+from core.types.visibility import Visibility
+from memory.records import TaughtNote
+
+LONGEST_NOTE = 1_000
+_MOST_WAITING = 200
+_ID = re.compile("[0-9a-f]{6}")
+
+
+async def remember(ctx: RunContext, argument: str) -> tuple[Part, ...]:
+    match argument.casefold().split():
+        case [] | ["list"]:
+            return await _list(ctx)
+        case ["export"]:
+            return await _export(ctx)
+        case ["accept", *ids] if len(ids) < 2:
+            ctx.require_admin("accept a definition or a rule")
+            return await _accept(ctx, *await _note_called(ctx, "".join(ids)))
+        case ["remove", *ids] if len(ids) < 2:
+            return await _remove(ctx, *await _note_called(ctx, "".join(ids)))
+    access = await source_for_note(ctx, argument)
+    if ctx.services.access.is_admin(ctx.request):
+        return await _accept(ctx, access, _new_note(ctx, access, *read_teaching(argument)))
+    return await note_proposal_parts(ctx, access, *read_teaching(argument))
+
+
+async def source_for_note(ctx: RunContext, text: str) -> SourceAccess:
+    last = last_source(await recall(ctx))
+    groundings = {
+        access: await access.configured.grounder.ground(text, access.asker)
+        for access in await reachable(ctx, ctx.candidates(), last)
+    }
+    best, *others = best_sources(groundings, text, last)
+    if others:
+        raise BadInput(
+            f"Say which source that is about, as in: {ctx.command('remember')} {best.name}: …"
+        )
+    return best
+
+
+def _new_note(ctx: RunContext, access: SourceAccess, term: str, text: str) -> TaughtNote:
+    if not text.strip(" .") or len(term + text) > LONGEST_NOTE:
+        raise BadInput(
+            f"A definition or a rule has 1 to {LONGEST_NOTE:,} characters. "
+            f"{ctx.command('ingest')} keeps a longer text as a document."
+        )
+    request = ctx.request
+    return TaughtNote(
+        # From its content, so that a press accepts just what was shown.
+        id=hashlib.sha256(repr((access.name, term.casefold(), text)).encode()).hexdigest()[:6],
+        source=access.name,
+        term=printable(term),
+        text=printable(text),
+        by=request.user,
+        channel=request.user if ctx.audience.is_private else request.channel,
+        at=ctx.trace.at,
+    )
+
+
+async def propose_note(ctx: RunContext, access: SourceAccess, term: str, text: str) -> TaughtNote:
+    """The proposal, or the same note if it is there already."""
+    note, notes = _new_note(ctx, access, term, text), ctx.services.taught_notes
+    held = await notes.of(access.name)
+    if known := next((each for each in held if each.id == note.id), None):
+        return known
+    if sum(not each.accepted_by for each in held) >= _MOST_WAITING:
+        raise Refused(
+            f"{_MOST_WAITING} proposals are waiting, so I cannot take this one. "
+            f"Ask an admin to work through {ctx.command('remember list')}."
+        )
+    await notes.keep(note)
+    return note
+
+
+async def note_proposal_parts(
+    ctx: RunContext, access: SourceAccess, term: str, text: str
+) -> tuple[Part, ...]:
+    note = await propose_note(ctx, access, term, text)
+    if note.accepted_by:
+        return (Text(f"I already go by {note_text(note)}"),)
+    ctx.trace.did("orchestrator", f"propose {note.id} to the admins")
+    return (
+        Text(f"Proposed for {access.name}, {note_text(note)}"),
+        *await _replaced(ctx, access, note, "It would replace"),
+        Choices(
+            "It changes no answer until an admin accepts it. It then holds in every channel.",
+            (ctx.command(f"remember accept {note.id}"),),
+        ),
+    )
+
+
+def _readers(ctx: RunContext, access: SourceAccess) -> Visibility:
+    ctx.audience.read(access.name, channel_may_see=access.channel is not None)
+    return access.asker if ctx.audience.is_private else access.channel or access.asker
+
+
+async def _replaced(
+    ctx: RunContext, access: SourceAccess, note: TaughtNote, lead: str
+) -> list[Part]:
+    grounder, readers = access.configured.grounder, _readers(ctx, access)
+    await grounder.layers.read_taught()
+    shown, names = await grounder.definitions(readers), await Directory.of(ctx)
+    origins = {each.term: names.origin(each) for each in await grounder.taught_notes(readers)}
+    merged = await grounder.layers.merged(await access.source.schema(Visibility()))
+    parts: list[Part] = []
+    for term, old in merged.context.definitions.items():
+        if note.term and same_term(term, note.term) and old.meaning != note.text:
+            origin = origins.get(term, "from the context file")
+            said = f"“{term}”: {old.meaning} ({origin})" if term in shown else None
+            parts.append(
+                Notice(f"{lead} {said or 'a definition that I may not show here.'}", "warning")
+            )
+    for metric in await grounder.metrics(readers):
+        if note.term and any(same_term(name, note.term) for name in (metric.name, metric.label)):
+            parts.append(
+                Notice(
+                    f"dbt governs a metric of that name, and it stays. {metric.summary}", "warning"
+                )
+            )
+    return parts
+
+
+async def _accept(ctx: RunContext, access: SourceAccess, note: TaughtNote) -> tuple[Part, ...]:
+    notes, grounder = ctx.services.taught_notes, access.configured.grounder
+    if not await grounder.may_show(f"{note.term} {note.text}", Visibility()):
+        raise BadInput(
+            "That names something which is hidden from everyone, so it could never be used."
+        )
+    replaced = await _replaced(ctx, access, note, "It replaces")
+    older = [
+        each for each in await notes.of(access.name) if each.accepted_by and each.id != note.id
+    ]
+    await notes.keep(note.model_copy(update={"accepted_by": ctx.request.user}))
+    for each in older:
+        if note.term and same_term(each.term, note.term):
+            await notes.remove(each)
+    ctx.trace.did("orchestrator", f"accept {note.id}")
+    return (
+        Text(f"From now on, answers from {access.name} go by {note_text(note)}"),
+        *replaced,
+        Notice(
+            "It holds in every channel that may see what it names. Verified questions and "
+            f"schedules keep their queries. To undo it: {ctx.command(f'remember remove {note.id}')}"
+        ),
+    )
+
+
+async def _visible(ctx: RunContext) -> list[tuple[SourceAccess, TaughtNote]]:
+    """A proposal is for admins, for its author, and for the channel in which it was made."""
+    request, found = ctx.request, []
+    is_admin = ctx.services.access.is_admin(request)
+    for access in ctx.candidates():
+        for note in await ctx.services.taught_notes.of(access.name):
+            is_own = request.user == note.by or request.channel == note.channel
+            may_know = note.accepted_by or is_own or (is_admin and ctx.reaches(note.channel))
+            if may_know and (is_own or await _may_show(access, note, access.asker)):
+                found.append((access, note))
+    return found
+
+
+async def _may_show(access: SourceAccess, note: TaughtNote, visibility: Visibility | None) -> bool:
+    with suppress(ThreadqueryError):
+        text = f"{note.term} {note.text}"
+        return visibility is not None and await access.configured.grounder.may_show(
+            text, visibility
+        )
+    return False
+
+
+async def _report(ctx: RunContext, access: SourceAccess, note: TaughtNote) -> None:
+    is_public = note.channel == ctx.request.channel or (
+        bool(note.accepted_by) and await _may_show(access, note, access.channel)
+    )
+    ctx.audience.read("a definition or a rule", channel_may_see=is_public)
+
+
+async def _note_called(ctx: RunContext, note_id: str) -> tuple[SourceAccess, TaughtNote]:
+    for access, note in await _visible(ctx) if _ID.fullmatch(note_id) else ():
+        if note.id == note_id:
+            await _report(ctx, access, note)
+            return access, note
+    raise BadInput(f"Nothing has that id here. {ctx.command('remember list')} shows the ids.")
+
+
+async def _remove(ctx: RunContext, access: SourceAccess, note: TaughtNote) -> tuple[Part, ...]:
+    if note.accepted_by or note.by != ctx.request.user:
+        ctx.require_admin("remove a definition or a rule")
+    await ctx.services.taught_notes.remove(note)
+    exported = Notice("If it was exported, take it out of the context file too.")
+    return (
+        Text(f"I removed from {access.name} {note_text(note)}"),
+        *[exported] * bool(note.accepted_by),
+    )
+
+
+async def _list(ctx: RunContext) -> tuple[Part, ...]:
+    names, rows = await Directory.of(ctx), []
+    for access, note in await _visible(ctx):
+        await _report(ctx, access, note)
+        status = f"accepted by {names.person(note.accepted_by)}" if note.accepted_by else "proposed"
+        day = note.at.astimezone(ctx.timezone).date()
+        rows.append(
+            (
+                note.id,
+                access.name,
+                note.term or "(rule)",
+                note.text,
+                names.person(note.by),
+                day,
+                status,
+            )
+        )
+    command = ctx.command("remember")
+    if not rows:
+        example = f"{command} an active customer is one who has paid in the last 90 days"
+        return (Text(f"Nothing has been taught in chat yet. For example: {example}"),)
+    return (
+        Table(("id", "source", "term", "meaning", "by", "on", "status"), tuple(rows)),
+        Text(f"Admins can use {command} accept ID, remove ID and export."),
+    )
+
+
+async def _export(ctx: RunContext) -> tuple[Part, ...]:
+    ctx.require_admin("export definitions and rules")
+    found = [(access, note) for access, note in await _visible(ctx) if note.accepted_by]
+    names, parts = await Directory.of(ctx), []
+    for access in dict.fromkeys(access for access, _ in found):
+        if path := context_path(ctx, access):
+            notes = [(note, names.origin(note)) for owner, note in found if owner is access]
+            await asyncio.to_thread(export_notes, path, notes)
+            parts.append(Text(f"{path.name} now holds {counted(len(notes), 'entry')} from chat."))
+    return tuple(parts) or (Text("Nothing was exported."),)
