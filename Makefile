@@ -8,8 +8,9 @@ UV := $(or $(shell command -v uv 2>/dev/null),.uv/bin/uv)
 FIRST_SERVERS := $(filter THREADQUERY_TEST_%_URL,$(.VARIABLES))
 SECOND_SERVERS := $(filter THREADQUERY_TEST_%_URL_2,$(.VARIABLES))
 TAKING_TURNS := $(if $(SECOND_SERVERS),,$(FIRST_SERVERS))
+PYTEST := $(BIN)/pytest $(if $(TAKING_TURNS),,--numprocesses=2 --dist=loadfile)
 
-.PHONY: install run test test-fast check lock bench
+.PHONY: install run test test-fast test-slow check lock bench
 
 install: $(VENV)/.installed
 
@@ -17,10 +18,13 @@ run: install
 	@$(BIN)/threadquery chat
 
 test: install
-	$(BIN)/pytest $(if $(TAKING_TURNS),,--numprocesses=2 --dist=loadfile)
+	$(PYTEST) -m "not slow"
+
+test-slow: install
+	$(PYTEST) -m slow
 
 test-fast: install
-	$(BIN)/pytest --numprocesses=2 --dist=loadfile -m "not integration"
+	$(BIN)/pytest --numprocesses=2 --dist=loadfile -m "not integration and not slow"
 
 check: install
 	$(BIN)/ruff check .

@@ -28,7 +28,7 @@ def test_json_has_the_documented_shape_and_memory_outlives_the_process(shell, mo
     model.says(sql(query), "It is Alder.")
     done = shell("ask", "Who", "came first?", "--json", model=model, DATABASE_URL=shop_url)
     printed = json.loads(done.stdout)
-    assert printed.pop("output").startswith("It is Alder.\n\n| name | signed_up |")
+    assert printed.pop("output").startswith("It is Alder.\n\n| Name | Signed up |")
     assert printed.pop("plan")[0].keys() == {"agent", "action", "status"}
     assert printed.pop("duration_ms") > 0
     run_id = printed.pop("run_id")
@@ -91,6 +91,7 @@ def test_escapes_and_markup_in_a_row_stay_text(shell, shop_url):
     assert "[red]note" in printed
 
 
+@pytest.mark.slow
 def test_a_loaded_northwind_appears_as_a_source(shell):
     loaded = shell("load", "northwind", str(shared_path("data/northwind")))
     assert "830 Order" in loaded.stdout

@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.model_fake import Held, Raw, sql
 
-pytestmark = pytest.mark.integration
+pytestmark = pytest.mark.slow
 
 # With no sentence to write, each question takes one reply of the script.
 SETTINGS = "[model]\nshare_rows = false\n[limits]\ntakeover_seconds = 4\nrequests_per_minute = 99\n"

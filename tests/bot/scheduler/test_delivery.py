@@ -11,6 +11,8 @@ from bot.queue.sender import ChannelGone, DeliveryError
 from memory.store import key
 from tests.support.harness import change
 
+pytestmark = pytest.mark.slow
+
 COUNT = "SELECT COUNT(*) FROM customer"
 TRIP = "INSERT OR IGNORE INTO customer (id, name) VALUES (4, 'Dogwood')"
 RECOVER = "DELETE FROM customer WHERE id = 4"

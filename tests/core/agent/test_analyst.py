@@ -189,3 +189,18 @@ async def test_a_decimal_total_is_exact_everywhere(start, model):
     assert to_csv(answer.reply.parts[1]).decode("utf-8-sig") == "total\r\n0.30\r\n"
     assert turn.query.rows == run.queries[0].rows == (("0.30",),)
     assert summary(answer)["results"][0]["rows"] == [["0.30"]]
+
+
+async def test_headers_are_words_and_the_csv_keeps_the_names(start, shop_url, model):
+    query = (
+        "SELECT customer_id, SUM(amount) AS mrr_usd, AVG(amount) AS avgPaid FROM payment GROUP BY 1"
+    )
+    ask = await start(model=model, DATABASE_URL=shop_url)
+    model.says(sql(query))
+
+    asked, own = await ask("Paid by customer"), await ask(f"/query {query}")
+
+    assert "| Customer ID | MRR (USD) | Average paid |" in text_of(asked)
+    assert "| customer_id | mrr_usd | avgPaid |" in text_of(own)
+    table = next(part for part in asked.reply.parts if isinstance(part, Table))
+    assert b"customer_id,mrr_usd,avgPaid" in to_csv(table)

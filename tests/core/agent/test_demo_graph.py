@@ -1,7 +1,11 @@
 """One test, because loading the demo's graph takes ten seconds."""
 
+import pytest
+
 from tests.support.harness import rows_of
 from tests.support.model_fake import cypher, sql
+
+pytestmark = pytest.mark.slow
 
 
 async def test_the_demo_answers_from_its_tables_and_from_its_graph(start, model):

@@ -12,6 +12,8 @@ from core.types.cells import to_cell
 from tests.support.model_fake import sql
 from tests.support.servers import shared_path
 
+pytestmark = pytest.mark.slow
+
 SPIDER = (
     "battle_death",
     "concert_singer",

@@ -182,7 +182,8 @@ async def test_admins_list_all_runs_privately_but_only_what_they_could_ask(ask):
     helped = await ask("help", channel="slack:GENERAL")
     listing = await ask("/runs all", user="slack:ADMIN")
     assert listing.reply.private
-    assert [row[0] for row in rows_of(listing)] == [helped.run.id]
+    assert rows_of(listing)[0][0] == helped.run.id
+    assert rows_of(listing)[1][5:8] == ["(about data that you may not see)", "answered", ""]
     assert "Only an admin" in (await ask("/runs all")).run.error
 
 
@@ -213,7 +214,7 @@ async def test_a_misspelt_rule_never_leaves_data_open(start_with):
     with pytest.raises(SettingsError, match="names the source hrr"):
         await start_with('[channels."slack:PAYROLL"]\nsources = ["hrr"]')
     ask = await start_with('[channels."slack:C1"]\nhidden = ["hr.employee.salery"]')
-    assert "hides hr.employee.salery" in (await ask(f"/query hr: {SALARIES}")).run.error
+    assert "names hr.employee.salery" in (await ask(f"/query hr: {SALARIES}")).run.error
 
 
 async def test_a_private_thread_is_no_way_around_its_channels_rules(start_with):

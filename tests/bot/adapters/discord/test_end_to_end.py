@@ -76,7 +76,7 @@ async def test_a_question_is_answered_from_mariadb_in_a_thread(running, model):
         assert server.thread.name == question
         [answer] = server.said(server.thread)
     assert answer.startswith("GINA DEGENERES has appeared in the most films, 42.\n")
-    assert "**first_name:** GINA\n**last_name:** DEGENERES\n**films:** 42" in as_read([answer])
+    assert "**First name:** GINA\n**Last name:** DEGENERES\n**Films:** 42" in as_read([answer])
     assert f"```sql\n{MOST_FILMS}\n```" in answer
     assert re.search(r"\n-# sakila · 1 row · [\d.]+ m?s$", answer)
     assert len(model.requests) == 2
@@ -126,6 +126,9 @@ async def test_every_command_answers(running, model, shop_url):
         "health": ({}, "shop"),
         "schedule": ({"what": "health weekdays at 9:00"}, "9:00"),
         "watch": ({"what": "SELECT COUNT(*) FROM payment every hour", "above": "99"}, "99"),
+        "usage": ({"by": "person"}, "Only an admin"),
+        "metrics": ({}, "no governed metrics"),
+        "remember": ({"text": "a whale is a payment over 15"}, "Proposed for shop"),
         "help": ({}, "/ask QUESTION"),
     }
     assert {*uses, *ON_DOCUMENTS} == {command.name for command in COMMANDS}
@@ -134,7 +137,7 @@ async def test_every_command_answers(running, model, shop_url):
             await server.alice.slash(server.channel, name, **options)
             said = as_read(server.said(server.channel.threads[-1]))
             assert expected in said
-            assert name == "verify" or "❌" not in said
+            assert name in ("verify", "usage") or "❌" not in said
 
 
 async def test_an_attached_file_is_ingested_and_cited_and_its_commands_answer(running, shop_url):

@@ -149,7 +149,9 @@ async def test_an_unreachable_slack_is_not_blamed_on_the_token(slack, connect):
         await connect()
 
 
-async def test_the_manifest_asks_for_exactly_what_the_adapter_uses(slack, connect, inbox):
+async def test_the_manifest_asks_for_exactly_what_the_adapter_uses(slack, connect, inbox, tmp_path):
+    (tmp_path / "threadquery.toml").write_text('admins = ["slack:SDATA"]')
+    slack.people["UANN"]["profile"] = {"email": "ann@mail.example"}
     adapter = await connect()
     file = slack.attach("notes.md", b"Notes")
     await inbox.follow_ups.open("slack:CGENERAL:1.0", "slack:UANN")

@@ -59,7 +59,7 @@ async def test_names_that_no_longer_exist(doctor, shop_url, tmp_path):
     _, stale, closed, _ = report.under("Source shop")
     assert stale.startswith("warning")
     assert "names what does not exist: refund, customer.town." in stale
-    assert closed.startswith("failed An access rule hides shop.customer.e_mail")
+    assert closed.startswith("failed An access rule names shop.customer.e_mail")
 
 
 async def test_a_folder_for_http_that_is_missing(doctor):

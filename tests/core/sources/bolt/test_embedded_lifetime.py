@@ -18,7 +18,7 @@ from core.sources.bolt.embedded_folder import ServerFolder
 from core.types.errors import SourceUnavailable
 from tests.support.graphs import run_cypher
 
-pytestmark = pytest.mark.integration
+pytestmark = pytest.mark.slow
 
 pytest.importorskip("arcadedb_embedded", reason="the embedded graph has no build for this CPU")
 

@@ -7,7 +7,7 @@ from core.types.visibility import Visibility
 from tests.support.servers import server_url
 from tests.support.sql_references import postgres_references, sakila_references, sqlite_references
 
-pytestmark = pytest.mark.integration
+pytestmark = pytest.mark.slow
 
 
 async def assert_nearly_all_pass(connect, references):
