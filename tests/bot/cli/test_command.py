@@ -4,6 +4,8 @@ import json
 import subprocess
 import sys
 
+import pytest
+
 from tests.support.model_fake import sql
 from tests.support.servers import shared_path
 
