@@ -165,6 +165,7 @@ class TaughtNote(Record):
     channel: str
     at: datetime
     accepted_by: str | None = None
+    accepted_at: datetime | None = None
 
 
 class DateRule(Record):

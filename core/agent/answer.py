@@ -2,24 +2,22 @@
 
 import asyncio
 
+from core.agent.definitions import definition_notices
 from core.agent.history import remember_query
 from core.agent.pictures import picture_of
 from core.agent.prompting import MOST_STEPS, Step
 from core.agent.sentence import Summary, Words, found_nothing, plain_sentence
 from core.agent.specialists.records import offer_of_search
 from core.agent.state import State, Update
-from core.context.directory import Directory
 from core.context.documents import ALSO_GIVEN
 from core.context.routing import source_for_query
 from core.context.run import RunContext
-from core.grounding.taught import note_text
 from core.grounding.wording import is_follow_up
 from core.models.extraction import whole_query
 from core.sources.result import Result
 from core.tools.execution import Candidate, draft_for, row_limit_notices
 from core.types.formatting import headers_in_words
 from core.types.reply import Notice, Part, Reply, Table, Text
-from core.types.words import is_ordinary, terms
 
 _ROW_CHARACTERS = 8_000
 _NO_PICTURE = "These rows make no chart. That takes several, each with a number and a name or date."
@@ -92,28 +90,12 @@ async def _parts(ctx: RunContext, state: State, candidate: Candidate) -> list[Pa
     result, attempt = candidate.result, candidate.attempt
     parts: list[Part] = [_table(state, result)] if result.rows else []
     parts += await row_limit_notices(ctx, candidate.access, attempt)
-    parts += [Notice(f"Governed metric {metric.summary}") for metric in candidate.draft.metrics]
-    parts += await _taught_notices(ctx, candidate)
+    parts += await definition_notices(ctx, candidate)
     if attempt.vetted and attempt.vetted.withheld and result.rows:
         parts.append(Notice("Hidden columns, if there are any, are left out."))
     if candidate.draft.changes:
         parts.append(Notice(" ".join(["I fixed the model's query.", *candidate.draft.changes])))
     return [*parts, attempt.query]
-
-
-async def _taught_notices(ctx: RunContext, candidate: Candidate) -> list[Notice]:
-    """Every rule goes to the model, so one is named only if the query shares a word with it."""
-    in_query = terms(candidate.draft.written).keys()
-    used = [
-        note
-        for note in ctx.trace.notes
-        if note.source == candidate.access.name
-        and (note.term or any(not is_ordinary(word) for word in terms(note.text).keys() & in_query))
-    ]
-    if not used or candidate.draft.author != "model":
-        return []
-    names = await Directory.of(ctx)
-    return [Notice(f"Uses {note_text(note)} ({names.origin(note)})") for note in used]
 
 
 async def _picture(state: State, candidate: Candidate, title: str) -> list[Part]:

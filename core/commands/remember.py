@@ -1,8 +1,8 @@
 """`remember`: anyone proposes a definition or a rule, and an admin makes it hold for a source."""
 
 import asyncio
-import hashlib
 import re
+import secrets
 from contextlib import suppress
 
 from core.agent.history import last_source, recall
@@ -12,7 +12,7 @@ from core.context.routing import best_sources, reachable
 from core.context.run import RunContext
 from core.context.sources import SourceAccess
 from core.grounding.context_writing import export_notes
-from core.grounding.layers import same_term
+from core.grounding.layers import in_force, same_term
 from core.grounding.taught import note_text, read_teaching
 from core.types.errors import BadInput, Refused, ThreadqueryError
 from core.types.reply import Choices, Notice, Part, Table, Text
@@ -22,20 +22,35 @@ from memory.records import TaughtNote
 
 LONGEST_NOTE = 1_000
 _MOST_WAITING = 200
-_ID = re.compile("[0-9a-f]{6}")
+_ID = re.compile(r"\b(?=[a-f]*\d)(?=\d*[a-f])[0-9a-f]{8}\b")
+_TERM_WORDS = 3
+_ACTIONS = {
+    **dict.fromkeys(("", "list", "help"), "list"),
+    **dict.fromkeys(("accept", "approve"), "accept"),
+    **dict.fromkeys(("remove", "delete", "reject", "dismiss", "forget", "undo"), "remove"),
+    "export": "export",
+}
 
 
 async def remember(ctx: RunContext, argument: str) -> tuple[Part, ...]:
-    match argument.casefold().split():
-        case [] | ["list"]:
-            return await _list(ctx)
-        case ["export"]:
-            return await _export(ctx)
-        case ["accept", *ids] if len(ids) < 2:
-            ctx.require_admin("accept a definition or a rule")
-            return await _accept(ctx, *await _note_called(ctx, "".join(ids)))
-        case ["remove", *ids] if len(ids) < 2:
-            return await _remove(ctx, *await _note_called(ctx, "".join(ids)))
+    action, _, rest = " ".join(argument.casefold().split()).partition(" ")
+    # Taken for a rule, a mistyped subcommand would go with every question from then on.
+    if action in _ACTIONS and len(rest.split()) <= _TERM_WORDS:
+        match _ACTIONS[action]:
+            case "list":
+                return await _list(ctx)
+            case "export":
+                return await _export(ctx)
+            case "accept":
+                ctx.require_admin("accept a definition or a rule")
+                return await _accept(ctx, *await _note_called(ctx, rest))
+            case "remove":
+                return await _remove(ctx, *await _note_called(ctx, rest))
+    if not read_teaching(argument)[0] and (len(rest.split()) < 2 or _ID.search(argument)):
+        raise BadInput(
+            f"Give a definition or a rule in a sentence, or use {ctx.command('remember')} list, "
+            "accept ID, remove ID or export."
+        )
     access = await source_for_note(ctx, argument)
     if ctx.services.access.is_admin(ctx.request):
         return await _accept(ctx, access, _new_note(ctx, access, *read_teaching(argument)))
@@ -64,8 +79,8 @@ def _new_note(ctx: RunContext, access: SourceAccess, term: str, text: str) -> Ta
         )
     request = ctx.request
     return TaughtNote(
-        # From its content, so that a press accepts just what was shown.
-        id=hashlib.sha256(repr((access.name, term.casefold(), text)).encode()).hexdigest()[:6],
+        # Never reused, so that a press accepts just what was shown.
+        id=secrets.token_hex(4),
         source=access.name,
         term=printable(term),
         text=printable(text),
@@ -79,8 +94,10 @@ async def propose_note(ctx: RunContext, access: SourceAccess, term: str, text: s
     """The proposal, or the same note if it is there already."""
     note, notes = _new_note(ctx, access, term, text), ctx.services.taught_notes
     held = await notes.of(access.name)
-    if known := next((each for each in held if each.id == note.id), None):
-        return known
+    for known in (*in_force(held), *(each for each in held if not each.accepted_by)):
+        is_known_here = known.accepted_by or known.channel == note.channel
+        if is_known_here and (known.term, known.text) == (note.term, note.text):
+            return known
     if sum(not each.accepted_by for each in held) >= _MOST_WAITING:
         raise Refused(
             f"{_MOST_WAITING} proposals are waiting, so I cannot take this one. "
@@ -145,13 +162,9 @@ async def _accept(ctx: RunContext, access: SourceAccess, note: TaughtNote) -> tu
             "That names something which is hidden from everyone, so it could never be used."
         )
     replaced = await _replaced(ctx, access, note, "It replaces")
-    older = [
-        each for each in await notes.of(access.name) if each.accepted_by and each.id != note.id
-    ]
-    await notes.keep(note.model_copy(update={"accepted_by": ctx.request.user}))
-    for each in older:
-        if note.term and same_term(each.term, note.term):
-            await notes.remove(each)
+    await notes.keep(
+        note.model_copy(update={"accepted_by": ctx.request.user, "accepted_at": ctx.trace.at})
+    )
     ctx.trace.did("orchestrator", f"accept {note.id}")
     return (
         Text(f"From now on, answers from {access.name} go by {note_text(note)}"),
@@ -192,12 +205,17 @@ async def _report(ctx: RunContext, access: SourceAccess, note: TaughtNote) -> No
     ctx.audience.read("a definition or a rule", channel_may_see=is_public)
 
 
-async def _note_called(ctx: RunContext, note_id: str) -> tuple[SourceAccess, TaughtNote]:
-    for access, note in await _visible(ctx) if _ID.fullmatch(note_id) else ():
-        if note.id == note_id:
-            await _report(ctx, access, note)
-            return access, note
-    raise BadInput(f"Nothing has that id here. {ctx.command('remember list')} shows the ids.")
+async def _note_called(ctx: RunContext, name: str) -> tuple[SourceAccess, TaughtNote]:
+    """By its id, or by its term if only one has that."""
+    found = [
+        (access, note)
+        for access, note in await _visible(ctx)
+        if note.id == name or (note.term and same_term(note.term, name))
+    ]
+    if len(found) == 1:
+        await _report(ctx, *found[0])
+        return found[0]
+    raise BadInput(f"Give the id of one entry. {ctx.command('remember list')} shows the ids.")
 
 
 async def _remove(ctx: RunContext, access: SourceAccess, note: TaughtNote) -> tuple[Part, ...]:
@@ -212,10 +230,12 @@ async def _remove(ctx: RunContext, access: SourceAccess, note: TaughtNote) -> tu
 
 
 async def _list(ctx: RunContext) -> tuple[Part, ...]:
-    names, rows = await Directory.of(ctx), []
-    for access, note in await _visible(ctx):
+    names, rows, found = await Directory.of(ctx), [], await _visible(ctx)
+    holding = in_force(note for _, note in found)
+    for access, note in found:
         await _report(ctx, access, note)
         status = f"accepted by {names.person(note.accepted_by)}" if note.accepted_by else "proposed"
+        status = "replaced" if note.accepted_by and note not in holding else status
         day = note.at.astimezone(ctx.timezone).date()
         rows.append(
             (
@@ -240,7 +260,9 @@ async def _list(ctx: RunContext) -> tuple[Part, ...]:
 
 async def _export(ctx: RunContext) -> tuple[Part, ...]:
     ctx.require_admin("export definitions and rules")
-    found = [(access, note) for access, note in await _visible(ctx) if note.accepted_by]
+    visible = await _visible(ctx)
+    holding = in_force(note for _, note in visible)
+    found = [(access, note) for access, note in visible if note in holding]
     names, parts = await Directory.of(ctx), []
     for access in dict.fromkeys(access for access, _ in found):
         if path := context_path(ctx, access):

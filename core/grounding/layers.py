@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from datetime import date
@@ -67,6 +67,12 @@ def same_term(one: str, other: str) -> bool:
     return stems(one) == stems(other)
 
 
+def in_force(notes: Iterable[TaughtNote]) -> tuple[TaughtNote, ...]:
+    """Of those for one term, the last to be accepted. Removing it brings back the one before."""
+    accepted = sorted((n for n in notes if n.accepted_by), key=lambda n: n.accepted_at or n.at)
+    return tuple({(n.source, stems(n.term) or n.text): n for n in accepted}.values())
+
+
 class ContextLayers:
     """For one source. A new manifest, or a note that any worker accepts, needs no restart."""
 
@@ -88,7 +94,7 @@ class ContextLayers:
         """While the store is down, those that were last read still hold."""
         with suppress(StoreUnavailable):
             notes = await self._notes.of(self._source) if self._notes else ()
-            self._taught = tuple(note for note in notes if note.accepted_by)
+            self._taught = in_force(notes)
 
     async def merged(self, whole: Schema) -> MergedContext:
         async with self._merging:

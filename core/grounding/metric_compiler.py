@@ -104,7 +104,6 @@ class MetricCompiler:
         group_by: Sequence[str] = (),
         where: str = "",
         order_by: Sequence[str] = (),
-        limit: int | None = None,
     ) -> str:
         """`where` is a template in dbt's form."""
         request = MetricFlowQueryRequest.create(
@@ -112,7 +111,6 @@ class MetricCompiler:
             group_by_names=group_by,
             where_constraints=[where] if where else None,
             order_by_names=order_by,
-            limit=limit,
         )
         try:
             with _COMPILING:

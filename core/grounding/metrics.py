@@ -55,6 +55,7 @@ class Metric:
     formula: str
     measures: tuple[Measure, ...]
     dimensions: tuple[Dimension, ...]
+    filtered_by: tuple[Dimension, ...] = ()
 
     @property
     def summary(self) -> str:
@@ -75,14 +76,14 @@ class Metric:
         )
 
     def seen_in(self, schema: Schema) -> "Metric | None":
-        """Without the dimensions that are hidden. None if a measure is."""
+        """Without the dimensions that are hidden. None if it needs something hidden."""
 
         def sees(part: Measure | Dimension) -> bool:
             table = schema.by_name.get(part.table)
             return table is not None and {c.name for c in table.columns} >= set(part.columns)
 
         seen = replace(self, dimensions=tuple(filter(sees, self.dimensions)))
-        return seen if all(map(sees, self.measures)) else None
+        return seen if all(map(sees, (*self.measures, *self.filtered_by))) else None
 
 
 def node_name(node: Json) -> RelationName:
@@ -122,7 +123,9 @@ class MetricReader:
         if not inputs:
             return None
         first, *others = (list(self._dimensions(*model)) for model in models)
+        named = set(re.findall(r"\w+", " ".join(map(self._formula, self._parts(entry)))))
         return Metric(
+            filtered_by=tuple(d for each in (first, *others) for d in each if d.name in named),
             name=entry["name"],
             label=entry.get("label") or entry["name"],
             kind=entry["type"],
@@ -144,10 +147,25 @@ class MetricReader:
         elif measures := given.get("input_measures") or list(filter(None, [given.get("measure")])):
             yield from (self._measures[measure["name"]] for measure in measures)
         else:
-            running = (given.get("cumulative_type_params") or {}).get("metric")
-            parts = (given.get("numerator"), given.get("denominator"), running)
-            for part in filter(None, (*parts, *(given.get("metrics") or ()))):
-                yield from self._inputs(self._entries[part["name"]])
+            for part in self._direct_parts(entry):
+                yield from self._inputs(part)
+
+    def _direct_parts(self, entry: Json) -> list[Json]:
+        given = entry["type_params"]
+        running = (given.get("cumulative_type_params") or {}).get("metric")
+        parts = (
+            given.get("numerator"),
+            given.get("denominator"),
+            running,
+            *(given.get("metrics") or ()),
+        )
+        return [self._entries[part["name"]] for part in parts if part]
+
+    def _parts(self, entry: Json) -> Iterator[Json]:
+        """The metric, and all that it is made from."""
+        yield entry
+        for part in self._direct_parts(entry):
+            yield from self._parts(part)
 
     def _formula(self, entry: Json) -> str:
         given, kind = entry["type_params"], entry["type"]
@@ -170,6 +188,10 @@ class MetricReader:
             else:
                 text += f", from the start of {'the ' * bool(span.get('grain_to_date'))}"
                 text += span.get("grain_to_date") or "the data"
+            at = {"last": "the last value", "average": "the average"}.get(
+                span.get("period_agg", ""), "the first value"
+            )
+            text += f" (for a longer period than its data's own, this gives {at} in that period)"
         return f"{'a conversion from ' * (kind == 'conversion')}{text}{_filter_text(entry)}"
 
     def _measure_text(self, measure: Json) -> str:

@@ -9,6 +9,7 @@ from core.checks.names import suggestion
 from core.context.run import RunContext
 from core.context.sources import SourceAccess
 from core.grounding.metrics import GRAINS, TIME, Metric, has_compiler, without_templates
+from core.sources.quoting import quoted
 from core.sources.sql.engines import ENGINES
 from core.sources.sql.lexer import scan
 from core.tools.execution import Draft, draft_for
@@ -62,14 +63,18 @@ async def metric_draft(
     metrics = tuple(known[name.casefold()] for name in names)
     groups = [_dimension(without_templates(name), metrics)[0] for name in group_by]
     times = [name for name in groups if _dimension(name, metrics)[1] == "time"]
-    order = [f"-{metrics[0].name}"] if top > 0 or not times else times
     template = _as_template(without_templates(where), metrics, access)
-    dbt = await grounder.dbt()
+    dbt, by_size = await grounder.dbt(), bool(groups) and (top > 0 or not times)
     text = await asyncio.to_thread(
         lambda: dbt.compiler.compile(
-            [m.name for m in metrics], groups, template, order * bool(groups), max(top, 0) or None
+            [m.name for m in metrics], groups, template, [] if by_size else times
         )
     )
+    if by_size:
+        # MetricFlow's own order would let the rows with no value lead on some engines.
+        name = quoted(metrics[0].name, access.source.dialect)
+        text = f"SELECT * FROM (\n{text}\n) AS governed\nORDER BY {name} IS NULL, {name} DESC"
+        text += f"\nLIMIT {top}" * (top > 0)
     return replace(draft_for(access, text, "model"), metrics=metrics)
 
 

@@ -163,13 +163,13 @@ class AccessRules(BaseModel):
             return SourceViews(asker, asker)
         channel = self._channel_view(request, source)
         # A place's rule that names the asker gives each member rows that the others may not see.
-        personal = [
-            table
-            for rule in self._place_rules(request)
-            for table, condition in rule.rows_in(source).items()
-            if _ASKER_PARAMETER.search(condition)
+        # So may any other of its rules that has a subquery, since that can read those rows.
+        limits = [
+            pair for rule in self._place_rules(request) for pair in rule.rows_in(source).items()
         ]
+        personal = [table for table, condition in limits if _ASKER_PARAMETER.search(condition)]
         if channel and personal:
+            personal += [table for table, condition in limits if "select" in condition.casefold()]
             channel &= Visibility.hiding(*personal)
         return SourceViews(asker, None if channel is None else asker & channel)
 

@@ -1,6 +1,7 @@
 """What a team has declared about a source: its dbt project, hidden patterns and row rules."""
 
 import asyncio
+import re
 
 from bot.adapters.adapter import Diagnoses, Diagnosis
 from bot.app.settings import Settings
@@ -36,8 +37,27 @@ async def check_row_rules(configured: ConfiguredSource, settings: Settings) -> D
                 "failed",
                 f"The row rule “{condition}” closes {table} wherever it holds, because {fault}",
             )
+    if written and (alike := await _unruled_lookalikes(source, written)):
+        yield Diagnosis(
+            "note",
+            "These have no row rule, but have the columns that one tests, so they may hold "
+            "the same "
+            f"rows: {listed(alike, _MOST_NAMED)}. Limit or hide those that do.",
+        )
     if written and not faults:
         yield Diagnosis("ok", f"The database takes its {counted(len(written), 'row rule')}.")
+
+
+async def _unruled_lookalikes(source: Source, written: set[tuple[str, str]]) -> list[str]:
+    tables = (await source.schema(Visibility())).tables
+    columns = {t.name.casefold(): {c.name.casefold() for c in t.columns} for t in tables}
+    tested = [
+        set(re.findall(r"\w+", text.casefold())) & columns.get(t, set()) for t, text in written
+    ]
+    unruled = columns.keys() - dict(written)
+    return sorted(
+        name for name in unruled if any(each and each <= columns[name] for each in tested)
+    )
 
 
 async def check_dbt(configured: ConfiguredSource, settings: Settings) -> Diagnoses:

@@ -9,7 +9,7 @@ from core.checks.sql.parsing.blocks import Block
 from core.checks.sql.parsing.nodes import columns_in, function_name
 from core.checks.sql.query import SqlQuery, each_block
 from core.grounding.metrics import Measure, Metric
-from core.types.words import stems
+from core.types.words import is_ordinary, stems, terms
 
 
 @each_block
@@ -22,7 +22,9 @@ async def computed_by_hand(query: SqlQuery, block: Block) -> AsyncIterator[Probl
         candidates = [m for m in query.inspection.metrics if m.measures[0].table in read]
         named = [m for m in candidates if calls and _is_named_after(item.alias, m)]
         alike = [m for m in candidates if any(_is_measure(block, call, m) for call in calls)]
-        for metric in (named or alike)[:1]:
+        read_by = {o.place for call in calls for c in columns_in(call) if (o := block.origin(c))}
+        near = [m for m in candidates if _shares_a_word(item.alias, m) and read_by & _places(m)]
+        for metric in (named or alike or near)[:1]:
             yield Problem(
                 f"This computes by hand what the governed metric {metric.name} defines "
                 f"({metric.formula}), so it may differ from the governed number."
@@ -33,6 +35,15 @@ def _is_named_after(alias: str, metric: Metric) -> bool:
     """Without a unit in brackets, as in "Revenue (USD)"."""
     said = tuple(word for word in stems(alias.partition("(")[0]) if word != "total")
     return said in (stems(metric.name), stems(metric.label))
+
+
+def _shares_a_word(alias: str, metric: Metric) -> bool:
+    shared = terms(alias).keys() & terms(f"{metric.name} {metric.label}").keys()
+    return not all(map(is_ordinary, shared))
+
+
+def _places(metric: Metric) -> set[tuple[str, str]]:
+    return {(measure.table, column) for measure in metric.measures for column in measure.columns}
 
 
 def _is_measure(block: Block, call: exp.Expr, metric: Metric) -> bool:

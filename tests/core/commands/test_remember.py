@@ -65,12 +65,25 @@ async def test_a_members_words_hold_only_once_an_admin_presses(ask, model):
 async def test_an_admins_command_holds_at_once_and_can_be_undone(ask, model):
     await ask("/remember active customer: one from Canada", **ADMIN)
     second = await ask("/remember an Active Customer is one from France", **ADMIN)
-    [[note_id, *_]] = rows_of(await ask("/remember list"))
+    older, (note_id, *_) = rows_of(await ask("/remember list"))
 
     assert "It replaces “active customer”: one from Canada (from Ada" in text_of(second)
     assert "Only an admin" in (await ask(f"/remember remove {note_id}")).run.error
     await ask(f"/remember remove {note_id}", **ADMIN)
+    assert older[-1] == "replaced"
+    assert "one from Canada" in (await asked_elsewhere(ask, model))[1]
+    await ask("/remember delete active customer", **ADMIN)
     assert "anyone who signed up" in (await asked_elsewhere(ask, model))[1]
+
+
+@pytest.mark.parametrize(
+    "typed",
+    ["reject 6c1ace00", "help", "list all", "remove active customer", "acept 6c1ace00", "exprot"],
+)
+async def test_a_subcommand_never_becomes_a_rule(ask, typed):
+    await ask(f"/remember {typed}", **ADMIN)
+
+    assert await ask.app.services.taught_notes.of("shop") == []
 
 
 async def test_another_process_gets_it_at_its_next_question(ask, start, model, shop_url):

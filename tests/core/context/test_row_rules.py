@@ -175,3 +175,15 @@ async def test_hidden_takes_patterns(start, hr_url):
     assert "hidden" in (await ask("/query SELECT * FROM office")).run.error
     for place in ("slack:C1", "slack:C2"):
         assert rows_of(await ask("/query SELECT * FROM employee", channel=place))[0] == [1, "Rowan"]
+
+
+async def test_a_table_that_depends_on_the_asker_through_another_is_private_too(start, shop_url):
+    rules = """[channels."slack:C1".rows]
+    "shop.customer" = "email = :asker_email"
+    "shop.payment" = "customer_id IN (SELECT id FROM customer)"
+    """
+    ask = await start(rules, DATABASE_URL=shop_url)
+
+    answer = await ask("/query SELECT amount FROM payment", user_email="cedar@mail.example")
+
+    assert (rows_of(answer), answer.reply.private) == ([[7.25]], True)

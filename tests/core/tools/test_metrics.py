@@ -184,6 +184,7 @@ async def test_a_value_in_a_filter_stays_text(start, model, shop):
         ("SELECT SUM(amount) FROM orders", True),
         ("SELECT status, COUNT(DISTINCT customer_id) FROM orders GROUP BY 1", True),
         ('SELECT SUM(amount - coupon_amount) AS "Net revenue (AUD)" FROM orders', True),
+        ("SELECT AVG(coupon_amount) AS coupon_use FROM orders", True),
         ("SELECT MAX(amount), COUNT(customer_id) FROM orders", False),
         ("SELECT amount AS revenue FROM orders", False),
     ],
@@ -196,6 +197,25 @@ async def test_a_governed_metric_computed_by_hand_is_a_finding(start, model, sho
 
     assert ("ungoverned-metric" in [warning.kind for warning in answer.run.warnings]) == is_found
     assert (await ask(f"/query {query}")).run.warnings == ()
+
+
+async def test_a_metric_that_filters_by_a_hidden_column_is_not_offered(start, shop):
+    ask = await start(shop + 'hidden = ["orders.status"]')
+
+    assert [row[0] for row in rows_of(await ask("/metrics")) if "revenue" in row[0]] == []
+
+
+async def test_a_verified_metric_keeps_its_label_until_its_definition_changes(
+    start, model, shop, tmp_path
+):
+    ask = await start(f'admins = ["slack:U1"]\n{shop}', model=model)
+    await governed(ask, model, ["revenue"])
+    await ask("/verify as our revenue")
+
+    assert "Governed metric revenue" in text_of(await ask("our revenue"))
+    manifest = tmp_path / "target/semantic_manifest.json"
+    manifest.write_text(manifest.read_text().replace("'returned'", "'lost'"))
+    assert "no longer the same" in text_of(await ask("our revenue"))
 
 
 async def test_the_command_lists_them_and_shows_one(start, shop):
@@ -256,3 +276,5 @@ async def test_the_warehouses_metrics(start, model, engine):
             )
             assert len(expected) == 12
             assert same_rows(rows_of(answer), expected), name
+        worst = await governed(ask, model, ["logo_churn"], group_by=["metric_time__month"], top=1)
+        assert str(rows_of(worst)[0][0]).startswith("2026-11-01")
