@@ -104,7 +104,7 @@ async def measure_peer(name: str, home: Path) -> None:
         written = await write_query(model, database, case.question)
         source = SqlSource(case.db, url, Limits())
         try:
-            [reference] = await reference_rows(case, source)
+            [reference] = await reference_rows(case, source, None)
             result = await source.query(find_query(written) or written, Visibility())
             verdict = "right" if same_rows(result.rows, reference) else "wrong without a warning"
         except ThreadqueryError:
