@@ -8,6 +8,7 @@ from zoneinfo import ZoneInfo
 from pydantic import BaseModel, ConfigDict, JsonValue
 
 Picture = Literal["any", "line", "bar", "network"]
+Sensitivity = Literal["low", "normal", "high"]
 Outcome = Literal["answered", "asked back", "declined", "refused", "failed"]
 
 
@@ -120,6 +121,8 @@ class Run(Record):
     queries: tuple[QueryRecord, ...]
     warnings: tuple[RunWarning, ...]
     quality: dict[str, JsonValue] = {}
+    extras: dict[str, JsonValue] = {}
+    """What only some answers have in JSON: `causes` and `watch`."""
     origin: Origin | None = None
     choices: tuple[str, ...] = ()
     """Those that its reply offered."""
@@ -183,6 +186,14 @@ class Threshold(Record):
     value: Decimal
 
 
+class Unusual(Record):
+    """That a watch trips when its series leaves its usual range."""
+
+    sensitivity: Sensitivity = "normal"
+    direction: Literal[-1, 0, 1] = 0
+    """-1 for drops alone, and 1 for rises alone. A missing period always counts."""
+
+
 class Schedule(Record):
     """A post or a watch that repeats."""
 
@@ -205,7 +216,8 @@ class Schedule(Record):
     """Its time names another zone than its channel's, so its queries run in that zone too."""
     picture: Picture | None = None
     threshold: Threshold | None = None
-    """A watch without one trips on any row."""
+    """A watch with neither this nor `unusual` trips on any row."""
+    unusual: Unusual | None = None
     created: datetime | None = None
     """None for one that stands in the settings."""
 
@@ -286,6 +298,8 @@ class TableState(Record):
     newest: datetime | None = None
     was_fresh: bool = False
     """Some report has seen recent rows in it."""
+    sizes: dict[datetime, int] = {}
+    """Its rows at the first report of each of the last days."""
 
 
 class SourceState(Record):

@@ -158,7 +158,9 @@ class Runs:
         for listing in (key("runs", channel), key("runs")):
             await self._store.append(listing, run.id, self._listed, self._seconds)
         queries = tuple(q.model_copy(update={"rows": ()}) for q in run.queries)
-        brief = run.model_copy(update={"queries": queries, "plan": (), "relevant": ()})
+        brief = run.model_copy(
+            update={"queries": queries, "plan": (), "relevant": (), "extras": {}}
+        )
         day = key("audit", str(run.at.astimezone(UTC).date()))
         await self._store.append(day, brief.model_dump_json(), _RUNS_A_DAY, self._seconds)
 

@@ -15,6 +15,7 @@ NOTICE_MARKS = {"info": "", "warning": "⚠️ ", "error": "❌ "}
 
 LABELS: dict[Action, str] = {
     "steps": "Steps",
+    "why": "Why?",
     "chart": "Chart",
     "csv": "CSV",
     "good": "👍",

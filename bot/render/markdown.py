@@ -152,4 +152,5 @@ def _shaped(
         "model_calls": run.model_calls,
         "verified": run.verified,
         "files": [str(path) for path in files],
+        **run.extras,
     }

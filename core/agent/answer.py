@@ -38,14 +38,14 @@ async def answer(state: State, ctx: RunContext) -> Update:
 
     words, further = Words(), None
     if _deserves_summary(ctx, state):
-        await ctx.preview(Reply((*rows, *ctx.trace.notices, query)))
+        await ctx.preview(Reply((*state.lead, *rows, *ctx.trace.notices, query)))
         words, further = await _summarize(ctx, state)
     plain = plain_sentence(query, last.access.source.dialect, result)
     lead = Text(
         words.text or (f"The answer has {state.tables} parts." if state.tables > 1 else plain)
     )
     basis = [Notice(words.basis)] if words.basis else []
-    parts = (lead, *basis, *rows, *await _picture(state, last, words.title), query)
+    parts = (*state.lead, lead, *basis, *rows, *await _picture(state, last, words.title), query)
     if last.draft.author == "model" and not result.rows:
         return {"parts": (*parts, *offer_of_search(ctx, state.question))}
     return {"parts": parts, **(await _further_step(ctx, state, further) if further else {})}

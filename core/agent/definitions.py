@@ -20,7 +20,7 @@ async def definition_notices(ctx: RunContext, candidate: Candidate) -> list[Noti
 
 
 async def _governed(ctx: RunContext, candidate: Candidate) -> list[Notice]:
-    """A verified question or a schedule keeps only its SQL, so the store notes where that came from."""
+    """A verified question or a schedule keeps only its SQL, so the store notes its origin."""
     access, draft = candidate.access, candidate.draft
     grounder, compiled = access.configured.grounder, {m.name: m.summary for m in draft.metrics}
     if not grounder.layers.folder:
@@ -32,7 +32,7 @@ async def _governed(ctx: RunContext, candidate: Candidate) -> list[Notice]:
             await ctx.services.store.put(place, json.dumps(compiled), _KEPT_SECONDS)
     if not compiled:
         return []
-    readers = access.asker if ctx.audience.is_private else access.channel or access.asker
+    readers = ctx.readers_of(access)
     current = {metric.name: metric.summary for metric in await grounder.metrics(readers)}
     if any(current.get(name) != summary for name, summary in compiled.items()):
         ctx.trace.warn(

@@ -30,7 +30,7 @@ async def settle(state: State, ctx: RunContext) -> Update:
         "candidate": None,
     }
     if not kept:
-        if not state.parts:
+        if not (state.parts or state.explanation):
             raise _failure(ctx, state)
         # The answer was complete, and the model then offered one more query.
         return {**fresh, "steps": []}

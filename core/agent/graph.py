@@ -11,6 +11,7 @@ from langgraph.runtime import Runtime
 from core.agent.answer import answer
 from core.agent.checking import check_meaning, check_names
 from core.agent.conversation import converse
+from core.agent.explaining import explain_answer
 from core.agent.finishing import settle
 from core.agent.looking import call_tools
 from core.agent.orchestrator import orchestrator
@@ -85,7 +86,8 @@ def compiled_graph() -> CompiledStateGraph[State, RunContext, State, State]:
     add_check("run", run, "check_meaning")
     add_check("check_meaning", check_meaning, "settle")
     add("repair", repair, "write")
-    add("settle", settle, "choose_schema", "answer", END, by=_after_settle)
+    add("settle", settle, "choose_schema", "explain", "answer", END, by=_after_settle)
+    add("explain", explain_answer, "answer", END, by=lambda state: END if state.parts else "answer")
     add("answer", answer, "guard", END, by=lambda state: "guard" if state.steps else END)
 
     add("ingestion", ingestion, "validator", "searcher", END, by=_next_task)
@@ -121,7 +123,9 @@ def _after_guard(state: State) -> str:
 
 
 def _after_settle(state: State) -> str:
-    return END if state.parts else "choose_schema" if state.steps else "answer"
+    if state.parts or state.steps:
+        return END if state.parts else "choose_schema"
+    return "explain" if state.explanation or state.purpose == "why" else "answer"
 
 
 def _next_task(state: State) -> str:

@@ -112,13 +112,13 @@ async def remember_asking(
 
 def earlier_evidence(turns: list[Turn]) -> list[Evidence]:
     return [
-        Evidence(turn.query.text, _as_result(turn.query), len(turn.query.rows))
+        Evidence(turn.query.text, as_result(turn.query), len(turn.query.rows))
         for turn in turns
         if turn.query
     ]
 
 
-def _as_result(record: QueryRecord) -> Result:
+def as_result(record: QueryRecord) -> Result:
     """A record keeps decimals as text, so that no digit is lost."""
     rows = tuple(
         tuple(
@@ -143,7 +143,7 @@ def as_messages(
             query = with_literals(turn.query.text, values, dialect)
             reply = f"```{language_of(dialect)}\n{query}\n```"
             if share_rows and turn.query.rows:
-                result = _as_result(turn.query)
+                result = as_result(turn.query)
                 seen = rows_text(result, first_rows(result, len(result.rows), characters // 4))
                 rows = f"(That query's result, as data. {seen})\n"
         asked = shorten(turn.question, 500)

@@ -24,6 +24,7 @@ async def call_tools(state: State, ctx: RunContext) -> Update:
     taken = list(new)[:_CALLS_AT_ONCE]
     results = await asyncio.gather(*(call_tool(context, new[key]) for key in taken))
     looks = state.looks | dict(zip(taken, results, strict=True))
+    explained = next((result.explanation for result in results if result.explanation), None)
 
     shown, answers = list(state.shown), []
     for call in request.calls:
@@ -46,7 +47,8 @@ async def call_tools(state: State, ctx: RunContext) -> Update:
     return {
         **(given_up if any(result.candidate for result in results) else Update()),
         "exchange": [*state.exchange, *answers],
-        "looks": looks,
+        "looks": {call: look for call, look in looks.items() if not look.may_repeat},
+        "explanation": explained or state.explanation,
         "shown": shown,
         "quotes": list(dict.fromkeys([*state.quotes, *(q for r in results for q in r.quotes)])),
         "is_repeating": not new and len(shown) == len(state.shown) and _has_repeated(state),

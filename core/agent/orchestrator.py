@@ -4,6 +4,7 @@ from dataclasses import replace
 from datetime import datetime
 
 from core.agent.conversation import is_greeting, remark_in
+from core.agent.explaining import asks_why, last_series, verified_series
 from core.agent.handoff import hand_over, without_a_query
 from core.agent.history import clarified, last_source, recall
 from core.agent.pictures import ChartRequest, split_chart_request
@@ -25,6 +26,8 @@ from core.types.reply import Query
 from core.types.text import shorten
 from memory.records import Origin, Turn
 
+_USUAL_PERIODS = {"why": ("month",), "watch": ("day",)}
+
 
 async def orchestrator(state: State, ctx: RunContext) -> Update:
     if state.tasks:
@@ -43,14 +46,18 @@ async def orchestrator(state: State, ctx: RunContext) -> Update:
             again = _last_answer_again(ctx, turns)
             _note_origin(ctx, [turn.question for turn in turns], chart_request, turns[-1].at)
             return {**again, "picture": chart_request}
-        state = replace(state, question=question, picture=chart_request)
+        purpose = state.purpose or ("why" if asks_why(question, turns, ctx) else None)
+        state = replace(
+            state, question=question, picture=chart_request, purpose=purpose, turns=turns
+        )
         _note_origin(
             ctx, [*(turn.question for turn in turns), question], chart_request, ctx.trace.at
         )
     else:
         ctx.trace.origin = Origin(subject=state.question, at=ctx.trace.at)
     chosen = await _choose(ctx, state, candidates, last_source(turns))
-    return {"turns": turns, "question": state.question, "picture": state.picture, **chosen}
+    asked: Update = {"question": state.question, "picture": state.picture, "purpose": state.purpose}
+    return {"turns": turns, **asked, **chosen}
 
 
 def _note_origin(
@@ -88,7 +95,7 @@ async def _by_its_form(ctx: RunContext, state: State) -> Update | None:
         return hand_over(ctx, Task("ingestion", question, True), "a file is attached")
     if is_greeting(question):
         return {"remark": "small_talk"}
-    if not ctx.converses:
+    if state.purpose or not ctx.converses:
         return None
     has_source = bool(ctx.usable_sources or ctx.request.source)
     if (subject := subject_of(question)) and await _has_something_to_search(ctx, subject):
@@ -114,9 +121,17 @@ async def _choose(
         draft = draft_for(access, state.own_query, "person")
         return {**update, "draft": draft}
 
-    if match := await find_verified(
-        ctx, question, sorted(candidates, key=lambda c: c.name != last)
-    ):
+    turn = last_series(question, state.turns, ctx) if state.purpose == "why" else None
+    if turn and turn.query and (access := ctx.usable_sources[turn.source]) in candidates:
+        ctx.audience.read("an earlier answer", channel_may_see=not turn.private)
+        update = _to_analyst(ctx, [Step(access, question)], "the series of the last answer")
+        return {**update, "draft": draft_for(access, access.standing_alone(turn.query), "person")}
+
+    ranked = sorted(candidates, key=lambda c: c.name != last)
+    match = await find_verified(ctx, question, ranked)
+    if state.purpose and not match:
+        match = await verified_series(ctx, question, ranked, _USUAL_PERIODS[state.purpose])
+    if match:
         access, parameters = match.access, tuple(match.parameters.items())
         query = Query(
             match.query, access.language, access.name, verified=True, parameters=parameters

@@ -7,6 +7,7 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import Literal
 
 from core.agent.history import as_messages
 from core.context.routing import is_resting, without_standby
@@ -37,6 +38,8 @@ _SMALL_NUMBER = re.compile(r"\d\d?|100|(?:19|20)\d\d")
 _STEP_LINE = re.compile(r"^\W*\d+[.)]\W*([\w-]+)[`*]*:\W*(\w.*)$", re.MULTILINE)
 
 VERIFIED_EXAMPLES = "Verified examples:"
+
+Purpose = Literal["why", "watch"]
 
 
 @dataclass(frozen=True)
@@ -102,6 +105,7 @@ async def opening_messages(
     turns: list[Turn],
     earlier: Sequence[Result],
     background: Sequence[Quote],
+    purpose: Purpose | None = None,
 ) -> list[Message]:
     """The messages that ask for the query of the first of `steps`.
 
@@ -134,6 +138,9 @@ async def opening_messages(
         task = step_request(task, earlier, access.language, share_rows=share_rows)
     if len(steps) > 1:
         task = prompt("earlier_step", task=task, following=steps[1].task)
+    if purpose:
+        name = "why_with_tools" if purpose == "why" and abilities.tools else f"series_for_{purpose}"
+        task = f"{task}\n{prompt(name)}"
     facts = [schema.for_question, _asker(ctx)]
     if not abilities.tools and len(schema.tables) > len(grounding.tables):
         # A small model heeds what stands next to the question.

@@ -34,8 +34,12 @@ async def read_reply(ctx: RunContext, state: State, reply: str, *, is_last: bool
     label, said = found.groups() if (found := _LABELLED.match(reply)) else ("", reply)
     # Words about a result may hold keywords, and are no query.
     text = None if label else whole_query(reply) if state.looks else find_query(reply)
-    if text and all(text.split() != each.draft.written.split() for each in state.shown):
+    given = [*state.shown, *([state.explanation.series] if state.explanation else [])]
+    if text and all(text.split() != each.draft.written.split() for each in given):
         return await _query(ctx, state, text)
+    if state.explanation and not state.draft:
+        further = state.shown or _rested_on(state, said)
+        return {"verdict": "has shown", "shown": further, "words": said, "problem": None}
     has_words = bool(reply) and first_word(reply) not in _KEYWORDS
     if state.shown or (state.tried and has_words and not state.draft):
         # The rows that the words rest on are always shown, even if the model did not ask for it.

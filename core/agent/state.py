@@ -5,13 +5,13 @@ from typing import Literal, TypedDict
 
 from core.agent.history import Clarification
 from core.agent.pictures import ChartRequest
-from core.agent.prompting import Step
+from core.agent.prompting import Purpose, Step
 from core.agent.tasks import Task
 from core.checks.check import Finding
 from core.models.chat import Message
 from core.reports.missing_relations import Gaps
 from core.tools.execution import Candidate, Draft
-from core.tools.tool import ToolResult
+from core.tools.tool import Explanation, ToolResult
 from core.types.errors import ThreadqueryError
 from core.types.reply import Part, Quote
 from memory.records import Turn
@@ -67,6 +67,9 @@ class State:
     background: tuple[Quote, ...] | None = None
     """What the documents say about the question. None until they have been searched."""
     picture: ChartRequest | None = None
+    purpose: Purpose | None = None
+    """Why the question needs a series over time, if it does."""
+    explanation: Explanation | None = None
     turns: list[Turn] = field(default_factory=list)
     remark: Remark | Clarification | Statement | Proposal | None = None
     """Set when the reply is a few words, with no query."""
@@ -100,6 +103,8 @@ class State:
     repairs: int = 0
     candidate: Candidate | None = None
     """The last query that ran: the answer, if no better one comes."""
+    lead: tuple[Part, ...] = ()
+    """What the reply starts with, before the analyst's own words and tables."""
     parts: tuple[Part, ...] = ()
 
     @property
@@ -133,6 +138,8 @@ class Update(TypedDict, total=False):
     gaps: list[Gaps]
     background: tuple[Quote, ...]
     picture: ChartRequest | None
+    purpose: Purpose | None
+    explanation: Explanation | None
     turns: list[Turn]
     remark: Remark | Clarification | Statement | Proposal
     steps: list[Step]
@@ -153,4 +160,5 @@ class Update(TypedDict, total=False):
     sent_back: tuple[Finding, ...]
     repairs: int
     candidate: Candidate | None
+    lead: tuple[Part, ...]
     parts: tuple[Part, ...]

@@ -29,7 +29,9 @@ async def choose_schema(state: State, ctx: RunContext) -> Update:
         background = await background_for(ctx, state.question)
     ctx.look_as_asker(state.step.access)
     ctx.audience.read("an earlier answer", channel_may_see=not any(t.private for t in state.turns))
-    opening = await opening_messages(ctx, state.steps, state.turns, earlier, background)
+    opening = await opening_messages(
+        ctx, state.steps, state.turns, earlier, background, state.purpose
+    )
     return {"background": background, "opening": opening}
 
 

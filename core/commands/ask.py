@@ -1,14 +1,16 @@
 """The commands that go through the agent's graph."""
 
 import re
+from dataclasses import replace
 
 from core.agent.graph import final_state, run_graph
 from core.agent.state import NoteProposal, ScheduleProposal, State
 from core.agent.tasks import Specialist, Task
 from core.commands.catalog import Handler
 from core.commands.corrections import proposals_from_correction
+from core.commands.parsing import parse
 from core.commands.remember import LONGEST_NOTE, note_proposal_parts, source_for_note
-from core.commands.schedule.command import schedule, watch
+from core.commands.schedule.creation import own_query
 from core.commands.schedule.proposal import propose
 from core.commands.schedule.query import PRIVATE
 from core.commands.verify import is_proposal, own_last_run, verify
@@ -20,6 +22,12 @@ from core.types.reply import Part, Text
 from memory.records import Run
 
 _REMEMBER = re.compile(r"(?:please,? )?remember\b(?![,:]? (?:this|the following)\b)", re.IGNORECASE)
+_ALERT_IF_UNUSUAL = re.compile(
+    r"(?:please,? )?(?:(?:alert|tell|warn|notify|ping) (?:me|us)|let (?:me|us) know) "
+    r"(?:if|when(?:ever)?) "
+    r"(.*\b(?:unusual|abnormal|anomal|unexpected).*)",
+    re.IGNORECASE,
+)
 _NOTHING_DONE = (Text("I scheduled nothing."),)
 
 
@@ -36,6 +44,8 @@ async def ask(ctx: RunContext, question: str) -> tuple[Part, ...]:
         ctx.trace.intent = "remember"
         access = await source_for_note(ctx, question)
         return await note_proposal_parts(ctx, access, *read_teaching(question))
+    if (asked := _ALERT_IF_UNUSUAL.fullmatch(question)) and not ctx.request.attachments:
+        return await propose(ctx, ScheduleProposal("watch", "unusual", asked[1].rstrip(".?! ")))
     state = await final_state(ctx, State(question=question))
     match state.remark:
         case ScheduleProposal():
@@ -62,13 +72,20 @@ def _is_teaching(ctx: RunContext, message: str) -> bool:
 async def _confirm(ctx: RunContext, proposal: Run) -> tuple[Part, ...]:
     if proposal.private:
         raise AccessDenied(PRIVATE)
-    name, _, argument = proposal.choices[0].removeprefix(ctx.request.command_prefix).partition(" ")
-    ctx.trace.intent = name
-    return await (watch if name == "watch" else schedule)(ctx, argument)
+    text = "/" + proposal.choices[0].removeprefix(ctx.request.command_prefix)
+    command, argument, options = parse(replace(ctx, request=replace(ctx.request, text=text)))
+    ctx.request, ctx.trace.intent = replace(ctx.request, options=options), command.name
+    return await command.handler(ctx, argument)
 
 
 async def query(ctx: RunContext, text: str) -> tuple[Part, ...]:
     return await run_graph(ctx, State(question=text, own_query=unfenced(text)))
+
+
+async def why(ctx: RunContext, text: str) -> tuple[Part, ...]:
+    query = own_query(text)
+    question = query or (text if text.casefold().startswith("why") else f"Why {text}".strip())
+    return await run_graph(ctx, State(question=question, own_query=query, purpose="why"))
 
 
 def _handing_to(specialist: Specialist) -> Handler:

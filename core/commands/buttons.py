@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from core.agent.graph import run_graph
 from core.agent.pictures import ChartRequest
+from core.agent.prompting import Purpose
 from core.agent.state import State
 from core.commands.corrections import definition_in, queue_correction
 from core.commands.remember import propose_note
@@ -93,7 +94,9 @@ def _title(run: Run) -> str:
     return run.origin.subject if run.origin and run.origin.questions else ""
 
 
-async def _again(ctx: RunContext, run: Run, picture: ChartRequest | None) -> tuple[Part, ...]:
+async def _again(
+    ctx: RunContext, run: Run, picture: ChartRequest | None, purpose: Purpose | None = None
+) -> tuple[Part, ...]:
     """The rows are read anew, as the presser: the record keeps only the first few."""
     record = next((record for record in reversed(run.queries) if record.used), None)
     if record is None:
@@ -101,9 +104,14 @@ async def _again(ctx: RunContext, run: Run, picture: ChartRequest | None) -> tup
     query = ctx.access_to(record.source).standing_alone(record)
     ctx.request, ctx.converses = replace(ctx.request, source=record.source), False
     intent = ctx.trace.intent
-    state = State(question=_title(run) or query, own_query=query, picture=picture)
+    state = State(
+        question=query if purpose else _title(run) or query,
+        own_query=query,
+        picture=picture,
+        purpose=purpose,
+    )
     parts = await run_graph(ctx, state)
-    ctx.trace.intent = intent
+    ctx.trace.intent = purpose or intent
     return parts
 
 
@@ -111,6 +119,12 @@ async def _chart(ctx: RunContext, run: Run, _: str) -> tuple[Part, ...]:
     parts = await _again(ctx, run, ChartRequest(alone=True))
     ctx.trace.is_ephemeral = not any(isinstance(part, Chart | Network) for part in parts)
     return tuple(part for part in parts if not isinstance(part, Query))
+
+
+async def _why(ctx: RunContext, run: Run, _: str) -> tuple[Part, ...]:
+    parts = await _again(ctx, run, None, "why")
+    ctx.trace.is_ephemeral = False
+    return parts
 
 
 async def _csv(ctx: RunContext, run: Run, _: str) -> tuple[Part, ...]:
@@ -130,6 +144,7 @@ async def _schedule(ctx: RunContext, run: Run, when: str) -> tuple[Part, ...]:
 
 _HANDLERS: dict[Action, Callable[[RunContext, Run, str], Awaitable[tuple[Part, ...]]]] = {
     "steps": _steps,
+    "why": _why,
     "chart": _chart,
     "csv": _csv,
     "good": thumb_up,

@@ -78,6 +78,13 @@ COMMANDS = (
         Argument("query", "One SQL or Cypher statement", required=True),
         takes_source=True,
     ),
+    Command(
+        "why",
+        "Find what accounts for a change in a number",
+        "ask:why",
+        Argument("question", "Such as: did revenue drop in May? Or a query"),
+        takes_source=True,
+    ),
     Command("sources", "List the databases that can be asked here", "overview:sources"),
     Command(
         "schema",
@@ -193,17 +200,19 @@ COMMANDS = (
     ),
     Command(
         "watch",
-        "Alert here when a value crosses a threshold, or a query returns rows",
+        "Alert here when a value crosses a threshold or is unusual, or a query returns rows",
         "schedule.command:watch",
         Argument(
             "what",
-            "Such as: QUERY above 100 every hour. Or pause, resume, run or delete ID",
+            "QUERY above 100 every hour, or unusual QUESTION. Or pause, resume, run or delete ID",
             completes=True,
         ),
         takes_source=True,
         options=(
             Option("above", "Alert when the value is above this", takes_value=True),
             Option("below", "Alert when the value is below this", takes_value=True),
+            Option("sensitivity", "For unusual: how readily", True, ("low", "normal", "high")),
+            Option("only", "For unusual: in one direction", True, ("drops", "rises")),
         ),
     ),
     Command("help", "Show what I can do", "overview:help_"),

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 
 from core.agent.pictures import ChartRequest, picture_of
 from core.commands.catalog import COMMANDS, Command, Option
 from core.commands.runs import visible_run
 from core.context.run import RunContext
 from core.context.trace import Trace
+from core.reports.series import read_series
 from core.types.errors import BadInput
 from core.types.reply import Chart, Choices, Network, Part, Table
 from core.types.request import Action, Press
@@ -18,12 +20,14 @@ _LONE_WORDS = ("help", "sources", "health")
 _SOURCE = Option("source", "", takes_value=True)
 # Phones turn two hyphens into a dash, and straight quotes into curly ones.
 _OPTION = re.compile(r"(?:--|—|–)([a-z]+)\b", re.IGNORECASE)
+_FIRST_WORD = re.compile(r"[a-z]+ +(?=(?:--|—|–)([a-z]+))")
 _VALUE = re.compile(r"""[=\s]+(?:["“]([^"“”]+)["”]|'([^']+)'|(\S+))""")
 _ENDING_CHARACTERS = 250
 _SOURCE_LABEL = re.compile(r"([\w-]+):\s+")
 
 _ANSWERS = ("query", "own query")
 _ROWS_TRIED_AS_CHART = 1_000
+_SERIES_COLUMNS = 4
 # A longer result comes with its CSV.
 _ROWS_WITHOUT_CSV = 30
 
@@ -59,11 +63,13 @@ def _command(ctx: RunContext, name: str) -> Command:
 
 
 def _options(command: Command, argument: str) -> tuple[str, dict[str, str]]:
-    """Options stand in front of the argument, or after it."""
+    """Options stand in front of the argument, after its first word, or after all of it."""
     known = {
         option.name: option for option in (*command.options, *[_SOURCE] * command.takes_source)
     }
-    given = {}
+    given, lead = {}, ""
+    if (word := _FIRST_WORD.match(argument)) and any(o.name == word[1] for o in command.options):
+        lead, argument = word[0], argument[word.end() :]
     while found := _OPTION.match(argument):
         option = known.get(found[1].casefold())
         if option is None:
@@ -79,7 +85,7 @@ def _options(command: Command, argument: str) -> tuple[str, dict[str, str]]:
         if found := ending.search(argument, max(0, len(argument) - _ENDING_CHARACTERS)):
             given[option.name], _ = _value(option, found["value"])
             argument = argument[: found.start()].rstrip()
-    return argument, given
+    return (lead + argument).rstrip(), given
 
 
 def _value(option: Option, text: str) -> tuple[str, str]:
@@ -100,18 +106,30 @@ def buttons_for(trace: Trace, parts: Sequence[Part]) -> tuple[Action, ...]:
     used = [attempt for attempt in trace.attempts if attempt.used]
     table = next((part for part in reversed(parts) if isinstance(part, Table)), None)
     if trace.intent in _ANSWERS and table and used and len(table.rows) <= _ROWS_TRIED_AS_CHART:
+        if len(used) == 1 and used[0].query.language == "sql" and _is_series(table):
+            buttons.append("why")
         is_drawn = any(isinstance(part, Chart | Network) for part in parts)
         if not is_drawn and picture_of(table, "", used[-1].query.language, ChartRequest()):
             buttons.append("chart")
         if table.row_count <= _ROWS_WITHOUT_CSV and len(table.rows) * len(table.columns) > 1:
             buttons.append("csv")
-    if trace.intent in (*_ANSWERS, "search", "report") and trace.outcome != "asked back":
+    if trace.intent in (*_ANSWERS, "search", "report", "why") and trace.outcome != "asked back":
         buttons += ["good", "bad"] if trace.outcome == "answered" else ["bad"]
     is_one_query = trace.intent in (*_ANSWERS, "verify") and len(used) == 1
     recurs = trace.intent in ("health", "report") or is_one_query
     if recurs and trace.origin and trace.outcome == "answered":
         buttons.append("schedule")
     return (*buttons, "delete")
+
+
+def _is_series(table: Table) -> bool:
+    with suppress(BadInput):
+        series = read_series(table.columns, table.rows)
+        return (
+            len(table.columns) <= _SERIES_COLUMNS
+            and len(series.values) > len(series.until(max(series.cells))) / 2
+        )
+    return False
 
 
 def choices_in(parts: Sequence[Part]) -> tuple[str, ...]:

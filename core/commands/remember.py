@@ -126,7 +126,7 @@ async def note_proposal_parts(
 
 def _readers(ctx: RunContext, access: SourceAccess) -> Visibility:
     ctx.audience.read(access.name, channel_may_see=access.channel is not None)
-    return access.asker if ctx.audience.is_private else access.channel or access.asker
+    return ctx.readers_of(access)
 
 
 async def _replaced(

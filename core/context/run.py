@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from datetime import UTC, date
+from datetime import UTC, date, datetime
 from functools import cached_property
 from zoneinfo import ZoneInfo
 
@@ -22,6 +22,7 @@ from core.models.chat import (
 from core.types.errors import AccessDenied, BadInput, IncompleteReply, ModelError, OverBudget
 from core.types.reply import Listener, Reply
 from core.types.request import Attachment, Download, Request
+from core.types.visibility import Visibility
 from memory.records import Run, SavedQuestion
 from memory.store import StoreUnavailable
 from memory.usage import UsageKey
@@ -120,6 +121,10 @@ class RunContext:
         self.trace.scopes[access.name] = access.asker.fingerprint
         self.audience.read(access.name, channel_may_see=not access.exceeds_channel)
 
+    def readers_of(self, access: SourceAccess) -> Visibility:
+        """What those who will read the reply may see, as things stand."""
+        return access.asker if self.audience.is_private else access.channel or access.asker
+
     def child(self, request: Request) -> "RunContext":
         """For a question that this run asks by itself. It has its own trace and audience."""
         trace = Trace(at=self.trace.at)
@@ -139,8 +144,13 @@ class RunContext:
         return self.query_timezone or ZoneInfo("UTC")
 
     @property
+    def wall_clock(self) -> datetime:
+        """The time here, without its zone, as a series has its periods."""
+        return self.trace.at.astimezone(self.timezone).replace(tzinfo=None)
+
+    @property
     def today(self) -> date:
-        return self.trace.at.astimezone(self.timezone).date()
+        return self.wall_clock.date()
 
     async def progress(self, step: str) -> None:
         if self.listener:

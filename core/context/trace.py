@@ -26,7 +26,7 @@ from memory.records import (
     TaughtNote,
 )
 
-QUESTION_INTENTS = ("query", "own query", "search", "report")
+QUESTION_INTENTS = ("query", "own query", "search", "report", "why")
 
 _STORED_ROWS = 100
 _STORED_CHARACTERS = 20_000
@@ -106,6 +106,7 @@ class Trace:
     """What was taught in chat, and given to the model for this question."""
     warnings: list[RunWarning] = field(default_factory=list)
     quality: dict[str, JsonValue] = field(default_factory=dict)
+    extras: dict[str, JsonValue] = field(default_factory=dict)
     model_calls: int = 0
     characters_sent: int = 0
     input_tokens: int = 0
@@ -166,6 +167,7 @@ class Trace:
             origin=self.origin,
             choices=self.choices,
             quality=self.quality,
+            extras=self.extras,
             verified=any(a.query.verified and a.used for a in self.attempts),
             model_calls=self.model_calls,
             characters_sent=self.characters_sent,

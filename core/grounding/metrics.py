@@ -7,6 +7,9 @@ from functools import cache
 from importlib.util import find_spec
 from typing import NamedTuple
 
+from sqlglot import exp, parse_one
+from sqlglot.errors import SqlglotError
+
 from core.grounding.context_file import Definition
 from core.grounding.dbt import Json, RelationName, relation_name
 from core.types.schema import Schema, TableSchema
@@ -56,6 +59,8 @@ class Metric:
     measures: tuple[Measure, ...]
     dimensions: tuple[Dimension, ...]
     filtered_by: tuple[Dimension, ...] = ()
+    quotient: tuple[str, ...] = ()
+    """For a ratio, the metrics above and below its line."""
 
     @property
     def summary(self) -> str:
@@ -83,7 +88,7 @@ class Metric:
             return table is not None and {c.name for c in table.columns} >= set(part.columns)
 
         seen = replace(self, dimensions=tuple(filter(sees, self.dimensions)))
-        return seen if all(map(sees, (*self.measures, *self.filtered_by))) else None
+        return seen if all(map(sees, self.measures)) and all(map(sees, self.filtered_by)) else None
 
 
 def node_name(node: Json) -> RelationName:
@@ -125,10 +130,12 @@ class MetricReader:
         first, *others = (list(self._dimensions(*model)) for model in models)
         named = set(re.findall(r"\w+", " ".join(map(self._formula, self._parts(entry)))))
         return Metric(
-            filtered_by=tuple(d for each in (first, *others) for d in each if d.name in named),
+            quotient=tuple(p["name"] for p in self._direct_parts(entry))
+            * (entry["type"] == "ratio"),
             name=entry["name"],
             label=entry.get("label") or entry["name"],
             kind=entry["type"],
+            filtered_by=tuple(d for each in (first, *others) for d in each if d.name in named),
             description=one_line(entry.get("description") or ""),
             formula=one_line(formula),
             measures=tuple(
@@ -232,8 +239,13 @@ def _function(measure: Json) -> str:
 
 
 def _columns(element: Json, table: TableSchema) -> tuple[str, ...]:
-    said = set(re.findall(r"\w+", str(element.get("expr") or element["name"]).casefold()))
-    return tuple(column.name for column in table.columns if column.name.casefold() in said)
+    """Those that its expression names, also if the table does not show them."""
+    try:
+        tree = parse_one(str(element.get("expr") or element["name"]))
+    except SqlglotError:
+        return ()
+    spelled = {column.name.casefold(): column.name for column in table.columns}
+    return tuple({spelled.get(c.name.casefold(), c.name): 0 for c in tree.find_all(exp.Column)})
 
 
 def _input_text(part: Json) -> str:

@@ -173,7 +173,7 @@ def _profile(
     if form == "ISO dates as text":
         notes.append("as text" + " with a time" * (len(to_text(filled[0])) > len("2000-01-01")))
     elif form:
-        is_number_like = form == "numbers as text" or _is_personal(column, filled)
+        is_number_like = form == "numbers as text" or is_personal(column, filled)
         notes.append(form if is_number_like else f"{form}, like {_shown(filled[0], dialect)}")
     if not (structure or span or column.choices) and _is_category(
         column, filled, counts, is_lookup
@@ -196,7 +196,7 @@ def _may_be_key(column: Column) -> bool:
     return bool(re.search(r"(?:id|key|code|no|number)$", column.name, re.IGNORECASE))
 
 
-def _is_personal(column: Column, cells: Sequence[Cell]) -> bool:
+def is_personal(column: Column, cells: Sequence[Cell]) -> bool:
     """Such values help no query, so they are not sent with every question."""
     identifies = any(
         isinstance(cell, str) and ("@" in cell or _LONG_NUMBER.search(cell)) for cell in cells
@@ -214,7 +214,7 @@ def _is_category(
         return repeats and len(counts) <= _VALUES_PER_PATH // 2 and not _may_be_key(column)
     is_text = all(isinstance(cell, str) for cell in cells)
     # A short table of names, such as of plans, is a list of categories too. One of people is not.
-    return is_text and (repeats or is_lookup) and not _is_personal(column, cells)
+    return is_text and (repeats or is_lookup) and not is_personal(column, cells)
 
 
 def _shown(cell: Cell, dialect: Dialect) -> str:
@@ -223,6 +223,16 @@ def _shown(cell: Cell, dialect: Dialect) -> str:
 
 def structure_of(cells: Sequence[Cell], most_paths: int = _MOST_PATHS) -> str:
     """A JSON column's paths with their types and common values, or an array's elements."""
+    found = json_leaves(cells)
+    paths = sorted(found, key=lambda path: (-len(found[path]), path))
+    told = [_path_text(path, found[path]) for path in sorted(paths[:most_paths])]
+    if list(found) == ["[]"]:
+        return f"array of {told[0].removeprefix('[]: ')}"
+    return f"JSON {'; '.join(told)}{'; …' * (len(paths) > most_paths)}" if told else ""
+
+
+def json_leaves(cells: Sequence[Cell]) -> dict[str, list[Cell]]:
+    """The values under each path, such as `a.b` or `a[]`."""
     found: dict[str, list[Cell]] = defaultdict(list)
     for cell in cells:
         if isinstance(cell, str) and cell[:1] in ("{", "["):
@@ -230,11 +240,7 @@ def structure_of(cells: Sequence[Cell], most_paths: int = _MOST_PATHS) -> str:
                 cell = json.loads(cell)
         for path, value in _leaves(cell, "") if isinstance(cell, dict | list) else ():
             found[path].append(value)
-    paths = sorted(found, key=lambda path: (-len(found[path]), path))
-    told = [_path_text(path, found[path]) for path in sorted(paths[:most_paths])]
-    if list(found) == ["[]"]:
-        return f"array of {told[0].removeprefix('[]: ')}"
-    return f"JSON {'; '.join(told)}{'; …' * (len(paths) > most_paths)}" if told else ""
+    return found
 
 
 def _leaves(value: Cell, path: str, depth: int = 0) -> Iterator[tuple[str, Cell]]:
@@ -254,7 +260,7 @@ def _path_text(path: str, values: Sequence[Cell]) -> str:
     text = f"{shorten(path, 2 * _VALUE_CHARACTERS)}: {names.get(type(first), 'number')}"
     counts = Counter(value for value in values if isinstance(value, str))
     is_category = len(counts) <= min(_MOST_VALUES, len(values) / 2)
-    if not counts or not is_category or _is_personal(Column(path, ""), values):
+    if not counts or not is_category or is_personal(Column(path, ""), values):
         return text
     common = [repr(shorten(v, _VALUE_CHARACTERS)) for v, _ in counts.most_common(_VALUES_PER_PATH)]
     return f"{text} ({', '.join(sorted(common))}{', …' * (len(counts) > _VALUES_PER_PATH)})"

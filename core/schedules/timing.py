@@ -78,9 +78,19 @@ def title(schedule: Schedule) -> str:
     return titles.get(schedule.kind, subject)
 
 
+def condition(watch: Schedule) -> str:
+    if watch.unusual is None:
+        return in_words(watch.threshold)
+    how = {-1: "unusually low", 0: "unusual", 1: "unusually high"}[watch.unusual.direction]
+    level = watch.unusual.sensitivity
+    return f"its last whole period is {how} or missing" + f" ({level} sensitivity)" * (
+        level != "normal"
+    )
+
+
 def what_it_does(schedule: Schedule) -> str:
     if schedule.kind == "watch":
-        return f"check {title(schedule)} and alert here when {in_words(schedule.threshold)}"
+        return f"check {title(schedule)} and alert here when {condition(schedule)}"
     return f"post {title(schedule)} here"
 
 

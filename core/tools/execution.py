@@ -28,6 +28,8 @@ class Draft:
     changes: tuple[str, ...] = ()
     metrics: tuple[Metric, ...] = ()
     """The governed metrics from whose definitions it was compiled."""
+    where: str = ""
+    """The filter that they were asked for with."""
 
 
 @dataclass(frozen=True)
@@ -98,7 +100,7 @@ async def find_faults(
 ) -> tuple[list[Finding], bool]:
     """The findings before a query runs, or else on its `result`; and whether all checks ended."""
     # A finding may quote what it saw, so it sees no more than the reply's readers may.
-    visibility = access.asker if ctx.audience.is_private else access.channel or access.asker
+    visibility = ctx.readers_of(access)
     grounder, seconds = access.configured.grounder, ctx.services.limits.probe_seconds
     inspection = await inspection_of(access.source, grounder, visibility, seconds)
     inspection.by_model = draft.author == "model"
@@ -120,7 +122,7 @@ async def row_limit_notices(
     if not (attempt.vetted and attempt.vetted.limits):
         return []
     # A rule's condition may name a column that only the asker sees.
-    readers = access.asker if ctx.audience.is_private else access.channel or access.asker
+    readers = ctx.readers_of(access)
     query = attempt.query
     vetted = await access.source.vet(query.text, readers, dict(query.parameters) or None)
     said = (

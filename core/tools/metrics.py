@@ -75,7 +75,7 @@ async def metric_draft(
         name = quoted(metrics[0].name, access.source.dialect)
         text = f"SELECT * FROM (\n{text}\n) AS governed\nORDER BY {name} IS NULL, {name} DESC"
         text += f"\nLIMIT {top}" * (top > 0)
-    return replace(draft_for(access, text, "model"), metrics=metrics)
+    return replace(draft_for(access, text, "model"), metrics=metrics, where=where)
 
 
 def _dimension(written: str, metrics: Sequence[Metric]) -> tuple[str, str]:

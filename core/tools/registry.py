@@ -11,6 +11,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, create_model
 
 from core.context.run import RunContext
 from core.models.chat import ToolCall, ToolSchema
+from core.tools.change import explain_change
 from core.tools.documents import search_documents
 from core.tools.metrics import has_metrics, query_metrics
 from core.tools.rows import run_query, sample_values
@@ -54,7 +55,11 @@ class Tool:
             name: {key: each[key] for key in ("type", "items") if key in each}
             for name, each in whole["properties"].items()
         }
-        parameters = {"type": "object", "properties": properties, "required": whole["required"]}
+        parameters = {
+            "type": "object",
+            "properties": properties,
+            "required": whole.get("required", []),
+        }
         return {
             "name": self.name,
             "description": one_line(self.function.__doc__ or ""),
@@ -73,6 +78,7 @@ TOOLS = (
     Tool(run_query),
     Tool(search_documents, _shares_rows),
     Tool(query_metrics, has_metrics),
+    Tool(explain_change),
 )
 
 

@@ -12,7 +12,7 @@ from core.sources.result import Result
 from core.tools.execution import Candidate
 from core.types.cells import to_text
 from core.types.errors import BadInput
-from core.types.reply import Quote
+from core.types.reply import Part, Quote
 from core.types.text import shorten
 
 _CELL_CHARACTERS = 200
@@ -45,6 +45,16 @@ class ToolContext:
 
 
 @dataclass(frozen=True)
+class Explanation:
+    """What accounts for a change. The reply leads with it, whatever the model goes on to do."""
+
+    parts: tuple[Part, ...]
+    summary: str
+    """For the model."""
+    series: Candidate
+
+
+@dataclass(frozen=True)
 class ToolResult:
     """What one call found. Only the model reads `text`."""
 
@@ -54,7 +64,10 @@ class ToolResult:
     show: bool = False
     """The model wants the candidate's table in the reply."""
     quotes: tuple[Quote, ...] = ()
+    explanation: Explanation | None = None
     failed: bool = False
+    may_repeat: bool = False
+    """The same call is carried out again, and not answered from this result."""
 
 
 def first_rows(result: Result, most: int, characters: int) -> list[list[str]]:

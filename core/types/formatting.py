@@ -85,11 +85,13 @@ def headers_in_words(columns: Sequence[str]) -> tuple[str, ...]:
     """`plan_name, mrr_usd` become `Plan name, MRR (USD)`. Headers that are words already stay."""
     if not any(_IDENTIFIER.fullmatch(name) and len(_PIECE.findall(name)) > 1 for name in columns):
         return tuple(columns)
-    headers = tuple(_header(name) if _IDENTIFIER.fullmatch(name) else name for name in columns)
+    headers = tuple(map(name_in_words, columns))
     return headers if len(set(headers)) == len(columns) else tuple(columns)
 
 
-def _header(name: str) -> str:
+def name_in_words(name: str) -> str:
+    if not _IDENTIFIER.fullmatch(name):
+        return name
     pieces = [piece.lower() for piece in _PIECE.findall(name.rpartition(".")[2])] or [name]
     unit = f" ({_UNITS[pieces.pop()]})" if len(pieces) > 1 and pieces[-1] in _UNITS else ""
     # A short word with no vowel, such as mrr, is an abbreviation.

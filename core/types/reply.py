@@ -113,10 +113,13 @@ class Series:
 
 @dataclass(frozen=True)
 class Chart:
-    """A line or bar chart, as data. `bot/render/charts` draws it."""
+    """A chart, as data. `bot/render/charts` draws it.
+
+    A waterfall has one series: a start, the steps from it, and the end that they lead to.
+    """
 
     title: str
-    kind: Literal["line", "bar", "grouped"]
+    kind: Literal["line", "bar", "grouped", "waterfall"]
     category_label: str
     value_label: str
     categories: tuple[str, ...]
@@ -127,9 +130,15 @@ class Chart:
     """Where each category lies in time. Empty if they are not times."""
     series_label: str = ""
     """The column that the series' names come from, if they come from one."""
+    band: tuple[tuple[float, float], ...] = ()
+    """For a line: the range that was expected of each point. NaN where there is none."""
+    marked: tuple[int, ...] = ()
+    """The places of the points that are unusual."""
 
     @property
     def description(self) -> str:
+        if self.kind == "waterfall":
+            return f"A waterfall chart from {self.categories[0]} to {self.categories[-1]}."
         kind = "grouped bar" if self.kind == "grouped" else self.kind
         what = f"{shorten(self.value_label, 80)} by {shorten(self.category_label, 80)}"
         what += f" and {shorten(self.series_label, 80)}" if self.series_label else ""

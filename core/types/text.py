@@ -58,6 +58,11 @@ def shorten(text: str, length: int) -> str:
     return line if len(line) <= length else line[: length - 1] + "…"
 
 
+def capitalized(text: str) -> str:
+    """Unlike `str.capitalize`, it leaves the rest as it is."""
+    return text[:1].upper() + text[1:]
+
+
 def counted(count: int, noun: str) -> str:
     plural = re.sub(r"(?<=[^aeiou])y$", "ie", noun) + "s"
     return f"{count:,} {noun if count == 1 else plural}"

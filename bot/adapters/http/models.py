@@ -87,6 +87,12 @@ class RunSummary(Body):
     model_calls: int
     verified: bool = Field(description="The query is one that an admin has verified.")
     files: list[str] = Field(description="Always empty: only the shell saves files.")
+    causes: list[dict[str, JsonValue]] | None = Field(
+        None, description="Only for `why`: the slices that account for the change, best first."
+    )
+    watch: dict[str, JsonValue] | None = Field(
+        None, description="Only where a watch was made or run: its `id`, and whether it `tripped`."
+    )
 
 
 class Health(Body):

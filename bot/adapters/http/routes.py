@@ -60,7 +60,7 @@ def agents_router(adapter: HttpAdapter, settings: Settings) -> APIRouter:
         responses={"4XX": {"model": ErrorBody}, "5XX": {"model": ErrorBody}},
     )
 
-    @router.post("/run", response_model=RunSummary)
+    @router.post("/run", response_model=RunSummary, response_model_exclude_unset=True)
     async def run(question: RunRequest) -> Response:
         """Ask, and wait for the answer. A run that is refused or fails is a 200 with `error`."""
         context = question.context or Context()
@@ -78,14 +78,14 @@ def agents_router(adapter: HttpAdapter, settings: Settings) -> APIRouter:
             raise HTTPException(503, last.body)
         return Response(last.body, media_type="application/json")
 
-    @router.get("/run/{run_id}", response_model=RunSummary)
+    @router.get("/run/{run_id}", response_model=RunSummary, response_model_exclude_unset=True)
     async def get_run(run_id: str) -> dict[str, object]:
         """A run of an HTTP thread, with the first rows of its results."""
         if (found := await adapter.runs.get(run_id)) is None:
             raise HTTPException(404, "There is no such run to show. GET /agents/runs lists them.")
         return found
 
-    @router.get("/runs", response_model=list[RunSummary])
+    @router.get("/runs", response_model=list[RunSummary], response_model_exclude_unset=True)
     async def list_runs(limit: Annotated[int, Query(ge=1)] = 20) -> list[dict[str, object]]:
         """The runs of all HTTP threads, newest first."""
         return await adapter.runs.newest(limit)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.axis import Axis
 from matplotlib.patches import Patch
@@ -24,7 +25,7 @@ _UPRIGHT_HEIGHT = 250
 _AXIS_ROOM = 44
 _FILL = 0.78
 _GAP = 4
-_NEGATIVE = "#d55e00"
+NEGATIVE = "#d55e00"
 
 _HEIGHT = 290
 _MOST_MARKED = 40
@@ -167,7 +168,7 @@ def _places(chart: Chart, index: int) -> list[float]:
 
 def _colours(chart: Chart, index: int, values: list[float]) -> list[str]:
     alone, own = len(chart.series) == 1, COLOURS[index % len(COLOURS)]
-    return [_NEGATIVE if alone and value < 0 else own for value in values]
+    return [NEGATIVE if alone and value < 0 else own for value in values]
 
 
 def draw_lines(canvas: Canvas, chart: Chart) -> None:
@@ -188,10 +189,14 @@ def draw_lines(canvas: Canvas, chart: Chart) -> None:
         )
     if len(chart.series) > 1:
         canvas.legend(axes.lines, [series.name for series in chart.series], chart.series_label)
-    else:
+    elif not chart.band:
         _label_extremes(axes, chart, places)
 
     low, high = extent(chart)
+    if chart.band:
+        _draw_band(canvas, axes, chart, places)
+        # Only the latest range must be seen whole.
+        low, high = min(low, chart.band[-1][0]), max(high, chart.band[-1][1])
     # Values far from zero would flatten into one line if the axis had to reach it.
     low, high = 0 if 0 <= low <= high / 2 else low, 0 if low / 2 <= high <= 0 else high
     spare = max((high - low) * 0.1, abs(high) * _FINEST) or 1
@@ -202,6 +207,21 @@ def draw_lines(canvas: Canvas, chart: Chart) -> None:
     axes.set_xlim(-edge, places[-1] + edge)
     value_axis(canvas, axes.yaxis, chart, _HEIGHT - 70, ticks=6)
     category_axis(canvas, axes, chart, places)
+
+
+def _draw_band(canvas: Canvas, axes: Axes, chart: Chart, places: list[float]) -> None:
+    lows, highs = zip(*chart.band, strict=True)
+    band = axes.fill_between(places, lows, highs, color=COLOURS[0], alpha=0.16, linewidth=0)
+    keys: dict[str, Artist] = {"Usual range": band}
+    values = heights(chart)[0]
+    for place in chart.marked:
+        if math.isnan(values[place]):
+            keys["No data"] = axes.axvline(places[place], color=NEGATIVE, linestyle=":")
+        else:
+            [keys["Unusual"]] = axes.plot(
+                places[place], values[place], "o", color=NEGATIVE, markersize=7
+            )
+    canvas.legend(list(keys.values()), list(keys), "")
 
 
 def _alone(values: list[float]) -> list[bool]:

@@ -5,6 +5,7 @@ from matplotlib import style
 from bot.render.charts.axes import draw_bars, draw_lines
 from bot.render.charts.canvas import FAINT, INK, RULE, SMALL, Canvas, TextLayout
 from bot.render.charts.networks import draw_network
+from bot.render.charts.waterfall import draw_waterfall
 from core.types.reply import Chart, Network
 
 _STYLE = {
@@ -32,6 +33,8 @@ def render(picture: Chart | Network) -> bytes:
             draw_network(canvas, picture)
         elif picture.kind == "line":
             draw_lines(canvas, picture)
+        elif picture.kind == "waterfall":
+            draw_waterfall(canvas, picture)
         else:
             draw_bars(canvas, picture)
         return canvas.png()

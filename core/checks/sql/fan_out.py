@@ -156,7 +156,7 @@ async def distant_fan_outs(query: SqlQuery, block: Block) -> AsyncIterator[Probl
     """A total in a window, or outside the subquery with the join, is restated beside the join."""
     for probe, home in _restatements(block):
         with suppress(ThreadqueryError):
-            restated = SqlQuery(query.sql(standing_alone(probe, home)), query.inspection)
+            restated = SqlQuery(query.sql(standing_alone(probe, home.select)), query.inspection)
             async for problem in _fan_outs(restated, restated.parsed.blocks[-1]):
                 yield problem
 

@@ -35,7 +35,9 @@ class SqlQuery:
 
     async def rows(self, probe: exp.Expr, within: Block | None = None) -> Sequence[Row] | None:
         """Run a probe, with the WITH clauses that a block can see. None if there is no answer."""
-        result = await self.inspection.probe(self.sql(standing_alone(probe, within)))
+        result = await self.inspection.probe(
+            self.sql(standing_alone(probe, within.select if within else None))
+        )
         return result.rows if result else None
 
     async def exists(self, block: Block, table: TableSchema, condition: exp.Expr) -> bool | None:
@@ -125,10 +127,10 @@ def if_rejected(function: Finder) -> Finder:
     return find
 
 
-def standing_alone(probe: exp.Expr, within: Block | None) -> exp.Expr:
-    """Give a probe the WITH clauses that a block can see, so that it runs by itself."""
+def standing_alone(probe: exp.Expr, within: exp.Expr | None) -> exp.Expr:
+    """Give a probe the WITH clauses that a SELECT can see, so that it runs by itself."""
     clauses: list[exp.Expr] = []
-    node: exp.Expr | None = within.select if within else None
+    node = within
     while node is not None:
         if isinstance(node.parent, exp.With):
             clauses[:0] = node.parent.expressions[: node.index]
@@ -136,7 +138,9 @@ def standing_alone(probe: exp.Expr, within: Block | None) -> exp.Expr:
         elif clause := node.args.get("with_"):
             clauses[:0] = clause.expressions
         node = node.parent if node else None
-    probe.set("with_", exp.With(expressions=[c.copy() for c in clauses]) if clauses else None)
+    recursive = any(clause.parent and clause.parent.args.get("recursive") for clause in clauses)
+    copies = exp.With(expressions=[clause.copy() for clause in clauses], recursive=recursive)
+    probe.set("with_", copies if clauses else None)
     return probe
 
 

@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from core.agent.graph import run_graph
+from core.agent.graph import final_state, run_graph
 from core.agent.pictures import ChartRequest
 from core.agent.state import State
 from core.agent.tasks import Task
@@ -16,30 +16,32 @@ from core.commands.schedule.creation import (
     with_new_query,
 )
 from core.commands.schedule.proposal import REPEATABLE
+from core.commands.schedule.query import try_query
+from core.commands.schedule.watch_post import watch_post
 from core.context.directory import Directory
 from core.context.run import RunContext
+from core.reports.change.periods import direction_in
 from core.schedules.dates import has_outdated_dates
 from core.schedules.phrases import EXAMPLES, split_timing
 from core.schedules.thresholds import (
-    in_words,
-    is_met,
     split_any_row,
     split_threshold,
     threshold,
-    value_of,
 )
-from core.schedules.timing import OUTDATED_DATES, Timing, status, title, what_it_does
+from core.schedules.timing import OUTDATED_DATES, Timing, condition, status, title, what_it_does
 from core.types.errors import AccessDenied, BadInput
-from core.types.formatting import value_for_people
-from core.types.reply import Heading, Notice, Part, Query, Table, Text
-from core.types.text import counted, shorten
-from memory.records import PauseState
+from core.types.reply import Heading, Part, Table, Text
+from core.types.text import shorten
+from memory.records import PauseState, Unusual
 from memory.repositories import ScheduleEntry
 
 _MANAGING = re.compile(
     r"(pause|resume|run(?: now)?|delete|remove)(?:\s+([\w-]+)(?: now)?)?", re.IGNORECASE
 )
 _RESUMING_WITH_QUERY = re.compile(r"resume\s+([0-9a-f]{6})\s+(.+)", re.IGNORECASE | re.DOTALL)
+_UNUSUAL = re.compile(r"unusual\b:?\s*", re.IGNORECASE)
+_SENSITIVITY = re.compile(r"sensitivity\s+([\w-]+)\s+(low|normal|high)")
+_HAS_TIME = re.compile(r"\d|\bat\b", re.IGNORECASE)
 _LAST_ANSWER = ("", "this", "that", "it")
 _RUN_ID = re.compile(r"[0-9a-f]{12}")
 _WATCHED_EVERY = "*/15 * * * *"
@@ -58,37 +60,18 @@ async def build_post(ctx: RunContext, entry: ScheduleEntry) -> tuple[Part, ...]:
     else:
         ctx.converses = False
         picture = ChartRequest(schedule.picture) if schedule.picture else None
-        parts = await run_graph(
-            ctx, State(question=schedule.subject, own_query=schedule.query, picture=picture)
-        )
-        heading = Heading(shorten(schedule.subject, 150))
-        parts = _watch_post(ctx, entry, parts) if schedule.kind == "watch" else (heading, *parts)
+        asked = State(question=schedule.subject, own_query=schedule.query, picture=picture)
+        state = await final_state(ctx, asked)
+        if schedule.kind == "watch":
+            parts = await watch_post(ctx, entry, state)
+        else:
+            parts = (Heading(shorten(schedule.subject, 150)), *state.parts)
     # Without an origin, the post has no Schedule button.
     ctx.trace.origin = None
     if ctx.request.unprompted and ctx.audience.is_private:
         ctx.trace.attempts.clear()
         raise AccessDenied("The access rules no longer let its channel see the answer.")
     return parts
-
-
-def _watch_post(ctx: RunContext, entry: ScheduleEntry, parts: tuple[Part, ...]) -> tuple[Part, ...]:
-    schedule, result = entry.schedule, ctx.trace.attempts[-1].result
-    assert result is not None, "a query that fails raises"
-    limit = schedule.threshold
-    tripped = is_met(limit, result)
-    # While `posting` is set, the channel may still see the watch as tripped.
-    was_tripped = bool(entry.progress and (entry.progress.tripped or entry.progress.posting))
-    ctx.trace.quality = {"tripped": tripped}
-    # Recording every unchanged check would push all other runs out of the history.
-    ctx.trace.is_recorded = tripped != was_tripped or not ctx.request.unprompted
-    if limit:
-        now = f"is {value_for_people('value', value_of(result))}"
-    else:
-        now = f"returns {counted(result.row_count, 'row')}"
-    state = "🔴 Alert" if tripped else "🟢 Recovered" if was_tripped else "🟢 All is well"
-    lead = Text(f"{state}: {title(schedule)} {now}. I alert when {in_words(limit)}.")
-    kept = Query | Notice if limit else Query | Notice | Table
-    return (lead, *(part for part in parts if isinstance(part, kept)))
 
 
 async def schedule(ctx: RunContext, argument: str) -> tuple[Part, ...]:
@@ -106,6 +89,10 @@ async def schedule(ctx: RunContext, argument: str) -> tuple[Part, ...]:
 async def watch(ctx: RunContext, argument: str) -> tuple[Part, ...]:
     if (managed := await _manage(ctx, argument)) is not None:
         return managed
+    if found := _UNUSUAL.match(argument):
+        return await _watch_unusual(ctx, argument[found.end() :])
+    if {"sensitivity", "only"} & ctx.options.keys():
+        raise BadInput(f"--sensitivity and --only are for {ctx.command('watch unusual')}.")
     timing, what = split_timing(argument, ctx.timezone, is_optional=True)
     on_any_row, what = split_any_row(f" {what}")
     limit, what = (None, what) if on_any_row else split_threshold(what)
@@ -117,6 +104,41 @@ async def watch(ctx: RunContext, argument: str) -> tuple[Part, ...]:
     limit = threshold(*given[0]) if given else limit
     asked = ScheduleRequest(timing or Timing(_WATCHED_EVERY, ctx.timezone), True, limit, on_any_row)
     return await _make(ctx, asked, what.strip())
+
+
+async def _watch_unusual(ctx: RunContext, argument: str) -> tuple[Part, ...]:
+    # In "signups each day" or "hourly errors", such words give the series' period.
+    timing, what = split_timing(argument, ctx.timezone, is_optional=True)
+    if not (own_query(what.strip()) or _HAS_TIME.search(argument.replace(what, ""))):
+        timing, what = None, argument
+    said = 0 if own_query(what.strip()) else direction_in(what)
+    direction = {"drops": -1, "rises": 1}.get(ctx.options.get("only", ""), said)
+    settings = Unusual.model_validate(
+        {"sensitivity": ctx.options.get("sensitivity", "normal"), "direction": direction}
+    )
+    asked = ScheduleRequest(
+        timing or Timing(_WATCHED_EVERY, ctx.timezone),
+        True,
+        unusual=settings,
+        has_timing=bool(timing),
+    )
+    return await _make(ctx, asked, what.strip())
+
+
+async def _set_sensitivity(ctx: RunContext, entry: ScheduleEntry, level: str) -> tuple[Part, ...]:
+    if not (entry.schedule.unusual and entry.schedule.created):
+        raise BadInput(f"{entry.schedule.id} is no watch for the unusual.")
+    unusual = entry.schedule.unusual.model_copy(update={"sensitivity": level})
+    schedule = entry.schedule.model_copy(update={"unusual": unusual})
+    await ctx.services.schedules.add(schedule)
+    said = Text(f"The sensitivity of {schedule.id} is now {level}.")
+    if schedule.channel != ctx.request.channel:
+        return (said,)
+    from core.commands.schedule.unusual import JudgedSeries
+
+    trial = await try_query(ctx, schedule.subject, schedule.source, schedule.query)
+    ctx.trace.intent, ctx.trace.origin = "watch", None
+    return said, (await JudgedSeries.of(ctx, trial.result, unusual)).past
 
 
 async def _make(ctx: RunContext, asked: ScheduleRequest, what: str) -> tuple[Part, ...]:
@@ -138,6 +160,8 @@ async def _manage(ctx: RunContext, argument: str) -> tuple[Part, ...] | None:
         return await _listing(ctx, everywhere="all" in words)
     if (given := _RESUMING_WITH_QUERY.fullmatch(argument)) and (query := own_query(given[2])):
         return await _resume(ctx, await _entry(ctx, given[1], "resume"), query)
+    if given := _SENSITIVITY.fullmatch(argument.casefold()):
+        return await _set_sensitivity(ctx, await _entry(ctx, given[1], "change"), given[2])
     if not (found := _MANAGING.fullmatch(argument)):
         return None
     action = found[1].casefold().split()[0]
@@ -237,5 +261,5 @@ async def _listing(ctx: RunContext, *, everywhere: bool) -> tuple[Part, ...]:
 def _job(entry: ScheduleEntry) -> str:
     schedule = entry.schedule
     if schedule.kind == "watch":
-        return f"watch {title(schedule)}: alert when {in_words(schedule.threshold)}"
+        return f"watch {title(schedule)}: alert when {condition(schedule)}"
     return title(schedule)

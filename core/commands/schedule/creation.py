@@ -17,6 +17,7 @@ from core.commands.schedule.query import (
 )
 from core.context.run import RunContext
 from core.models.extraction import unfenced, whole_query
+from core.reports.series import series_of
 from core.schedules.thresholds import is_met
 from core.schedules.timing import Timing, what_it_does
 from core.sources.result import Result
@@ -24,11 +25,12 @@ from core.types.cells import is_number
 from core.types.errors import AccessDenied, BadInput, Refused
 from core.types.reply import Notice, Part, Query, Text
 from core.types.text import counted
-from memory.records import Origin, Run, Schedule, Threshold
+from memory.records import Origin, Run, Schedule, Threshold, Unusual
 
 _REPORT = re.compile(r"/?(?:a )?report\s+(?:on |about )?(.+)", re.IGNORECASE | re.DOTALL)
 _HEALTH = re.compile(r"/?(?:a |the )?health(?: report| check)?", re.IGNORECASE)
 _COMMAND = re.compile(r"/(?:ask|query)\s+|query\s+(?=[`(]|select|with|match)", re.IGNORECASE)
+_TRIPS_NOW = Notice("That is so right now, so the first check will alert.", "warning")
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,9 @@ class ScheduleRequest:
     threshold: Threshold | None = None
     on_any_row: bool = False
     """The person wrote "when it returns rows"."""
+    unusual: Unusual | None = None
+    has_timing: bool = True
+    """Otherwise a watch for the unusual is checked as often as its series has a new period."""
 
 
 async def schedule_text(ctx: RunContext, asked: ScheduleRequest, what: str) -> tuple[Part, ...]:
@@ -53,7 +58,9 @@ async def schedule_text(ctx: RunContext, asked: ScheduleRequest, what: str) -> t
     prefix = _COMMAND.match(what)
     what = what[prefix.end() :] if prefix else what
     own = own_query(what)
-    trial, shown = await try_out(ctx, State(question=own or what, own_query=own))
+    trial, shown = await try_out(
+        ctx, State(question=own or what, own_query=own, purpose="watch" if asked.unusual else None)
+    )
     if trial is None or (origin := ctx.trace.origin) is None:
         ctx.trace.outcome = "declined"
         return (
@@ -99,7 +106,9 @@ async def with_new_query(
         )
         advice = f"Give one with: {ctx.command('schedule')} resume {schedule.id} QUERY"
         trial = await with_relative_dates(ctx, trial, question, advice)
-    if schedule.kind == "watch":
+    if schedule.unusual:
+        series_of(trial.result)
+    elif schedule.kind == "watch":
         is_met(schedule.threshold, trial.result)
     subject = trial.query if schedule.subject == schedule.query else schedule.subject
     changes = {"subject": subject, "query": trial.query, "dates": {}, **_flags(ctx)}
@@ -137,8 +146,10 @@ async def _save_answer(
         question = ScheduledQuestion(origin.questions, asked_on, is_verified)
         trial = await with_relative_dates(ctx, trial, question, advice)
     notes = list(fixed_dates_notice(ctx, trial))
-    if asked.is_watch and _trips_now(asked, trial.result):
-        notes.append(Notice("That is so right now, so the first check will alert.", "warning"))
+    if asked.unusual:
+        return await _save_unusual(ctx, asked, asked.unusual, origin, trial, notes)
+    tripped = asked.is_watch and _trips_now(asked, trial.result)
+    notes += [_TRIPS_NOW] * tripped
     saved = await _save(
         ctx,
         asked.timing,
@@ -147,9 +158,50 @@ async def _save_answer(
         source=trial.source,
         query=trial.query,
         threshold=asked.threshold,
+        tripped=tripped,
         picture=origin.picture,
     )
     return (*saved, *notes, *trial.parts)
+
+
+async def _save_unusual(
+    ctx: RunContext,
+    asked: ScheduleRequest,
+    settings: Unusual,
+    origin: Origin,
+    trial: TrialRun,
+    notes: list[Part],
+) -> tuple[Part, ...]:
+    # Here, since it loads numpy and scipy.
+    from core.commands.schedule.unusual import JudgedSeries
+
+    judged = await JudgedSeries.of(ctx, trial.result, settings)
+    saved = await _save(
+        ctx,
+        asked.timing if asked.has_timing else replace(asked.timing, cron=judged.cron),
+        kind="watch",
+        subject=origin.subject,
+        source=trial.source,
+        query=trial.query,
+        unusual=settings,
+        tripped=judged.is_tripped,
+    )
+    adjust = Notice(
+        f"To have it alert more or less readily: {ctx.command('watch sensitivity')} ID high, or low"
+    )
+    now = Text(f"Right now, it {judged.state}")
+    shown = (part for part in trial.parts if isinstance(part, Query))
+    chart = judged.chart(origin.subject if origin.questions else "", most=180)
+    return (
+        *saved,
+        judged.past,
+        now,
+        *[_TRIPS_NOW] * judged.is_tripped,
+        chart,
+        adjust,
+        *notes,
+        *shown,
+    )
 
 
 def _trips_now(asked: ScheduleRequest, result: Result) -> bool:
@@ -167,7 +219,9 @@ def _trips_now(asked: ScheduleRequest, result: Result) -> bool:
         raise BadInput(f"{error} {advice}") from None
 
 
-async def _save(ctx: RunContext, timing: Timing, **job: object) -> tuple[Part, ...]:
+async def _save(
+    ctx: RunContext, timing: Timing, *, tripped: bool = False, **job: object
+) -> tuple[Part, ...]:
     """Store a new schedule, and tell its maker what was understood."""
     request, schedules = ctx.request, ctx.services.schedules
     when = {"cron": timing.cron, "timezone": timing.timezone.key}
@@ -176,10 +230,14 @@ async def _save(ctx: RunContext, timing: Timing, **job: object) -> tuple[Part, .
     )
     # The id is a hash of the content, so that a double click makes only one schedule.
     flags = _flags(ctx)
-    content = hashlib.sha256(draft.model_dump_json(exclude=set(flags)).encode()).hexdigest()[:6]
+    content = hashlib.sha256(
+        draft.model_dump_json(exclude={*flags, *["unusual"] * (draft.unusual is None)}).encode()
+    ).hexdigest()[:6]
     made = {"id": content, "owner": request.user, "created": ctx.trace.at}
     schedule = draft.model_copy(update={**made, **flags})
     ctx.trace.intent = "watch" if schedule.kind == "watch" else "schedule"
+    if schedule.kind == "watch":
+        ctx.trace.extras["watch"] = {"id": schedule.id, "tripped": tripped}
     entries, command = await schedules.entries(), ctx.command(ctx.trace.intent)
     if known := entries.get(schedule.id):
         paused = f" It is paused: {command} resume {schedule.id}" if known.is_paused else ""

@@ -3,6 +3,7 @@
 from core.agent.state import ScheduleProposal
 from core.commands.runs import last_answer
 from core.context.run import RunContext
+from core.reports.change.periods import direction_in
 from core.schedules.phrases import EXAMPLES, split_timing
 from core.schedules.thresholds import in_words, split_threshold
 from core.types.errors import BadInput
@@ -24,6 +25,13 @@ async def propose(ctx: RunContext, proposal: ScheduleProposal) -> tuple[Part, ..
         # By its id, since another answer may come before the "yes".
         what, subject = run.id, run.origin.subject or "the health report"
     command, about = ctx.command(proposal.command), f"“{shorten(subject, 150)}”"
+    if proposal.command == "watch" and proposal.when.casefold().startswith("unusual"):
+        only = {-1: " --only drops", 0: "", 1: " --only rises"}[direction_in(proposal.when)]
+        question = f"Shall I learn what is usual for {about}, and alert you here when it is not?"
+        ctx.trace.did("analyst", "propose a watch")
+        return (
+            Choices(f"{question} Say yes, or send this:", (f"{command} unusual {what}{only}",)),
+        )
     if proposal.command == "watch":
         limit, rest = split_threshold(f"it {proposal.when}")
         if limit is None or rest.strip() != "it":

@@ -2,14 +2,14 @@
 
 import re
 import time
-from collections.abc import Iterable
 from contextlib import suppress
-from datetime import date, datetime, timedelta
+from datetime import date, datetime
 from zoneinfo import ZoneInfo
 
 from core.context.run import RunContext
 from core.context.sources import SourceAccess
 from core.quality.source import assess_source
+from core.reports.health.changes import expected_fresh, note_changes, with_sizes, with_staleness
 from core.reports.health.findings import HealthFindings, with_score
 from core.reports.regression import broken_verified
 from core.sources.quoting import quoted, table_name
@@ -18,14 +18,10 @@ from core.types.cells import Cell
 from core.types.errors import QueryError, QueryTimeout, Refused, ThreadqueryError
 from core.types.options import HealthOptions
 from core.types.schema import Column, Schema, TableSchema
-from core.types.text import counted, duration, listed, shorten
+from core.types.text import counted, duration, shorten
 from core.types.visibility import Visibility
 from core.types.words import words
 from memory.records import SourceState, TableState
-
-Tables = dict[str, TableState]
-
-_NAMED = 8
 
 _FEW_ROWS = 1_000
 _LAST_ROWS = 1_000
@@ -38,97 +34,6 @@ _NOT_ACTIVITY = frozenset(
 )
 
 _BROKEN_NAMED = 5
-
-
-def note_changes(
-    findings: HealthFindings, source: str, old: Tables, new: Tables, options: HealthOptions
-) -> None:
-    if added := new.keys() - old.keys():
-        findings.add("change", f"New in {source}: {_some(added)}.")
-    if gone := old.keys() - new.keys():
-        findings.add("problem", f"Gone from {source}: {_some(gone)}.")
-    for name in (name for name in new if name in old):
-        _note_columns(findings, f"{source}.{name}", old[name].columns, new[name].columns)
-        _note_rows(findings, f"{source}.{name}", old[name], new[name], options)
-
-
-def _note_columns(
-    findings: HealthFindings, table: str, old: dict[str, str], new: dict[str, str]
-) -> None:
-    if added := new.keys() - old.keys():
-        findings.add("change", f"New in {table}: {_some(added)}.")
-    if gone := old.keys() - new.keys():
-        findings.add("problem", f"Gone from {table}: {_some(gone)}.")
-    for name in (name for name in new if name in old and old[name] != new[name]):
-        was, now = old[name] or "untyped", new[name] or "untyped"
-        findings.add("change", f"{table}.{name} changed from {was} to {now}.")
-
-
-def _note_rows(
-    findings: HealthFindings, table: str, old: TableState, new: TableState, options: HealthOptions
-) -> None:
-    if old.rows is None or new.rows is None or old.rows == new.rows:
-        return
-    change = new.rows - old.rows
-    if abs(change) < options.change_rows and new.rows:
-        return
-    percent = 100 * abs(change) / old.rows if old.rows else float("inf")
-    # A server's estimate wanders by itself.
-    slack = 3 if old.is_estimate or new.is_estimate else 1
-    if percent >= (options.jump_percent if change > 0 else min(90, options.drop_percent * slack)):
-        was, now = (f"{'about ' * s.is_estimate}{s.rows:,}" for s in (old, new))
-        share = f" ({'+' if change > 0 else '−'}{percent:,.0f}%)" if old.rows else ""
-        verb = "jumped" if change > 0 else "dropped"
-        findings.add("problem", f"{table} {verb} from {was} to {now} rows{share}.")
-
-
-def with_staleness(
-    findings: HealthFindings,
-    source: str,
-    old: Tables,
-    new: Tables,
-    options: HealthOptions,
-    now: datetime,
-) -> Tables:
-    """A table that was never seen fresh may be a list that seldom changes, so it is only named."""
-    expected = expected_fresh(source, options)
-    quiet, tables = [], {}
-    for name, state in new.items():
-        hours = expected.pop(name.casefold(), None)
-        was_fresh = name in old and old[name].was_fresh
-        key = f"stale {source}.{name}"
-        if state.newest is None:
-            if hours:
-                findings.check(
-                    key, f"I found no newest row in {source}.{name} (health.fresh_hours)."
-                )
-        elif now - state.newest <= timedelta(hours=hours or options.stale_days * 24):
-            findings.check(key, "")
-            was_fresh = True
-        elif hours or was_fresh:
-            newest = f"{state.newest:%Y-%m-%d %H:%M}".removesuffix(" 23:59")
-            findings.check(key, f"{source}.{name} is stale: its newest row is from {newest}.")
-        else:
-            quiet.append(name)
-        tables[name] = state.model_copy(update={"was_fresh": was_fresh})
-    if quiet:
-        days = f"{options.stale_days:g} days"
-        findings.add(
-            "note", f"Stale or static in {source}, with no row for {days}: {_some(quiet)}."
-        )
-    return tables
-
-
-def expected_fresh(source: str, options: HealthOptions) -> dict[str, float]:
-    return {
-        path.partition(".")[2].casefold(): hours
-        for path, hours in options.fresh_hours.items()
-        if path.partition(".")[0] == source
-    }
-
-
-def _some(names: Iterable[str]) -> str:
-    return listed(sorted(names), _NAMED)
 
 
 class TableStats:
@@ -284,6 +189,7 @@ async def _examine(
     tables = await TableStats(source, schema, visibility, options, ctx.timezone).take(
         deadline, first
     )
+    tables = with_sizes(old.tables or {}, tables, ctx.trace.at)
     if old.tables is not None:
         note_changes(findings, name, old.tables, tables, options)
     tables = with_staleness(findings, name, old.tables or {}, tables, options, ctx.trace.at)

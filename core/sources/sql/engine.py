@@ -76,6 +76,10 @@ class Engine:
     """For an hour, day, week, month, quarter and year: the start of the one that holds `{0}`."""
     earlier: Mapping[str, str] = field(default_factory=lambda: _INTERVALS)
     """For a day and a month: the date that lies `{1}` of them before `{0}`."""
+    typed_literal: str = "{kind} '{text}'"
+    """A DATE or a TIMESTAMP."""
+    json_text: str
+    """The text under some keys of `{column}`, given as `{path}`, a.b, and as `{keys}`, a,b."""
     lacks: tuple[str, ...] = ()
     """Standard SQL that it does not have, as MetricFlow writes it."""
     equivalents: Mapping[tuple[str, int], str] = field(default_factory=dict)

@@ -150,3 +150,21 @@ async def test_a_low_score_says_where_to_look(start, shop_url):
     change(shop_url, MANY.format(customer=77))
     ask = await start("[health]\nleast_quality = 0.99", DATABASE_URL=shop_url)
     assert "of 1. /validate shop shows why." in text_of(await ask("health"))
+
+
+async def test_with_history_growth_is_judged_by_what_is_usual(start, shop_url, clock):
+    ask = await start("[limits]\nrequests_per_minute = 100", DATABASE_URL=shop_url, clock=clock)
+
+    async def day_with(rows):
+        numbers = (
+            f"WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {rows})"
+        )
+        change(shop_url, f"{numbers} INSERT INTO payment SELECT NULL, 1, i FROM n")
+        clock.advance(days=1)
+        return text_of(await ask("health"))
+
+    for n in range(23):
+        usual = await day_with(100 + n % 3)
+
+    assert "rows a day" not in usual
+    assert "shop.payment changed by +1 rows a day, where I expected +" in await day_with(1)

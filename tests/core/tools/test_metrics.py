@@ -278,3 +278,13 @@ async def test_the_warehouses_metrics(start, model, engine):
             assert same_rows(rows_of(answer), expected), name
         worst = await governed(ask, model, ["logo_churn"], group_by=["metric_time__month"], top=1)
         assert str(rows_of(worst)[0][0]).startswith("2026-11-01")
+
+
+async def test_a_change_in_a_governed_metric_is_split_by_its_own_dimensions(start, model, shop):
+    model.says(calls(("explain_change", {"metric": "revenue", "after": "2018-03-01"})), "Done.")
+
+    answer = await (await start(shop, model=model))("Why did revenue change in March 2018?")
+
+    months = by(month)
+    assert rows_of(answer)[-1][1:3] == [revenue(months[m]) for m in ("2018-02-01", "2018-03-01")]
+    assert "governed" in text_of(answer)

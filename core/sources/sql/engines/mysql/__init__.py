@@ -43,6 +43,7 @@ ENGINE = Engine(
         "quarter": "(MAKEDATE(YEAR({0}), 1) + INTERVAL (QUARTER({0}) - 1) QUARTER)",
         "year": "MAKEDATE(YEAR({0}), 1)",
     },
+    json_text="JSON_UNQUOTE(JSON_EXTRACT({column}, '$.{path}'))",
     lacks=("FULL OUTER JOIN", "PERCENTILE_CONT", "PERCENTILE_DISC"),
     equivalents={
         ("getdate", 0): "CURRENT_TIMESTAMP",

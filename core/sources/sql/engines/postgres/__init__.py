@@ -33,6 +33,7 @@ ENGINE = Engine(
     quotes_keep_case=True,
     name_bytes=63,
     groups_by_key=True,
+    json_text="(CAST({column} AS jsonb) #>> '{{{keys}}}')",
     barrier="OFFSET 0",
     regexes=Regexes(
         matches='{text}::text COLLATE "default" ~ {pattern}',

@@ -46,6 +46,8 @@ ENGINE = Engine(
         "month": "min(date({0}, '-{1} months'), "
         "date({0}, 'start of month', '-{1} months', '+1 month', '-1 day'))",
     },
+    typed_literal="'{text}'",
+    json_text="json_extract({column}, '$.{path}')",
     lacks=("PERCENTILE_CONT", "PERCENTILE_DISC"),
     equivalents={
         **{(p, 1): f"CAST(strftime('{code}', _0) AS INTEGER)" for p, code in DATE_PARTS.items()},
