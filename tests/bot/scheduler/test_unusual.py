@@ -106,7 +106,7 @@ async def test_sensitivity_can_be_turned_down(serving, history, live):
     await ask(f"/watch sensitivity {await only_id(ask)} low")
     await ask(f"/watch unusual {SIGNUPS} ORDER BY day")
 
-    [posts] = await live(ask, 0.83)
+    [posts] = await live(ask, 0.75)
 
     assert posts.count("Alert") == 1
 

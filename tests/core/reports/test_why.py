@@ -79,7 +79,7 @@ async def test_a_ratio_is_split_into_rate_and_mix(asking, sales):
     [
         ("why did revenue rise in November?", "did not rise. It fell"),
         ("why did revenue change in August?", "spread evenly"),
-        ("why did revenue change in August?", "within the usual variation"),
+        ("why did revenue change in July?", "within the usual variation"),
         ("why did it drop in December?", "not over yet, so I compare the first 24 days of each"),
     ],
 )
