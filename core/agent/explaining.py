@@ -23,7 +23,9 @@ _WHY = re.compile(
     r"|what (?:drove|caused|explains|accounts for|is behind|['’]s behind|is driving))\b",
     re.IGNORECASE,
 )
-_FILLERS = frozenset("happen happened much suddenly unusual unusually go went".split())  # noqa: SIM905
+_FILLERS = frozenset(
+    "happen happened much suddenly unusual unusually go went compared vs versus than since".split()
+)  # noqa: SIM905
 
 
 def asks_why(question: str, turns: Sequence[Turn], ctx: RunContext) -> bool:

@@ -21,6 +21,7 @@ MOST_PERIODS = 100_000
 _DAY = timedelta(days=1)
 _MONTH = re.compile(r"([12]\d{3})[-/]?(0[1-9]|1[0-2])")
 _QUARTER = re.compile(r"([12]\d{3})[- ]?Q([1-4])", re.IGNORECASE)
+_WEEK = re.compile(r"[12]\d{3}[- ]?W?\d\d?")
 _NOUNS = {timedelta(hours=1): "hour", _DAY: "day", 7 * _DAY: "week"}
 NOT_A_SERIES = "That needs a series: one row for each period, with its date and a number."
 
@@ -140,6 +141,11 @@ def series_of(result: Result, prefer: str = "") -> TimeSeries:
 def read_series(columns: Sequence[str], rows: Sequence[Row], prefer: str = "") -> TimeSeries:
     """Of several numbers, the first is taken, unless the words of `prefer` name another."""
     by_column = [[row[place] for row in rows] for place in range(len(columns))]
+    for name, cells in zip(columns, by_column, strict=True):
+        if "week" in name.casefold() and cells and _WEEK.fullmatch(to_text(cells[0])):
+            raise BadInput(
+                f"Weeks are numbered in several ways. Have {name} give each one's first day."
+            )
     timed = next((n for n, cells in enumerate(by_column) if _is_time(columns[n], cells)), None)
     numeric = [
         n

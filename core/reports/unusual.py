@@ -29,8 +29,12 @@ _RECENT = 200
 _HISTORY = 1_400
 _SIGMAS = 2.9
 # A miss is no news if the worst of a block has been as bad this often.
-_BLOCK, _PRECEDENTS, _PRECEDENT_SHARE = 14, 3, 0.06
+# Days are judged so seldom that it must be far commoner among them.
+_BLOCK, _PRECEDENTS, _SHARE_WITHIN_DAYS, _SHARE_OF_DAYS = 14, 3, 0.06, 0.4
+_FEWEST_BLOCKS_OF_DAYS = 6
+_COMMON_GAPS = 0.1
 _SAME_INCIDENT = 2
+_BENDS_LEVEL = 3
 _WIDTHS: dict[Sensitivity, float] = {"low": 1.5, "normal": 1, "high": 0.7}
 # Without it, a series that has never varied would alert on its last digit.
 _LEAST_SHARE = 0.02
@@ -65,6 +69,7 @@ def judge(
     A rhythm is used once the series has shown it, and if it has given the better forecasts.
     """
     series = np.array(values, dtype=float)
+    is_fine = max(seasons, default=0) > max(_YEARLY)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)
         expected = _best_forecast(series, seasons)
@@ -74,10 +79,13 @@ def judge(
         # Some series vary in proportion to their size and others do not, so the evener measure
         # counts.
         in_proportion = _unevenness(shares) < _unevenness(errors) * 1.2
-        margins = np.where(in_proportion, _margins(shares) * size, _margins(errors))
+        margins = np.where(
+            in_proportion, _margins(shares, is_fine) * size, _margins(errors, is_fine)
+        )
     margins = np.fmax(margins, np.abs(expected) * _LEAST_SHARE) * _WIDTHS[sensitivity]
     expected[: periods_needed(seasons) - 1] = np.nan
-    unusual = _incidents(series - expected, margins) | _unusual_gaps(np.isnan(series), seasons)
+    unusual = _incidents(series, series - expected, margins, _SAME_INCIDENT * is_fine)
+    unusual |= _unusual_gaps(np.isnan(series), seasons, is_fine)
     columns = (series, expected, expected - margins, expected + margins)
     return [
         Judgement(float(value), float(middle), float(low), float(high), bool(flag))
@@ -98,7 +106,8 @@ def _mean_before(series: Floats, count: int) -> Floats:
     )
     ends = np.arange(len(series))
     starts = np.maximum(ends - count, 0)
-    means: Floats = (sums[ends] - sums[starts]) / (counts[ends] - counts[starts])
+    with np.errstate(invalid="ignore"):
+        means: Floats = (sums[ends] - sums[starts]) / (counts[ends] - counts[starts])
     return means
 
 
@@ -141,7 +150,7 @@ def _unevenness(errors: Floats) -> Floats:
     return ratio
 
 
-def _margins(errors: Floats) -> Floats:
+def _margins(errors: Floats, is_fine: bool) -> Floats:
     """Some times the usual miss, and more than the misses that have come several times before."""
     sizes, block = np.abs(errors), _BLOCK
     recent = _past(sizes, _RECENT)
@@ -151,28 +160,38 @@ def _margins(errors: Floats) -> Floats:
     padded = np.concatenate([sizes, np.full(-len(sizes) % block, np.nan)])
     peaks = np.nan_to_num(np.nanmax(padded.reshape(-1, block), axis=1))
     records = np.sort(np.nan_to_num(_past(peaks, _HISTORY // block)), axis=1)
-    rank = np.maximum(
-        _PRECEDENTS,
-        (np.minimum(np.arange(len(peaks)), records.shape[1]) * _PRECEDENT_SHARE).astype(int),
+    blocks = np.minimum(np.arange(len(peaks)), records.shape[1])
+    least, share = (
+        (_PRECEDENTS, _SHARE_WITHIN_DAYS) if is_fine else (_FEWEST_BLOCKS_OF_DAYS, _SHARE_OF_DAYS)
     )
+    rank = np.maximum(least, (blocks * share).astype(int))
     record = np.repeat(records[np.arange(len(peaks)), -rank], block)[: len(sizes)]
     margins: Floats = np.fmax(_SIGMAS * spread * doubt, record)
     return margins
 
 
-def _incidents(errors: Floats, margins: Floats) -> NDArray[np.bool_]:
-    """One goes on until the values are well within range. Nor is its end a new one."""
+def _incidents(series: Floats, errors: Floats, margins: Floats, pause: int) -> NDArray[np.bool_]:
+    """One goes on until the values are well within range, or for as long as they are zero.
+
+    A miss within `pause` periods is no new one, unless it is much worse. If it lasted long
+    enough to bend the level, the way back is none either.
+    """
     unusual = np.zeros(len(errors), dtype=bool)
-    last, sign = -np.inf, 0
-    for place, (error, margin) in enumerate(zip(errors, margins, strict=True)):
-        goes_on = place == last + 1 and error * sign > margin / 2
-        is_echo = place <= last + (_SAME_INCIDENT if error * sign > 0 else _LEVEL_PERIODS)
-        if goes_on or (abs(error) > margin and not is_echo):
-            unusual[place], last, sign = True, place, np.sign(error)
+    last, sign, length, worst = -np.inf, 0, 0, 0.0
+    for place, (value, error, margin) in enumerate(zip(series, errors, margins, strict=True)):
+        goes_on = place == last + 1 and (error * sign > margin / 2 or (value == 0 and sign < 0))
+        reach = pause if error * sign > 0 else _LEVEL_PERIODS * (length >= _BENDS_LEVEL)
+        is_echo = place <= last + reach and abs(error) < 1.5 * worst
+        if goes_on:
+            unusual[place], last, length, worst = True, place, length + 1, max(worst, abs(error))
+        elif abs(error) > margin and not is_echo:
+            unusual[place], last, sign, length, worst = True, place, np.sign(error), 1, abs(error)
     return unusual
 
 
-def _unusual_gaps(is_missing: NDArray[np.bool_], seasons: Sequence[int]) -> NDArray[np.bool_]:
+def _unusual_gaps(
+    is_missing: NDArray[np.bool_], seasons: Sequence[int], is_fine: bool
+) -> NDArray[np.bool_]:
     """A gap is usual at a time that often has none, as a weekend, or if as long a one is common."""
     is_due = np.ones(len(is_missing), dtype=bool)
     for season in seasons:
@@ -182,10 +201,14 @@ def _unusual_gaps(is_missing: NDArray[np.bool_], seasons: Sequence[int]) -> NDAr
         )
     unusual = np.zeros(len(is_missing), dtype=bool)
     gaps, length = [0] * 2, 0
+    are_common = is_fine | (
+        _mean_before((is_missing & is_due).astype(float), _RECENT) > _COMMON_GAPS
+    )
     for place, missing in enumerate(is_missing):
         if missing:
             length += is_due[place]
-            unusual[place] = place >= periods_needed(seasons) - 1 and length > 2 * gaps[0]
+            usual = 2 * gaps[0] * are_common[place - int(length) + 1 if length else place]
+            unusual[place] = place >= periods_needed(seasons) - 1 and length > usual
         elif length:
             gaps, length = sorted([*gaps, length])[1:], 0
     return unusual

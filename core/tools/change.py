@@ -136,6 +136,11 @@ async def _measure(ctx: RunContext, candidate: Candidate, series: TimeSeries) ->
         return GovernedMeasure(governed[0], columns[series.time_column], engine, compile_query)
     query = access.standing_alone(candidate.attempt.record(0))
     schema = await grounder.schema(readers)
+    # Joined to such a table, the rows that a rule hides would pass for rows with no value.
+    own = candidate.attempt.vetted.tables if candidate.attempt.vetted else frozenset()
+    closed = {name for name in schema.by_name.keys() - own if readers.limits_rows_of(name)}
+    links = (link for link in schema.links if closed.isdisjoint((link.start, link.end)))
+    schema = replace(schema, links=tuple(links))
     return SqlMeasure(query, schema, columns, series.time_column, series.value_column)
 
 

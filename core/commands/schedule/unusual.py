@@ -97,11 +97,13 @@ class JudgedSeries:
         start = len(self.alerts) - 2
         while self.alerts[start - 1]:
             start -= 1
-        first, last = self.periods[start], self.periods[-1]
-        has_stayed = (
-            abs(last.value - first.value) < abs(last.value - first.expected)
-            and abs(last.expected - first.expected) > first.high - first.expected
+        # Against the same time of the last cycle before it.
+        end, cycle = len(self.alerts) - 1, self._cycle
+        before, last = (
+            self.periods[end - math.ceil((end - start + 1) / cycle) * cycle],
+            self.periods[end],
         )
+        has_stayed = end - start > 2 and abs(last.value - before.value) > before.high - before.low
         return [Notice("It has stayed at its new level, so I now take that as usual.")] * has_stayed
 
     @property
@@ -134,8 +136,7 @@ class JudgedSeries:
 
     async def why(self, ctx: RunContext, candidate: Candidate) -> list[Part]:
         """Against the same time of the cycle before. Nothing, if the query cannot be split."""
-        after, seasons = len(self.periods) - 1, self.series.step.seasons
-        stride = seasons[0] if seasons and not self.series.step.months else 1
+        after, stride = len(self.periods) - 1, self._cycle
         usual = (
             p
             for p in range(after - stride, -1, -stride)
@@ -145,6 +146,11 @@ class JudgedSeries:
             explanation = await explain(ctx, candidate, "", (next(usual), after))
             return [part for part in explanation.parts if isinstance(part, Text | Table)]
         return []
+
+    @property
+    def _cycle(self) -> int:
+        step = self.series.step
+        return step.seasons[0] if step.seasons and not step.months else 1
 
     def _floor(self, low: float) -> float:
         """A series that has never been negative is not expected to be."""

@@ -16,12 +16,14 @@ async def watch_post(ctx: RunContext, entry: ScheduleEntry, answered: State) -> 
     # While `posting` is set, the channel may still see the watch as tripped.
     was_tripped = bool(entry.progress and (entry.progress.tripped or entry.progress.posting))
     more: list[Part] = []
+    over = "🟢 Recovered"
     if schedule.unusual:
         # Here, since it loads numpy and scipy.
         from core.commands.schedule.unusual import JudgedSeries
 
         judged = await JudgedSeries.of(ctx, result, schedule.unusual)
         tripped, now = judged.is_tripped, judged.state
+        over = "🟡 At a new level" if judged.new_normal else over
         more = [
             *judged.new_normal,
             judged.chart("" if schedule.subject == schedule.query else schedule.subject),
@@ -40,6 +42,6 @@ async def watch_post(ctx: RunContext, entry: ScheduleEntry, answered: State) -> 
     ctx.trace.extras["watch"] = {"id": schedule.id, "tripped": tripped}
     # Recording every unchanged check would push all other runs out of the history.
     ctx.trace.is_recorded = tripped != was_tripped or not ctx.request.unprompted
-    state = "🔴 Alert" if tripped else "🟢 Recovered" if was_tripped else "🟢 All is well"
+    state = "🔴 Alert" if tripped else over if was_tripped else "🟢 All is well"
     kept = (part for part in answered.parts if isinstance(part, Notice | Query))
     return (Text(f"{state}: {title(schedule)} {now}"), *more, *kept)

@@ -37,6 +37,7 @@ _CELLS_IN_CUBE = 30_000
 _LARGEST = 200
 # For a history that is too short to judge by: median deviations, of which three are two sigmas.
 _FEWEST_CHANGES, _DEVIATIONS = 3, 3
+_FEWEST_DAYS = 10
 _SLACK = timedelta(days=2)
 _DOES_NOT_ADD_UP = (
     "I cannot split that measure: worked out again from its rows, it does not come to the same "
@@ -146,6 +147,7 @@ class Analyst:
         total = await self._split([], periods, is_needed=True)
         if total is None:
             raise self._read.error or BadInput(_DOES_NOT_ADD_UP)
+        caveats = caveats or self._about_holes(before, after, days)
         if not caveats:
             caveats += self._about_length(before, after, total.cube, days)
             caveats += self._about_variation(after) if after == before + 1 else []
@@ -209,6 +211,24 @@ class Analyst:
         spans[1] = (start, spans[1][1])
         return replace(periods, days=spans), [
             f"{said}, so I compare the first {counted(covered, 'day')} of each."
+        ]
+
+    def _about_holes(self, before: int, after: int, days: list[date]) -> list[str]:
+        """Runs of days with no rows, far longer than the others."""
+        gaps, day = [], timedelta(days=1)
+        for period in (before, after):
+            start, end = (self._series.start_of(p).date() for p in (period, period + 1))
+            own = [start - day, *(each for each in days if start <= each < end), end]
+            gaps += [
+                (later - earlier, earlier + day, later - day) for earlier, later in pairwise(own)
+            ]
+        if len(gaps) < _FEWEST_DAYS:
+            return []
+        usual = sorted(gaps)[-3][0]
+        return [
+            f"There are no rows from {first} to {last}, so the two periods may not be comparable."
+            for length, first, last in gaps
+            if length > max(2 * usual, usual + 3 * day)
         ]
 
     def _about_length(self, before: int, after: int, total: Cube, days: list[date]) -> list[str]:

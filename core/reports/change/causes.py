@@ -115,6 +115,8 @@ def contribution(part: Amounts, whole: Amounts, *, is_ratio: bool) -> Decimal:
 def find_causes(cube: Cube) -> list[Cause]:
     """Best first. Empty if the change is spread evenly, or is no more than the cells' noise."""
     whole = cube.whole
+    if None in whole.levels(is_ratio=cube.is_ratio):
+        return []
     change = contribution(whole, whole, is_ratio=cube.is_ratio)
     if not (change and cube.dimensions and cube.keys):
         return []

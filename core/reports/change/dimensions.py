@@ -20,7 +20,7 @@ from core.types.words import words
 
 _MOST_TABLES = 14
 _MOST_JOINS = 5
-_PER_TABLE = 14
+_PER_TABLE, _DETAILED_PER_TABLE = 14, 4
 _SAMPLED_ROWS = 400
 _FEW_VALUES, _FEW_NUMBERS = 120, 12
 _LONGEST_VALUE = 80
@@ -120,7 +120,7 @@ async def find_dimensions(
         )
         for each in [
             *[d for d in own if d.values][:_PER_TABLE],
-            *[d for d in own if not d.values][:2],
+            *[d for d in own if not d.values][:_DETAILED_PER_TABLE],
         ]:
             is_vague = each.name in found or each.name.casefold() in (
                 "name",
@@ -215,19 +215,20 @@ def _splits(
     known = [cell for cell in cells if cell is not None]
     count, is_id = len(set(map(to_text, cells))), bool(_ID.search(column.name))
     is_few = count <= _FEW_VALUES and (count <= len(cells) / 2 or len(cells) < _SAMPLED_ROWS)
+    repeats = count < len(known) * 0.95
     if all(isinstance(cell, str) for cell in known):
         if any(len(str(cell)) > _LONGEST_VALUE for cell in known) or stored_form(column, known):
             return
         if is_few and not is_personal(column, known):
             yield (), count + 1
-        elif _LABEL.search(column.name) and not is_personal(column, known):
+        elif (repeats or _LABEL.search(column.name)) and not is_personal(column, known):
             yield (), 0
     elif all(isinstance(cell, int) for cell in known) and not (
         is_measured or (is_amount(column.name) and not is_id)
     ):
         if is_few if is_id else count <= min(_FEW_NUMBERS, len(cells) / 2):
             yield (), count + 1
-        elif is_id and (column.name,) in (table.primary_key, (table.columns[0].name,)):
+        elif is_id and (repeats or (column.name,) in (table.primary_key, (table.columns[0].name,))):
             yield (), 0
 
 

@@ -10,18 +10,20 @@ from core.types.errors import BadInput
 from core.types.words import MONTHS
 
 _FELL = re.compile(
-    r"\b(?:f[ae]ll\w*|drop\w*|down|dip\w*|declin\w*|decreas\w*|shr[aiu]nk|lower|low|plung\w*|slump\w*)\b",
+    r"\b(?:f[ae]ll\w*|drop\w*|down|dip\w*|declin\w*|decreas\w*|shr[aiu]nk|lower|low|plung\w*|slump\w*|so (?:bad|poor|weak))\b",
     re.I,
 )
 _ROSE = re.compile(
-    r"\b(?:r[io]s(?:e|es|en|ing)|gr[eo]w[sn]?|up|jump\w*|spik\w*|increas\w*|higher|high|surg\w*|climb\w*)\b",
+    r"\b(?:r[io]s(?:e|es|en|ing)|gr[eo]w[sn]?|up|jump\w*|spik\w*|increas\w*|higher|high|surg\w*|climb\w*|so (?:good|strong))\b",
     re.I,
 )
 _CHANGED = re.compile(r"\b(?:chang\w*|mov\w*|differ\w*|shift\w*)\b", re.IGNORECASE)
-_MONTH = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in MONTHS)
+_MONTH = "|".join(f"{name[:3]}(?:{name[3:]})?" for name in MONTHS) + "|sept"
+# In lower case, "may" is a month only after a word such as "in".
 _NAMED = re.compile(
     r"(?P<iso>\b\d{4}-\d\d(?:-\d\d(?:[ T]\d\d:\d\d)?)?)"
-    rf"|\b(?:(?P<day>\d\d?)(?:st|nd|rd|th)? (?:of )?)?(?P<month>{_MONTH})\b(?<!(?-i:may))"
+    rf"|\b(?:(?P<day>\d\d?)(?:st|nd|rd|th)? (?:of )?)?(?P<month>{_MONTH})\b"
+    r"(?:(?<!(?-i:may))|(?<=\b(?:in|of|to|vs) may)|(?<=since may)|(?<=than may))"
     r"(?: (?P<day_after>\d\d?)(?:st|nd|rd|th)?\b)?(?:,? (?P<year>\d{4}))?"
     r"|\bQ(?P<quarter>[1-4])\b(?: (?:of "
     r")?(?P<quarter_year>\d{4}))?|\b(?P<lone_year>(?:19|20)\d\d)\b"
@@ -34,11 +36,19 @@ _YEAR_BEFORE = re.compile(
     r"(?:last year|(?:a|the) year (?:ago|before|earlier)))\b",
     re.IGNORECASE,
 )
+_PERIOD_BEFORE = re.compile(
+    r"\b(?:than|vs\.?|versus|against|compared (?:to|with)|from) (?:in )?(?:the )?(?:last|previous|prior) "
+    r"(?:day|week|month|quarter)\b",
+    re.IGNORECASE,
+)
 _CANDIDATES = 12
 
 
 def direction_in(question: str) -> int:
     """-1 if it speaks of a fall, 1 of a rise, and 0 of neither or both."""
+    # In "higher in May than in June", it goes the other way.
+    if re.search(r"\bthan (?:in|on|during)\b", question, re.IGNORECASE):
+        return 0
     return bool(_ROSE.search(re.sub(r"(?i)sign[ -]ups?", "", question))) - bool(
         _FELL.search(question)
     )
@@ -49,14 +59,20 @@ def speaks_of_change(question: str) -> bool:
 
 
 def without_change_words(question: str) -> str:
-    for pattern in (_YEAR_BEFORE, _NAMED, _FELL, _ROSE, _CHANGED):
+    for pattern in (_YEAR_BEFORE, _PERIOD_BEFORE, _NAMED, _FELL, _ROSE, _CHANGED):
         question = pattern.sub(" ", question)
     return question
 
 
 def compared_periods(series: TimeSeries, question: str, now: datetime) -> tuple[int, int]:
     """Those that it names. Otherwise the recent change that stands out most, in its direction."""
-    named = sorted(set(_named_periods(series, _YEAR_BEFORE.sub("", question), now)))
+    rest, is_relative = _PERIOD_BEFORE.subn("", _YEAR_BEFORE.sub("", question))
+    named = sorted(set(_named_periods(series, rest, now)))
+    latest = min(max(series.cells), series.period_of(now) - 1)
+    if len(named) == 1 and named[0] < latest and re.search(r"\bsince\b", rest, re.IGNORECASE):
+        return named[0], latest
+    if is_relative and not named:
+        named = [min(max(series.cells), series.period_of(now))]
     after = named[-1] if named else _most_striking(series, direction_in(question), now)
     if _YEAR_BEFORE.search(question):
         start = series.start_of(after)
@@ -90,7 +106,8 @@ def _named_periods(series: TimeSeries, question: str, now: datetime) -> Iterator
     # A period just after the last row may be the one whose data is missing.
     latest = min(now, series.start_of(max(series.cells) + 2) - timedelta(seconds=1))
     years = {int(year) for year in re.findall(r"\b(?:19|20)\d\d\b", question)}
-    for found in _NAMED.finditer(question):
+    mentions = list(_NAMED.finditer(question))
+    for found in mentions:
         try:
             unit, start = _span(found, now, latest, min(years) if len(years) == 1 else None)
         except ValueError:
@@ -100,7 +117,7 @@ def _named_periods(series: TimeSeries, question: str, now: datetime) -> Iterator
             yield series.period_of(now) - (found["shift"].casefold() != "this")
         elif unit in (own, "moment") or (unit == "day" and own == "week"):
             yield series.period_of(start)
-        elif unit != "year":
+        elif unit != "year" or len(mentions) == 1:
             raise BadInput(
                 f"The question is about {found[0]}, but the series has one row for each {own}. "
                 f"Ask for it by {unit}."

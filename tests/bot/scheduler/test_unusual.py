@@ -24,10 +24,11 @@ def add_day(url, day, web_factor=1.0):
 
 @pytest.fixture
 def history(shop_url):
-    def fill(days=70):
+    def fill(days=70, incidents=(10,), gaps=()):
         change(shop_url, "CREATE TABLE signup (day DATE, way TEXT, people INTEGER)")
         for back in range(days, 0, -1):
-            add_day(shop_url, TODAY - timedelta(days=back), 0.2 if back == 10 else 1)
+            if back not in gaps:
+                add_day(shop_url, TODAY - timedelta(days=back), 0.2 if back in incidents else 1)
 
     return fill
 
@@ -69,8 +70,8 @@ async def test_an_incident_alerts_once_with_its_cause_and_a_weekend_never(servin
     assert "Recovered" in over
 
 
-async def test_a_missing_day_alerts(serving, history, live):
-    history()
+async def test_a_missing_day_alerts_although_some_were_missing_before(serving, history, live):
+    history(gaps=(8, 9, 30, 31))
     ask = await serving()
     await ask(f"/watch unusual {SIGNUPS}")
 
@@ -91,6 +92,36 @@ async def test_a_lasting_shift_becomes_usual(serving, history, live):
     assert "I now take that as usual" in over
 
 
+@pytest.mark.parametrize(
+    ("option", "factors", "headings"),
+    [
+        ("--only drops", (1, 3, 1, 0), ["", "", "", "Alert"]),
+        ("", (0.5, 1, 0), ["Alert", "Recovered", "Alert"]),
+    ],
+)
+async def test_no_earlier_incident_mutes_a_new_one(
+    serving, history, live, option, factors, headings
+):
+    history(incidents=(15, 30, 45))
+    ask = await serving()
+    await ask(f"/watch unusual {option} {SIGNUPS}")
+
+    posts = await live(ask, *factors)
+
+    assert [post.partition(":")[0][2:] for post in posts] == headings
+    assert "new level" not in "".join(posts)
+
+
+async def test_zero_never_becomes_usual(serving, history, live):
+    history()
+    ask = await serving()
+    await ask(f"/watch unusual {SIGNUPS}".replace("people", "people * (way = 'web')"))
+
+    [alert] = filter(None, await live(ask, *[0] * 10))
+
+    assert "Alert" in alert
+
+
 async def test_a_watch_for_drops_passes_over_a_rise(serving, history, live):
     history()
     ask = await serving()
@@ -99,14 +130,14 @@ async def test_a_watch_for_drops_passes_over_a_rise(serving, history, live):
     assert await live(ask, 3) == [""]
 
 
-async def test_sensitivity_can_be_turned_down(serving, history, live):
+async def test_sensitivity_can_be_turned_up(serving, history, live):
     history()
     ask = await serving()
-    await ask(f"/watch unusual --sensitivity high {SIGNUPS}")
-    await ask(f"/watch sensitivity {await only_id(ask)} low")
+    await ask(f"/watch unusual --sensitivity low {SIGNUPS}")
+    await ask(f"/watch sensitivity {await only_id(ask)} high")
     await ask(f"/watch unusual {SIGNUPS} ORDER BY day")
 
-    [posts] = await live(ask, 0.75)
+    [posts] = await live(ask, 0.91)
 
     assert posts.count("Alert") == 1
 

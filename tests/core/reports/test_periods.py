@@ -24,6 +24,9 @@ SERIES = read_series(
         ("why is June lower than February?", "February 2026", "June 2026"),
         ("what changed last month?", "October 2026", "November 2026"),
         ("why is 2026-05 down year over year", "May 2025", "May 2026"),
+        ("why did it drop in may?", "April 2026", "May 2026"),
+        ("why is Sept down compared to the previous month", "August 2026", "September 2026"),
+        ("why has it dropped since August?", "August 2026", "November 2026"),
         ("why did it fall? It may be churn", "July 2026", "August 2026"),
     ],
 )
@@ -31,6 +34,7 @@ def test_it_takes_the_named_periods_or_the_change_that_stands_out(question, befo
     assert [SERIES.name_of(p) for p in compared_periods(SERIES, question, NOW)] == [before, after]
 
 
-def test_a_period_of_another_length_is_not_guessed():
-    with pytest.raises(BadInput, match="Ask for it by quarter"):
-        compared_periods(SERIES, "why did it drop in Q3?", NOW)
+@pytest.mark.parametrize(("when", "unit"), [("in Q3", "quarter"), ("this year", "year")])
+def test_a_period_of_another_length_is_not_guessed(when, unit):
+    with pytest.raises(BadInput, match=f"Ask for it by {unit}"):
+        compared_periods(SERIES, f"why did it drop {when}?", NOW)

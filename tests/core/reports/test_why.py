@@ -78,6 +78,7 @@ async def test_a_ratio_is_split_into_rate_and_mix(asking, sales):
     ("question", "said"),
     [
         ("why did revenue rise in November?", "did not rise. It fell"),
+        ("Why was November so bad compared to last month?", "Fjord accounts for"),
         ("why did revenue change in August?", "spread evenly"),
         ("why did revenue change in July?", "within the usual variation"),
         ("why did it drop in December?", "not over yet, so I compare the first 24 days of each"),
@@ -99,6 +100,34 @@ async def test_data_that_stops_arriving_is_no_drop(asking, sales):
 
     assert "The data of September 2026 stops on 2026-09-12" in text_of(answer)
     assert causes(answer) == []
+
+
+async def test_days_that_are_missing_are_named(asking, sales):
+    sales.run("DELETE FROM sale WHERE sold_on BETWEEN '2026-05-10' AND '2026-05-19'")
+    ask = await asking()
+    await ask(f"/query {REVENUE}")
+
+    assert "no rows from 2026-05-10 to 2026-05-19" in text_of(await ask("why did it rise in June?"))
+
+
+async def test_one_of_very_many_values_is_found_without_a_key(asking, sales):
+    sales.run(
+        "CREATE TABLE receipt AS SELECT sold_on, amount, CASE WHEN account_id % 5 = 1 THEN 'Berlin' "
+        "ELSE 'shop ' || (id % 333) END AS store FROM sale"
+    )
+
+    answer = await (await asking())(f"/why {REVENUE.replace('FROM sale', 'FROM receipt')}")
+
+    assert causes(answer) == [{"store": "Berlin"}]
+
+
+async def test_rows_that_a_rule_hides_are_no_slice(asking):
+    ask = await asking('[channels."slack:C1"]\nrows = {"shop.account" = "reseller_id <> 1"}')
+
+    answer = await ask(f"/why {REVENUE}")
+
+    assert not any(None in cause.values() for cause in causes(answer))
+    assert "Region" not in text_of(answer)
 
 
 async def test_one_large_record_is_found(asking, sales):
@@ -190,6 +219,8 @@ async def test_a_query_of_slices_needs_no_series(asking):
     [
         ("SELECT region, 1 AS before FROM account", "needs the columns before and after"),
         ("SELECT region AS before, 1 AS after FROM account", "must hold numbers"),
+        ("SELECT 1 AS before, 0 AS after, 9 AS before_total, 0 AS after_total", "denominator"),
+        ("SELECT strftime('%Y-%W', sold_on) AS week, COUNT(*) FROM sale GROUP BY 1", "first day"),
         (by_month("sqlite", "MAX(amount) AS most"), "none of those"),
     ],
 )
