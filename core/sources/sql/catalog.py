@@ -38,6 +38,8 @@ class Catalog:
     schema: Schema
     engine: Engine
     default_namespace: str
+    database: str = ""
+    """What may be written before a schema, where the engine has such names."""
     qualified_only: frozenset[str] = frozenset()
     """Tables that the server does not find by their bare name."""
     unreadable: frozenset[Origin] = frozenset()
@@ -59,6 +61,13 @@ class Catalog:
     def has_namespace(self, namespace: str) -> bool:
         known = {"", self.default_namespace, *(table.namespace for table in self.schema.tables)}
         return self.engine.key(namespace) in map(self.engine.key, known)
+
+    @cached_property
+    def by_bare_name(self) -> Mapping[str, list[TableSchema]]:
+        tables = defaultdict(list)
+        for table in self.schema.tables:
+            tables[self.engine.key(table.bare_name)].append(table)
+        return dict(tables)
 
     @cached_property
     def _tables(self) -> dict[Callable[[str], str], dict[tuple[str, str], TableSchema]]:
@@ -110,6 +119,7 @@ class Listing:
     """The flat rows that an engine's catalog reader returns."""
 
     default_namespace: str
+    database: str = ""
     tables: list[TableRow]
     columns: list[ColumnRow]
     keys: list[KeyRow]
@@ -136,6 +146,7 @@ def assemble(listing: Listing, engine: Engine) -> Catalog:
         engine=engine,
         schema=Schema(engine.name, tuple(tables.values()), tuple(dict.fromkeys(links))),
         default_namespace=listing.default_namespace,
+        database=listing.database,
         qualified_only=frozenset(row.name for row in rows if row.qualified_only),
         unreadable=frozenset((c.table, c.column.name) for c in listing.columns if not c.readable),
         definitions={row.name: row.definition for row in rows if row.kind == "view"},

@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from importlib import import_module
 from importlib.resources import files
+from importlib.resources.abc import Traversable
 from typing import Any, Literal
 
 from sqlalchemy import URL
@@ -18,6 +19,7 @@ _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 # because the lexer turns them into plain ones.
 WIDE_LETTER = r"[^\x00-\x9f\s]"
 PLAIN_STRING = r"'(?:[^']|'')*+'"
+ESCAPE_STRING = r"[eE]'(?:[^'\\]|\\.|'')*+'"
 DOUBLE_QUOTED = r'"(?:[^"]|"")*+"'
 BACKTICKED = r"`(?:[^`]|``)*+`"
 DATE_PARTS = {"year": "%Y", "month": "%m", "day": "%d", "hour": "%H", "minute": "%M"}
@@ -101,6 +103,13 @@ class Engine:
     harmful_functions: str
     system_tables: str = "(?!)"
     """The catalogs that answer to a name with no schema in front."""
+    builtin_namespace: str = ""
+    """The schema that may be written before a built-in function."""
+    refused_syntax: Mapping[str, str] = field(default_factory=dict)
+    """What the guard cannot check, each with what to say.
+
+    A key is a pattern for the start of two tokens in lower case, with a space between them.
+    """
     dummy_table: str | None = None
     padding_functions: tuple[tuple[str, int], ...] = ()
     """With the place of their count, where a search in long text outlasts deadline and cancel."""
@@ -115,6 +124,19 @@ class Engine:
     always_recursive: bool = False
     loose_cte_scope: bool = False
     """Whether versions and settings disagree on when a WITH name hides a table."""
+    loose_names: bool = False
+    """Whether a query can reach columns and parts of values in more ways than the guard follows.
+
+    Hidden columns and secrets in JSON are then taken out of every table that it names.
+    """
+    lateral_subqueries: bool = False
+    """Whether a subquery in FROM sees the tables before it, even without LATERAL."""
+    struct_fields: bool = False
+    """Whether `a.b` can be a field of the column `a`."""
+    arrow_lambdas: bool = False
+    """Whether `a -> b` is a function. Otherwise it reads JSON."""
+    views_keep_bare_names: bool = False
+    """Whether a view's text may name a table of any schema without that schema."""
     groups_by_key: bool = False
     """Whether grouping by a primary key covers a table's columns, but not a subquery's."""
     row_ids: frozenset[str] = frozenset()
@@ -140,6 +162,10 @@ class Engine:
     @cached_property
     def reserved(self) -> frozenset[str]:
         return read_words(f"engines/{self.name}/reserved")
+
+    @property
+    def folder(self) -> Traversable:
+        return files(__package__) / "engines" / self.name
 
     def module(self, name: Literal["catalog", "runner"]) -> Any:
         """Imported on first use: each driver is slow to load, and most teams use only one."""

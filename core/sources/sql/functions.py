@@ -49,14 +49,17 @@ class FunctionList:
     def __init__(self, catalog: Catalog, extra: Iterable[str]) -> None:
         self._routines = catalog.routines
         self._default_namespace = catalog.default_namespace.lower()
+        self._builtin_namespace = catalog.engine.builtin_namespace
         self._extra = {name.lower() for name in extra}
         # A stored function can take the name of a built-in, and the server may then prefer it.
         self._built_in = (catalog.engine.functions | _SYNTAX) - catalog.routines.custom
 
     def allows(self, call: FunctionCall) -> bool:
-        if call.namespace in ("", "pg_catalog") and call.name in self._built_in:
+        if call.namespace in ("", self._builtin_namespace) and call.name in self._built_in:
             return True
-        at_home = call.namespace.lower() in ("pg_catalog", self._default_namespace)
+        at_home = call.namespace.lower() in {self._builtin_namespace, self._default_namespace} - {
+            ""
+        }
         return str(call).lower() in self._extra or (at_home and call.name.lower() in self._extra)
 
     def reads_nothing(self, call: FunctionCall) -> bool:

@@ -38,6 +38,12 @@ class Lineage:
 class _ViewNames(Names):
     """Also notes where a definition spells out a secret's name."""
 
+    def find(self, namespace: str, name: str) -> TableSchema | None:
+        if namespace or not self._engine.views_keep_bare_names:
+            return super().find(namespace, name)
+        tables = self._catalog.by_bare_name.get(self._engine.key(name), [])
+        return tables[0] if len(tables) == 1 else None
+
     def constant(self, node: exp.Expr) -> Origins:
         is_compared = isinstance(node, exp.Literal) and node.find_ancestor(exp.Predicate, exp.Case)
         if any(map(names_secret, picked_keys(node) or ())):

@@ -167,15 +167,17 @@ class Names:
 
     def table(self, node: exp.Table) -> Relation:
         namespace, name = (self._spelling(node.args.get(part)) for part in ("db", "this"))
-        table = self._catalog.find(namespace, name)
+        table = self.find(namespace, name)
         written = ".".join(part.name for part in node.parts)
+        if node.catalog and self.key(node.args["catalog"]) != self._engine.key(
+            self._catalog.database
+        ):
+            raise Unsupported(f"{written} is outside this source. Use only its own tables.")
         if table is None:
             if written.lower() == self._engine.dummy_table and not node.this.quoted:
                 return Relation()
             if self._engine.is_system_table(name) or not self._catalog.has_namespace(namespace):
                 raise Unsupported(f"{written} is outside this source. Use only its own tables.")
-            raise UnknownTable(written)
-        if node.catalog and not self._engine.quotes_keep_case:
             raise UnknownTable(written)
         hidden = self._hidden.get(table.name, frozenset())
         if cause := self._closed.get(table.name):
@@ -198,12 +200,16 @@ class Names:
             uses=(use,),
         )
 
+    def find(self, namespace: str, name: str) -> TableSchema | None:
+        return self._catalog.find(namespace, name)
+
     def is_table(self, name: str) -> bool:
         return self._catalog.find("", name) is not None
 
-    def require_unambiguous(self, cte: str) -> None:
+    def require_unambiguous(self, cte: str, *, is_recursive: bool) -> None:
         table = self._catalog.find("", cte)
-        if self._engine.loose_cte_scope and table and table.name in self._hidden:
+        is_guarded = table and (is_recursive or table.name in self._hidden)
+        if self._engine.loose_cte_scope and (is_guarded or self._engine.is_system_table(cte)):
             raise Unsupported(f"the WITH name {cte} could be taken for a table. Rename it.")
 
     def column(self, node: exp.Column, scope: Scope) -> Origins:
@@ -211,6 +217,7 @@ class Names:
             found = self._row(node, scope.named(self.key(node.args["table"])))
         else:
             found = self._qualified(node, scope) if node.table else self._bare(node, scope)
+        found |= self._structs(node, scope)
         self.read |= found
         self.references.append((node, found))
         return found
@@ -241,6 +248,20 @@ class Names:
                 raise denied(name)
             return frozenset((table.name, key) for key in keys)
         return None
+
+    def _structs(self, node: exp.Column, scope: Scope) -> Origins:
+        """The columns of which `a.b.c` may be a field."""
+        parts = [self.key(part) for part in node.parts] if self._engine.struct_fields else []
+        found = NOTHING
+        for place, name in enumerate(parts[:-1]):
+            if place:
+                owners = scope.named(parts[place - 1])
+            elif any(relation.column(parts[1]) is not None for relation in scope.named(name)):
+                continue
+            else:
+                owners = [r for level in scope.outwards() for r in (level.joined(), level.aliases)]
+            found = found.union(*(self.within(owner, name) or NOTHING for owner in owners))
+        return found
 
     def _qualified(self, node: exp.Column, scope: Scope) -> Origins:
         name = self.key(node.this)

@@ -1,5 +1,6 @@
 """sqlglot, held to the lexer's reading of the text and to a budget of steps."""
 
+import re
 import threading
 from collections.abc import Callable, Collection
 from functools import cache
@@ -12,7 +13,7 @@ from sqlglot.tokenizer_core import Token as ParserToken
 from sqlglot.tokenizer_core import TokenType
 
 from core.sources.sql.engine import Engine
-from core.sources.sql.lexer import Token, significant
+from core.sources.sql.lexer import Token, significant, with_neighbours
 from core.types.errors import QueryError, Unsupported
 from core.types.text import shorten
 
@@ -24,9 +25,16 @@ _CHARACTERS_KEPT = 20_000
 _SPANNED_RULES = ("primary", "function", "type", "unary", "factor", "term", "bitwise", "expression")
 
 _OPERATORS = (exp.JSONExtract, exp.JSONExtractScalar, exp.JSONBExtract, exp.JSONBExtractScalar)
-_FUNCTIONS = {"json_extract", "json_query", "json_value"} | {
-    f"{kind}_extract_path{form}" for kind in ("json", "jsonb") for form in ("", "_text")
-}
+_FUNCTIONS = (
+    {"json_extract", "json_extract_string", "json_extract_scalar", "json_query"}
+    | {
+        "json_value",
+        "struct_extract",
+        "map_extract",
+        "element_at",
+    }
+    | {f"{kind}_extract_path{form}" for kind in ("json", "jsonb") for form in ("", "_text")}
+)
 
 
 def parse(text: str, tokens: list[Token], engine: Engine, bound: Collection[str] = ()) -> exp.Expr:
@@ -45,12 +53,13 @@ def parse(text: str, tokens: list[Token], engine: Engine, bound: Collection[str]
 def _parsed(
     text: str, tokens: list[Token], engine: Engine, bound: frozenset[str]
 ) -> tuple[exp.Expr, int]:
+    _refuse_syntax(tokens, engine)
     text = _without_parameters(text, tokens, bound)
     dialect = Dialect.get_or_raise(engine.name)
     try:
         theirs = dialect.tokenize(text)
         _require_same_quotes(text, tokens, theirs)
-        tree = _parser_class(engine.name)(dialect=dialect).parse(theirs, text)[0]
+        tree = _parser_class(engine)(dialect=dialect).parse(theirs, text)[0]
     except ParseError as error:
         if isinstance(error.__cause__, RecursionError):
             raise error.__cause__ from None
@@ -67,7 +76,7 @@ def parse_with_spans(text: str, engine: Engine, bound: Collection[str]) -> exp.E
     """For text that the guard has passed. `span_of` then finds its expressions in the text."""
     text = _without_parameters(text, significant(text, engine), bound)
     dialect = Dialect.get_or_raise(engine.name)
-    [tree] = _span_parser_class(engine.name)(dialect=dialect).parse(dialect.tokenize(text), text)
+    [tree] = _span_parser_class(engine)(dialect=dialect).parse(dialect.tokenize(text), text)
     assert tree is not None, "the guard has parsed it"
     return tree
 
@@ -93,6 +102,13 @@ def start_of(node: exp.Expr) -> int:
     return int(node.meta.get("start", -1))
 
 
+def _refuse_syntax(tokens: list[Token], engine: Engine) -> None:
+    pairs = {f"{token.keyword} {after.keyword}" for _, token, after in with_neighbours(tokens)}
+    for pattern, message in engine.refused_syntax.items():
+        if any(map(re.compile(pattern).match, pairs)):
+            raise Unsupported(message)
+
+
 def _require_same_quotes(text: str, ours: list[Token], theirs: list[ParserToken]) -> None:
     """If the two disagree on what is quoted, the server could run what the parser skipped."""
     our_ends = [token.end for token in ours if token.kind in ("string", "name")]
@@ -116,16 +132,18 @@ def _syntax_message(error: ParseError) -> str:
 
 
 @cache
-def _parser_class(dialect: str) -> type[Parser]:
-    base = Dialect.get_or_raise(dialect).parser_class
+def _parser_class(engine: Engine) -> type[Parser]:
+    base = Dialect.get_or_raise(engine.name).parser_class
+    lambdas = {
+        k: v for k, v in base.LAMBDAS.items() if engine.arrow_lambdas or k != TokenType.ARROW
+    }
 
     class Verbatim(base):  # type: ignore[valid-type, misc]
         """sqlglot's parser, with a limit on its steps and no rewriting of functions."""
 
         # The builders of known functions rearrange and drop arguments, which would go unchecked.
         FUNCTIONS: dict[str, object] = {}  # noqa: RUF012
-        # In these dialects `a -> b` reads JSON; it is never a lambda.
-        LAMBDAS = {k: v for k, v in base.LAMBDAS.items() if k != TokenType.ARROW}  # noqa: RUF012
+        LAMBDAS = lambdas
         steps = 0
 
         def _advance(self, times: int = 1) -> None:
@@ -138,9 +156,9 @@ def _parser_class(dialect: str) -> type[Parser]:
 
 
 @cache
-def _span_parser_class(dialect: str) -> type[Parser]:
+def _span_parser_class(engine: Engine) -> type[Parser]:
     """sqlglot notes positions only for names and literals."""
-    base = _parser_class(dialect)
+    base = _parser_class(engine)
 
     def noting_span(rule: Callable[..., Any]) -> Callable[..., Any]:
         def parse_rule(parser: Any, *arguments: Any, **options: Any) -> Any:

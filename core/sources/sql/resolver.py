@@ -82,7 +82,7 @@ class Resolver:
                 early = Relation(tuple(outputs), pending=True)
                 scope.ctes[name] = early.renamed(self._column_aliases(cte))
         for name, cte in ctes:
-            self._names.require_unambiguous(cte.alias)
+            self._names.require_unambiguous(cte.alias, is_recursive=name in scope.ctes)
             scope.ctes[name] = self._query(cte.this, scope).renamed(self._column_aliases(cte))
         return scope
 
@@ -94,7 +94,11 @@ class Resolver:
             compares |= bool(left.args.get("distinct")) or not isinstance(left, exp.Union)
             arms.append(left.expression)
             left = left.this
-        relation = stacked([self._query(arm, scope) for arm in (left, *reversed(arms))])
+        relations = [self._query(arm, scope) for arm in (left, *reversed(arms))]
+        relation = stacked(relations)
+        if node.args.get("by_name"):
+            everything = side_by_side(relations)
+            relation = replace(everything, spill=everything.origins, uses=())
         if compares:
             scope.filters |= relation.origins
         return relation
@@ -109,9 +113,11 @@ class Resolver:
 
     def _item(self, item: exp.Expr, scope: Scope) -> Relation:
         if isinstance(item, exp.Star):
-            return self._names.whole([relation for _, relation in scope.sources])
+            return self._starred(item, [relation for _, relation in scope.sources], scope)
         if isinstance(item, exp.Column) and item.is_star:
-            return self._names.whole(scope.named(self._names.key(item.args["table"]))[:1])
+            if tables := scope.named(self._names.key(item.args["table"])):
+                return self._starred(item.this, tables[:1], scope)
+            return Relation(spill=self._origins([item], scope))
         origins = self._origins([item], scope)
         if isinstance(item, exp.Dot) and item.is_star:
             return Relation(spill=origins)
@@ -119,6 +125,20 @@ class Resolver:
         if isinstance(item, exp.Column):
             name = item.this
         return Relation((Output(self._names.key(name), origins),))
+
+    def _starred(self, star: exp.Expr, relations: list[Relation], scope: Scope) -> Relation:
+        relation = self._names.whole(relations)
+        changes = list(star.iter_expressions())
+        if not changes:
+            return relation
+        if all(c.arg_key == "except_" and not c.args.get("table") for c in changes):
+            left_out = {self._names.key(change.this) for change in changes}
+            outputs = (output for output in relation.outputs if output.name not in left_out)
+            return replace(relation, outputs=tuple(outputs))
+        # After REPLACE or RENAME, any column may stand under any name.
+        origins = relation.origins | self._origins(changes, scope)
+        self._names.doubtful = True
+        return Relation(filters=relation.filters, withheld=relation.withheld, spill=origins)
 
     def _source(self, node: exp.Expr, scope: Scope) -> None:
         alias = node.args.get("alias")
@@ -135,7 +155,8 @@ class Resolver:
             relation = side_by_side([inner for _, inner in scope.sources[first:]])
             _mark_implicit(relation)
         elif isinstance(node, _QUERIES):
-            relation = self._query(node, scope.outer or Scope())
+            is_lateral = self._engine.lateral_subqueries
+            relation = self._query(node, scope if is_lateral else scope.outer or Scope())
         elif isinstance(node, exp.Lateral) and isinstance(node.this, exp.Subquery):
             relation = self._query(node.this, scope)
             inner = node.this.args.get("alias")
@@ -235,7 +256,8 @@ def _headers(query: exp.Expr) -> list[str]:
 
 
 def _has_clauses(node: exp.SetOperation) -> bool:
-    return any(child.arg_key not in ("this", "expression") for child in node.iter_expressions())
+    clauses = (c for c in node.iter_expressions() if c.arg_key not in ("this", "expression"))
+    return bool(node.args.get("by_name")) or any(clauses)
 
 
 def _is_bracketed_join(node: exp.Subquery) -> bool:
@@ -265,7 +287,10 @@ def _by_position(clause: exp.Expr, relation: Relation) -> Origins:
     """What `GROUP BY 1` or `ORDER BY 2` stands for."""
     terms = (term.this if isinstance(term, exp.Ordered) else term for term in clause.expressions)
     places = [int(t.name) for t in terms if isinstance(t, exp.Literal) and t.name.isdecimal()]
-    if places and relation.spill is not None:
+    is_all = clause.args.get("all") or any(
+        v.name.upper() == "ALL" for v in clause.find_all(exp.Var)
+    )
+    if is_all or (places and relation.spill is not None):
         return relation.origins
     outputs = relation.outputs
     return NOTHING.union(*(outputs[n - 1].origins for n in places if 0 < n <= len(outputs)))

@@ -10,16 +10,18 @@ from core.sources.sql.lineage import SECRET_WORD, Lineage
 from core.types.schema import Column, TableSchema
 from core.types.secret_names import is_secret_column, is_table_of_settings, may_hold_json, row_keys
 
-Kind = Literal["array", "json", "number", "fact", "text", "binary", "other"]
+Kind = Literal["nested", "array", "json", "number", "fact", "text", "binary", "other"]
 
 _KINDS: dict[Kind, str] = {
-    "array": r".*\[\]$",
+    "nested": r"(struct|row|map|union)\(|array\((row|map)\(|variant$",
+    "array": r".*\[\d*\]$|array\(",
     "json": r"jsonb?$",
-    "number": r"(tiny|small|medium|big)?int(eger|\d)?\b|dec|numeric|real|double|float|money",
+    "number": r"u?(tiny|small|medium|big|huge)?int(eger|\d)?\b|dec|numeric|real|double|float|money",
     "fact": r"bool|bit\b|date|time|interval|year",
     "text": r"$|.*(char|text|clob|string)",
     "binary": r".*(blob|binary|bytea)",
 }
+_FIELD = re.compile(r'[(,] ?("[^"]*"|\w+) (\w+)')
 
 
 def kind_of(column: Column) -> Kind:
@@ -51,7 +53,7 @@ def find_secrets(catalog: Catalog, lineage: Lineage, revealed: frozenset[str]) -
         kind = kind_of(column)
         if origin in shown or kind == "fact":
             continue
-        if is_secret_column(*origin, number=kind == "number"):
+        if is_secret_column(*origin, number=kind == "number") or _has_secret_field(column):
             hidden.add(origin)
         elif kind == "number" and is_table_of_settings(table.name):
             keyed |= (
@@ -59,7 +61,7 @@ def find_secrets(catalog: Catalog, lineage: Lineage, revealed: frozenset[str]) -
                 if (keys := row_keys(column.name, _possible_keys(table, catalog)))
                 else {}
             )
-        elif kind not in ("number", "other"):
+        elif kind not in ("number", "nested", "other"):
             if keys := row_keys(column.name, _possible_keys(table, catalog)):
                 keyed[origin] = keys
             # MariaDB's JSON is another name for LONGTEXT.
@@ -70,6 +72,16 @@ def find_secrets(catalog: Catalog, lineage: Lineage, revealed: frozenset[str]) -
 
     of_tables = Secrets(frozenset(hidden), keyed, frozenset(documents), frozenset(shown))
     return _with_views(of_tables, catalog, lineage, revealed)
+
+
+def _has_secret_field(column: Column) -> bool:
+    """No expression can mask one field of a struct and keep its type, so it is hidden whole."""
+    fields = _FIELD.findall(column.type) if kind_of(column) == "nested" else []
+    kinds = ((name.strip('"'), kind_of(Column(name, declared))) for name, declared in fields)
+    return any(
+        kind != "fact" and is_secret_column(column.name, name, number=kind == "number")
+        for name, kind in kinds
+    )
 
 
 def _with_views(

@@ -24,14 +24,14 @@ from core.types.options import Limits
 from core.types.text import CURLY_QUOTE, shorten
 
 _READS = {"select", "with", "values"}
-_INSPECTIONS = {"show", "describe", "desc", "explain", "table"}
+_INSPECTIONS = {"show", "describe", "desc", "explain", "table", "summarize"}
 _COMMANDS = read_words("words/commands")
-_SESSION_WORDS = {"current_user", "session_user", "system_user", "current_role"}
+_SESSION_WORDS = {"current_user", "session_user", "system_user", "current_role", "current_catalog"}
 # Casts to these types look names up in the system catalogs.
 _CATALOG_TYPE = re.compile("reg(class|proc|procedure|oper|operator|type|role|namespace|collation)")
 _EXECUTABLE_COMMENT = re.compile(r"/\*M?!", re.IGNORECASE)
 _UNSENDABLE = re.compile("[\x00\ud800-\udfff]")
-_NESTING = {"(": 1, "[": 1, "case": 1, ")": -1, "]": -1, "end": -1}
+_NESTING = {"(": 1, "[": 1, "{": 1, "case": 1, ")": -1, "]": -1, "}": -1, "end": -1}
 
 _EFFECTS: dict[type[exp.Expr], str] = {
     exp.DML: "it changes data",
@@ -148,7 +148,7 @@ def _check_depth(tokens: list[Token], limits: Limits) -> None:
 def _check_parameters(tokens: list[Token], parameters: Mapping[str, Cell]) -> None:
     open_slices = 0
     for token in tokens:
-        open_slices += (token.keyword == "[") - (token.keyword == "]")
+        open_slices += (token.keyword in ("[", "{")) - (token.keyword in ("]", "}"))
         if token.kind != "parameter":
             continue
         if token.text[1:] not in parameters and not open_slices:
@@ -186,6 +186,7 @@ class ParsedRead:
             raise _no_such_table(str(error), visible) from None
         except RecursionError:
             raise too_deep(self._limits) from None
+        names.doubtful |= self._engine.loose_names
         fields = _fields(self.tokens, names)
         self._refuse([FunctionCall(name) for name in fields if not functions.allows_as_field(name)])
         self._refuse_row_types(catalog, visible)

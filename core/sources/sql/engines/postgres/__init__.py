@@ -3,6 +3,7 @@
 from core.sources.sql.engine import (
     DATE_PARTS,
     DOUBLE_QUOTED,
+    ESCAPE_STRING,
     PLAIN_STRING,
     WIDE_LETTER,
     Engine,
@@ -16,7 +17,7 @@ ENGINE = Engine(
     own_zone_query="SELECT current_setting('TimeZone')",
     quote='"',
     string=(
-        rf"[eE]'(?:[^'\\]|\\.|'')*+'|{PLAIN_STRING}"
+        rf"{ESCAPE_STRING}|{PLAIN_STRING}"
         rf"|(?P<tag>\$(?:(?:[A-Za-z_]|{WIDE_LETTER})(?:[A-Za-z0-9_]|{WIDE_LETTER})*+)?\$).*?(?P=tag)"
     ),
     quoted_name=DOUBLE_QUOTED,
@@ -29,6 +30,7 @@ ENGINE = Engine(
         r"|dblink.*|(next|set)val|set_config"
     ),
     system_tables=r"pg_.*",
+    builtin_namespace="pg_catalog",
     nested_comments=True,
     quotes_keep_case=True,
     name_bytes=63,

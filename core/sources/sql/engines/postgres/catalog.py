@@ -155,9 +155,10 @@ WHERE has_schema_privilege(oid, 'USAGE') ORDER BY 1"""
 
 
 async def read_catalog(fetch: Fetch) -> Listing:
-    [(namespace,)] = await fetch("SELECT current_schema()")
+    [(database, namespace)] = await fetch("SELECT current_database(), current_schema()")
     functions = await fetch(_FUNCTIONS)
     return Listing(
+        database=database,
         default_namespace=namespace or "",
         tables=[TableRow(*row) for row in await fetch(_TABLES)],
         columns=[

@@ -1,0 +1,127 @@
+"""A locked-down connection to a DuckDB file. It runs in `runners/worker.py`, and only there."""
+
+import os
+import resource
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from typing import Any
+
+import duckdb
+
+ERRORS = (duckdb.Error, OSError, OverflowError, ValueError)
+
+_MEMORY_BYTES = 1_000_000_000
+# DuckDB counts only part of what it uses, so the system has the last word.
+_PROCESS_BYTES = 2_500_000_000
+_MOST_THREADS = 4
+_LOCK_WAIT_SECONDS = 5
+_FETCHED_ROWS = 256
+_CONFIG: dict[str, Any] = {
+    "temp_directory": "",
+    "autoinstall_known_extensions": False,
+    "autoload_known_extensions": False,
+    "allow_persistent_secrets": False,
+    "python_enable_replacements": False,
+    "memory_limit": f"{_MEMORY_BYTES}B",
+    "threads": min(os.cpu_count() or 1, _MOST_THREADS),
+}
+# Without disabled_filesystems, a query could still read the database's own file as a blob.
+_LOCK_DOWN = """
+SET enable_external_access = false;
+SET disabled_filesystems = 'LocalFileSystem';
+SET enable_progress_bar = false;
+SET allowed_configs = ['TimeZone'];
+SET lock_configuration = true"""
+
+
+class _NotARead(duckdb.Error):
+    pass
+
+
+class Reader:
+    """It can reach no file but the one that it has open, and can write to none."""
+
+    holds_lock = True
+
+    def __init__(self, path: str, seconds: float) -> None:
+        _limit_process()
+        self._connection = _connect(path, min(seconds / 2, _LOCK_WAIT_SECONDS))
+        self._connection.execute(_LOCK_DOWN)
+        [(self.tables,)] = self._connection.execute(
+            "SELECT count(*) FROM information_schema.tables"
+        ).fetchall()
+
+    @contextmanager
+    def rows(
+        self, text: str, values: dict[str, object], zone: str | None, **_: object
+    ) -> Iterator[tuple[list[str], Iterator[tuple[object, ...]]]]:
+        with closing(self._connection.cursor()) as cursor:
+            # A read-only file still allows temporary tables, and several statements at once.
+            statements = cursor.extract_statements(text)
+            if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
+                raise _NotARead
+            cursor.execute("SET TimeZone = ?", [zone or "UTC"])
+            cursor.execute(statements[0], values or None)
+            yield [column[0] for column in cursor.description], _fetched(cursor)
+
+    def close(self) -> None:
+        self._connection.close()
+
+
+def _limit_process() -> None:
+    limits = {resource.RLIMIT_DATA: _PROCESS_BYTES, resource.RLIMIT_CORE: 0}
+    for kind, most in limits.items():
+        # The limit may be lower already, and macOS has none on memory.
+        with suppress(ValueError, OSError):
+            resource.setrlimit(kind, (most, most))
+
+
+def _connect(path: str, wait: float) -> duckdb.DuckDBPyConnection:
+    # So that a file which cannot be opened is told from a damaged one.
+    os.close(os.open(path, os.O_RDONLY))
+    deadline = time.monotonic() + wait
+    while True:
+        try:
+            # With the prefix, a CSV or a SQLite file is not opened by its own reader instead.
+            return duckdb.connect(f"duckdb:{path}", read_only=True, config=_CONFIG)
+        except duckdb.IOException as error:
+            if not _is_locked(error) or time.monotonic() > deadline:
+                raise
+        time.sleep(0.05)
+
+
+def _is_locked(error: Exception) -> bool:
+    return "Could not set lock" in str(error)
+
+
+def _fetched(cursor: duckdb.DuckDBPyConnection) -> Iterator[tuple[object, ...]]:
+    singles = {place for place, column in enumerate(cursor.description) if column[1] == "FLOAT"}
+    while rows := cursor.fetchmany(_FETCHED_ROWS):
+        for row in rows:
+            yield _rounded(row, singles) if singles else row
+
+
+def _rounded(row: tuple[object, ...], singles: set[int]) -> tuple[object, ...]:
+    """Single precision holds seven digits; the rest is noise, as in 0.10000000149."""
+    return tuple(
+        float(f"{cell:.7g}") if place in singles and cell is not None else cell
+        for place, cell in enumerate(row)
+    )
+
+
+def explain(error: Exception) -> tuple[str, str]:
+    """DuckDB's words on files are never passed on, as they hold paths."""
+    match error:
+        case _NotARead():
+            return "write", ""
+        case OSError():
+            return "missing", ""
+        case duckdb.IOException() | duckdb.SerializationException():
+            return "locked" if _is_locked(error) else "damaged", ""
+        case duckdb.OutOfMemoryException():
+            return "memory", ""
+        case duckdb.PermissionException():
+            return "rejected", "it would read a file, and only the database's tables can be read"
+    # The excerpt that follows is of the statement as the guard rewrote it.
+    return "rejected", str(error).partition("\n\nLINE ")[0]
