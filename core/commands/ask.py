@@ -4,6 +4,7 @@ import re
 from dataclasses import replace
 
 from core.agent.graph import final_state, run_graph
+from core.agent.specialists.versions import is_offer_to_replace
 from core.agent.state import NoteProposal, ScheduleProposal, State
 from core.agent.tasks import Specialist, Task
 from core.commands.catalog import Handler
@@ -18,7 +19,7 @@ from core.context.run import RunContext
 from core.grounding.taught import is_instruction, read_teaching
 from core.models.extraction import unfenced
 from core.types.errors import AccessDenied
-from core.types.reply import Part, Text
+from core.types.reply import Choices, Part, Text
 from memory.records import Run
 
 _REMEMBER = re.compile(r"(?:please,? )?remember\b(?![,:]? (?:this|the following)\b)", re.IGNORECASE)
@@ -40,6 +41,8 @@ async def ask(ctx: RunContext, question: str) -> tuple[Part, ...]:
             return await verify(ctx, word)
         if last and last.intent == "proposal" and last.choices:
             return await _confirm(ctx, last) if word == "yes" else _NOTHING_DONE
+        if last and is_offer_to_replace(last.choices):
+            return await _replace(ctx, last) if word == "yes" else (Text("I removed nothing."),)
     if _is_teaching(ctx, question):
         ctx.trace.intent = "remember"
         access = await source_for_note(ctx, question)
@@ -67,6 +70,13 @@ def _is_teaching(ctx: RunContext, message: str) -> bool:
     is_note = len(message) <= LONGEST_NOTE and "\n\n" not in message and not message.endswith("?")
     term, text = read_teaching(message)
     return is_note and bool(term or is_instruction(text) or ctx.services.model is None)
+
+
+async def _replace(ctx: RunContext, offer: Run) -> tuple[Part, ...]:
+    # With no run in this thread, the last run is another thread's, which this is no answer to.
+    if len(offer.choices) > 1 or ctx.request.thread not in (None, offer.thread):
+        return (Choices("Which shall I remove?", offer.choices),)
+    return await _confirm(ctx, offer)
 
 
 async def _confirm(ctx: RunContext, proposal: Run) -> tuple[Part, ...]:

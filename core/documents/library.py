@@ -24,6 +24,7 @@ from core.documents.store.documents import (
     RevisionWriter,
     all_documents,
     batches,
+    document_with_id,
     documents_in,
     mark_embedded,
     publish,
@@ -151,7 +152,7 @@ class DocumentLibrary:
     async def add(self, draft: NewDocument, progress: Progress) -> Added:
         """It replaces the document of the same name. Until the last step, none of it is seen."""
         key = document_id(draft.space, draft.name)
-        old = next((d for d in await self.documents(draft.space) if d.id == key), None)
+        old = await document_with_id(self.graph, key)
         writer = RevisionWriter(self.graph, draft.space, key)
         try:
             model, no_vectors = await self._write_passages(writer, draft, old, progress)

@@ -3,11 +3,20 @@
 import hashlib
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import datetime
 
 from core.agent.specialists.facts import extract, passages_to_examine
 from core.agent.specialists.uploads import IncomingDocument, incoming_documents
+from core.agent.specialists.versions import (
+    Holdings,
+    beside_other_versions,
+    offer_to_replace,
+    older_versions,
+    says_new_version,
+    without_version_words,
+)
 from core.agent.state import State, Update
 from core.agent.tasks import Task
 from core.context.documents import writable_space
@@ -17,15 +26,8 @@ from core.documents.passages import ParsedDocument, Passage
 from core.documents.store.documents import Document
 from core.types.errors import BadInput, SourceUnavailable
 from core.types.reply import Part, Text
-from core.types.text import counted, listed
+from core.types.text import counted
 from core.types.words import stems, terms
-
-# What browsers and people add to the name of a later copy.
-_VERSION_MARKS = re.compile(
-    r"(?: ?\(\d{1,3}\)|[ _.-]{1,3}(?:(?:v|rev)\d{1,3}|copy|draft|final|new|revised|signed|updated))"
-    r"{1,4}$",
-    re.IGNORECASE,
-)
 
 _NAMED_ONE_BY_ONE = 10
 _ABOUT_KEEPING = frozenset(
@@ -55,16 +57,16 @@ class IngestResult:
 
 
 async def ingest(
-    ctx: RunContext, space: str, arrival: IncomingDocument, held: list[Document]
+    ctx: RunContext, space: str, arrival: IncomingDocument, held: Holdings
 ) -> IngestResult:
     """`held` are the documents in the space, which has been prepared."""
     library, name = ctx.services.knowledge.documents, arrival.name
     reading = await arrival.read()
     digest = _digest(reading)
-    old = next((d for d in held if d.id == document_id(space, name)), None)
+    old = held.by_id.get(document_id(space, name))
     if old and old.digest == digest and not await _can_be_completed(ctx, old):
         return IngestResult(old, False, f"{name} is already here, unchanged.")
-    if not old and (twin := next((d for d in held if d.digest == digest), None)):
+    if not old and (twin := held.with_digest(digest)):
         return IngestResult(twin, False, f"{name} is already here, as {twin.name}.")
 
     extraction = await extract(ctx, reading.passages) if arrival.kind == "document" else None
@@ -88,7 +90,7 @@ async def ingest(
     if added.no_vectors:
         warnings.append(f"I indexed by words, and not by meaning. {added.no_vectors}")
     if old is None and arrival.kind == "document":
-        warnings += _beside_other_versions(ctx, name, held)
+        warnings += beside_other_versions(ctx, name, held)
     replaces = old is not None and old.digest != digest
     return IngestResult(
         added.document, True, _summary(ctx, added.document, old), tuple(warnings), replaces
@@ -98,22 +100,6 @@ async def ingest(
 def contents(passages: int, entities: int, facts: int) -> str:
     graph = f", {counted(entities, 'entity')}, {counted(facts, 'fact')}"
     return counted(passages, "passage") + (graph if entities else "")
-
-
-def _beside_other_versions(ctx: RunContext, name: str, held: list[Document]) -> list[str]:
-    """Only a person knows whether the new file takes their place, so none is removed."""
-    others = [d.name for d in held if _unversioned(d.name) == _unversioned(name)]
-    if not others:
-        return []
-    return [
-        f"{name} is kept beside {listed(others, 3)}, and answers may quote either. "
-        f"If it is a newer version: {ctx.command('docs remove')} {others[0]}"
-    ]
-
-
-def _unversioned(name: str) -> str:
-    """`Lease v2 (1).pdf` and `lease.docx` are both `lease`."""
-    return _VERSION_MARKS.sub("", re.sub(r"\.\w+$", "", name)).casefold()
 
 
 def _titled(passages: Sequence[Passage], name: str) -> list[Passage]:
@@ -157,7 +143,10 @@ async def ingestion(state: State, ctx: RunContext) -> Update:
     await library.prepare()
     ctx.trace.did("ingestion", "check the store's health")
     outcomes, refusals = await _ingest_each(ctx, space, incoming, held)
-    later = _tasks_about_files(ctx, task) + state.tasks[1:]
+    older = await _older_versions(ctx, outcomes, held)
+    later = (
+        _tasks_about_files(ctx, task, [*older, *(o.document for o in outcomes)]) + state.tasks[1:]
+    )
     if refusals and later:
         # Without one of its files, the question would be answered from other data.
         refusals.append(_UNANSWERED)
@@ -170,12 +159,30 @@ async def ingestion(state: State, ctx: RunContext) -> Update:
         for warning in outcome.warnings:
             ctx.trace.warn("left-out", warning)
     validation = [Task("validator", "")] if any(outcome.is_new for outcome in outcomes) else []
-    return {"parts": _report(outcomes), "tasks": validation + later}
+    offer = (offer_to_replace(ctx, older),) if older else ()
+    return {"parts": _report(outcomes) + offer, "tasks": validation + later}
 
 
-def _tasks_about_files(ctx: RunContext, task: Task) -> list[Task]:
+async def _older_versions(
+    ctx: RunContext, outcomes: list[IngestResult], held: list[Document]
+) -> list[Document]:
+    if not says_new_version(ctx):
+        return []
+    sent = {outcome.document.id for outcome in outcomes}
+    # One that came before without these words is "already here", and may still replace another.
+    added = [outcome.document for outcome in outcomes if not outcome.replaces]
+    earlier = [d for d in held if d.kind == "document" and d.id not in sent]
+    with suppress(SourceUnavailable):
+        return await older_versions(ctx, added, earlier) if added else []
+    return []
+
+
+def _tasks_about_files(ctx: RunContext, task: Task, documents: list[Document]) -> list[Task]:
     """Words that come with a file are a question about it, unless they only ask to keep it."""
-    if not ctx.request.attachments or terms(task.text).keys() <= _ABOUT_KEEPING:
+    said = set(terms(task.text))
+    if says_new_version(ctx) and "?" not in task.text:
+        said = without_version_words(task.text, (document.name for document in documents))
+    if not ctx.request.attachments or said <= _ABOUT_KEEPING:
         return []
     if task.in_plain_words:
         return [replace(task, specialist="searcher")]
@@ -197,13 +204,13 @@ def _pasted(ctx: RunContext, task: Task) -> str:
 async def _ingest_each(
     ctx: RunContext, space: str, incoming: list[IncomingDocument], documents: list[Document]
 ) -> tuple[list[IngestResult], list[str]]:
-    held = {each.id: each for each in documents}
+    held = Holdings(documents)
     outcomes: list[IngestResult] = []
     refusals = []
     for number, arrival in enumerate(incoming, start=1):
         await ctx.progress(f"Reading file {number:,} of {len(incoming):,}")
         try:
-            outcome = await ingest(ctx, space, arrival, list(held.values()))
+            outcome = await ingest(ctx, space, arrival, held)
         except BadInput as error:
             ctx.trace.failed("ingestion", f"read file {number}")
             refusals.append(str(error))
@@ -214,7 +221,7 @@ async def _ingest_each(
             left = counted(len(incoming) - number + 1, "file")
             refusals.append(f"I stopped at {arrival.name}, with {left} to go. {error}")
             break
-        held[outcome.document.id] = outcome.document
+        held.add(outcome.document)
         outcomes.append(outcome)
         action = "chunk, index and link" if outcome.is_new else "skip, as a duplicate,"
         ctx.trace.did("ingestion", f"{action} file {number}")

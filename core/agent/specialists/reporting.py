@@ -4,6 +4,7 @@ import re
 
 from core.agent.specialists.ingestion import ingest
 from core.agent.specialists.uploads import IncomingDocument
+from core.agent.specialists.versions import Holdings
 from core.agent.state import State, Update
 from core.agent.tasks import Task
 from core.context.documents import space_of, subject_in, writable_space
@@ -39,7 +40,7 @@ async def keep_report(ctx: RunContext, report: File) -> Notice:
         await library.prepare()
         queries = tuple(a.record(0).model_dump_json() for a in ctx.trace.attempts if a.used)
         arrival = IncomingDocument(report.title, read, "generated", queries=queries)
-        outcome = await ingest(ctx, space, arrival, await library.documents(space))
+        outcome = await ingest(ctx, space, arrival, Holdings(await library.documents(space)))
     except ThreadqueryError as error:
         ctx.trace.failed("ingestion", "keep the report")
         return Notice(f"I could not keep the report. {error}", "warning")

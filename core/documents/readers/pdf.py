@@ -1,14 +1,19 @@
 """A PDF's text layer, page by page."""
 
-import io
+import ctypes
+import math
 import re
 import unicodedata
+from collections import Counter
 from collections.abc import Iterator
+from contextlib import closing
 from itertools import groupby
 
-from pypdf import PageObject, PasswordType, PdfReader
+import pypdfium2.raw as pdfium
+from pypdfium2 import PdfDocument, PdfiumError, PdfPage, PdfTextPage
 
 from core.documents.passages import ParsedDocument
+from core.documents.readers.pdf_layout import Box, page_blocks
 from core.documents.readers.text import (
     Paragraph,
     Unreadable,
@@ -16,6 +21,7 @@ from core.documents.readers.text import (
     chunk,
     corrupt,
     encrypted,
+    pages_are,
 )
 from core.types.text import one_line, storable
 
@@ -28,15 +34,22 @@ _BROKEN = re.compile(r"\b(\w+)-\n(\w+)")
 _SENTENCE_END = re.compile(r"[.!?:。！？][\"'”’)\]]?$")
 _ITEM = re.compile(r"[•◦▪●■\uf0b7]|([-–*]|\(?\d{1,2}[.)]|\([a-z]\)) ")
 _UNSPACED = re.compile("[\u0e00-\u0e7f\u3000-\u30ff\u3400-\u9fff\uff00-\uffef]")
+_AMOUNT_AT_END = re.compile(r"\d ?[%)€]?$")
 _NARROWEST_COLUMN = 25
 
 # A scanner's stamp or a page number on a picture of a page is no text layer.
 _STAMP_CHARACTERS = 40
 _SCAN_PIXELS = 800_000
-# Images, and the curves of letters that were turned into outlines.
-_PAINTING = (b"Do", b"INLINE IMAGE", b"c")
-_RANGES_NAMED = 20
+# Letters that were turned into outlines have more segments than a rule or a frame.
+_OUTLINE_SEGMENTS = 10
 _OCR = "Run text recognition (OCR) on it, and send the result."
+
+# In heights of a line: a gap that parts two cells, and how far an exponent is raised.
+_CELL_GAP = 0.75
+_RAISED = 0.25
+# What PDFium gives for a hyphen at the end of a line.
+_LINE_HYPHENS = {0x2: "-", 0xFFFE: "-"}
+_BEFORE_A_VALUE = re.compile(r"[$€£¥•◦▪●■*\uf0b7]|\(?[a-z\d]{1,2}\)|\d{1,2}\.")
 
 
 def unwrap(pages: list[str]) -> Iterator[list[str]]:
@@ -75,8 +88,9 @@ def _joint(line: str, following: str, full: int) -> str:
         return "\n"
     if _UNSPACED.match(line[-1]) and _UNSPACED.match(following):
         return ""
-    # A heading or a row of a table stops well short of the margin.
-    return " " if len(line) >= 0.7 * full or following[0].islower() else "\n"
+    # A heading stops well short of the margin, and a line of a receipt ends in its amount.
+    is_full = len(line) >= 0.7 * full and not _AMOUNT_AT_END.search(line)
+    return " " if is_full or following[0].islower() else "\n"
 
 
 def _rejoin_word(left: str, right: str, words: set[str]) -> str:
@@ -92,29 +106,27 @@ def _rejoin_word(left: str, right: str, words: set[str]) -> str:
 
 
 def read_pdf(data: bytes, limit: int) -> ParsedDocument:
-    texts: list[str] = []
+    blocks: list[tuple[int, str | list[str]]] = []
     scanned: list[int] = []
     damaged: list[int] = []
     characters = 0
-    for number, page in enumerate(_pages(data), 1):
-        try:
-            text = "\n\n".join([page.extract_text(), *_form_fields(page)]).strip()
-            if _is_picture(page, text):
-                scanned.append(number)
-        except MemoryError:
-            raise
-        except Exception:  # noqa: BLE001 - pypdf meets damage with errors of any class.
-            text = ""
-            damaged.append(number)
-        texts.append(text)
-        characters += len(text)
-        check_length(characters, limit)
+    with closing(_opened(data)) as document:
+        for number in range(1, len(document) + 1):
+            try:
+                with closing(_upright_page(document, number - 1)) as page:
+                    text = page.get_textpage()
+                    characters += text.count_chars()
+                    check_length(characters, limit)
+                    pieces = list(_pieces(text, page.get_rotation()))
+                    found = [*_prose_joined(pieces), *_form_fields(page)]
+                    if _is_picture(page, sum(len(piece.text) for piece in pieces)):
+                        scanned.append(number)
+            except PdfiumError:
+                damaged.append(number)
+            else:
+                blocks += [(number, block) for block in found]
 
-    passages = chunk(
-        Paragraph(paragraph, f"page {number}")
-        for number, paragraphs in enumerate(unwrap(texts), 1)
-        for paragraph in paragraphs
-    )
+    passages = chunk(_as_paragraphs(blocks))
     if damaged and not passages:
         raise corrupt("a PDF")
     if scanned and not passages:
@@ -122,63 +134,131 @@ def read_pdf(data: bytes, limit: int) -> ParsedDocument:
     omissions = []
     if scanned:
         omissions.append(
-            f"{_named(scanned)} scanned or drawn, with no text layer to read. "
+            f"{pages_are('Page', scanned)} scanned or drawn, with no text layer to read. "
             "Run text recognition (OCR) on the file to include the text."
         )
     if damaged:
-        omissions.append(f"{_named(damaged)} damaged and left out. Save the file again.")
+        omissions.append(f"{pages_are('Page', damaged)} damaged and left out. Save the file again.")
     return ParsedDocument(tuple(passages), tuple(omissions))
 
 
-def _pages(data: bytes) -> list[PageObject]:
+def _prose_joined(pieces: list[Box]) -> Iterator[str | list[str]]:
+    for is_prose, run in groupby(page_blocks(pieces), lambda block: isinstance(block, str)):
+        blocks = list(run)
+        yield from ["\n".join(map(str, blocks))] if is_prose else blocks
+
+
+def _as_paragraphs(blocks: list[tuple[int, str | list[str]]]) -> Iterator[Paragraph]:
+    prose = unwrap([block for _, block in blocks if isinstance(block, str)])
+    for number, block in blocks:
+        is_table = not isinstance(block, str)
+        for text in map(_tidy, block) if is_table else next(prose):
+            yield Paragraph(text, f"page {number}", item=is_table)
+
+
+def _opened(data: bytes) -> PdfDocument:
+    """A file with only an owner's password opens."""
     try:
-        reader = PdfReader(io.BytesIO(data))
-        # A file with only an owner's password opens with the empty one.
-        if not reader.is_encrypted or reader.decrypt("") != PasswordType.NOT_DECRYPTED:
-            return list(reader.pages)
-    except NotImplementedError as error:
-        # Such as a file that is locked with a certificate.
-        raise (encrypted() if b"/Encrypt" in data else corrupt("a PDF")) from error
-    except Exception as error:
-        raise corrupt("a PDF") from error
-    raise encrypted()
+        return PdfDocument(data)
+    except PdfiumError as error:
+        is_locked = error.err_code in (pdfium.FPDF_ERR_PASSWORD, pdfium.FPDF_ERR_SECURITY)
+        raise (encrypted() if is_locked else corrupt("a PDF")) from error
 
 
-def _form_fields(page: PageObject) -> Iterator[str]:
-    """What was typed into a form is not in the page's own text."""
-    annotations = page.annotations
-    for annotation in annotations if isinstance(annotations, list) else ():
-        field = annotation.get_object()
-        if isinstance(field, dict) and "/T" in field and "/V" in field:
-            value = field["/V"]
-            if isinstance(value, str) and value.strip():
-                yield f"{field['/T']}: {value}"
-
-
-def _is_picture(page: PageObject, text: str) -> bool:
-    if len(text) > _STAMP_CHARACTERS:
-        return False
-    if not text:
-        contents = page.get_contents()
-        return contents is not None and any(step in _PAINTING for _, step in contents.operations)
-    resources = page.get("/Resources")
-    pictures = resources.get_object().get("/XObject") if resources else None
-    sizes = (
-        (picture["/Width"], picture["/Height"])
-        for picture in (
-            p.get_object() for p in (pictures.get_object().values() if pictures else ())
+def _upright_page(document: PdfDocument, index: int) -> PdfPage:
+    """Turned so that most of its text is level, which PDFium needs to put lines in order."""
+    with closing(document[index]) as page:
+        text = page.get_textpage()
+        count = text.count_chars()
+        turns = Counter(
+            round(pdfium.FPDFText_GetCharAngle(text, place) / (math.pi / 2)) % 4
+            for place in range(0, count, 1 + count // 50)
+            if not pdfium.FPDFText_IsGenerated(text, place)
         )
-        if picture.get("/Subtype") == "/Image"
-    )
-    return any(width * height >= _SCAN_PIXELS for width, height in sizes)
+        for turn, _ in turns.most_common(1):
+            page.set_rotation(-turn * 90 % 360)
+    return document[index]
 
 
-def _named(pages: list[int]) -> str:
-    """`Page 2 is`, or `Pages 2, 5 to 9 are`."""
-    ranges = []
-    for _, run in groupby(enumerate(pages), lambda pair: pair[1] - pair[0]):
-        first, *rest = (page for _, page in run)
-        ranges.append(f"{first} to {rest[-1]}" if rest else str(first))
-    more = " and others" if len(ranges) > _RANGES_NAMED else ""
-    listed = ", ".join(ranges[:_RANGES_NAMED]) + more
-    return f"Page {listed} is" if len(pages) == 1 else f"Pages {listed} are"
+def _pieces(text: PdfTextPage, rotation: int) -> Iterator[Box]:
+    """Stretches of a line without a wide gap. PDFium has dropped overprinted copies."""
+    piece: Box | None = None
+    space, was_raised = "", False
+    for letter in _letters(text, rotation):
+        if letter is None:
+            space = " "
+            continue
+        if piece and _continues(piece, letter, is_spaced=bool(space)):
+            is_raised = letter.height < 0.85 * piece.height and (
+                letter.bottom > piece.bottom + _RAISED * piece.height
+            )
+            is_exponent = is_raised and not was_raised and letter.text in "-−0123456789"
+            piece.text += ("^" if is_exponent else space) + letter.text
+            piece.left, piece.right = min(piece.left, letter.left), max(piece.right, letter.right)
+            if letter.height > piece.height:
+                piece.bottom, piece.top = letter.bottom, letter.top
+            was_raised = is_raised
+        else:
+            yield from [piece] if piece else ()
+            piece, was_raised = letter, False
+        space = ""
+    yield from [piece] if piece else ()
+
+
+def _continues(piece: Box, letter: Box, *, is_spaced: bool) -> bool:
+    if not piece.is_level_with(letter):
+        # A word that runs up the margin, or is set askew, is still one word.
+        return not is_spaced and piece.text[-1] not in "-\xad"
+    gap = max(letter.left - piece.right, piece.left - letter.right)
+    is_near = gap < _CELL_GAP * max(piece.height, letter.height)
+    return is_near or bool(letter.left > piece.left and _BEFORE_A_VALUE.fullmatch(piece.text))
+
+
+def _letters(text: PdfTextPage, rotation: int) -> Iterator[Box | None]:
+    """None for a space."""
+    handle, edges, high = text.raw, pdfium.FS_RECTF(), 0
+    for place in range(text.count_chars()):
+        code = pdfium.FPDFText_GetUnicode(handle, place)
+        if 0xD800 <= code < 0xDC00:
+            high = code
+            continue
+        if high and 0xDC00 <= code < 0xE000:
+            code = 0x10000 + ((high - 0xD800) << 10) + code - 0xDC00
+        letter = _LINE_HYPHENS.get(code) or chr(min(code, 0x10FFFF))
+        if letter.isspace():
+            yield None
+            continue
+        pdfium.FPDFText_GetLooseCharBox(handle, place, edges)
+        left, bottom, right, top = edges.left, edges.bottom, edges.right, edges.top
+        for _ in range(rotation // 90):
+            left, bottom, right, top = bottom, -right, top, -left
+        yield Box(letter, left, bottom, right, top)
+
+
+def _form_fields(page: PdfPage) -> Iterator[str]:
+    """What was typed into a form is not in the page's own text."""
+    for place in range(pdfium.FPDFPage_GetAnnotCount(page)):
+        field = pdfium.FPDFPage_GetAnnot(page, place)
+        name, value = _entry(field, b"T"), _entry(field, b"V")
+        pdfium.FPDFPage_CloseAnnot(field)
+        if name and value.strip():
+            yield f"{name}: {value}"
+
+
+def _entry(field: object, key: bytes) -> str:
+    size = pdfium.FPDFAnnot_GetStringValue(field, key, None, 0)
+    buffer = (ctypes.c_ushort * (size // 2))()
+    pdfium.FPDFAnnot_GetStringValue(field, key, buffer, size)
+    return bytes(buffer)[:-2].decode("utf-16-le", "replace")
+
+
+def _is_picture(page: PdfPage, characters: int) -> bool:
+    if characters > _STAMP_CHARACTERS:
+        return False
+    for drawn in page.get_objects():
+        if drawn.type == pdfium.FPDF_PAGEOBJ_IMAGE:
+            if not characters or math.prod(drawn.get_px_size()) >= _SCAN_PIXELS:
+                return True
+        elif not characters and pdfium.FPDFPath_CountSegments(drawn) > _OUTLINE_SEGMENTS:
+            return True
+    return False

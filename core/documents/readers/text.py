@@ -1,12 +1,14 @@
-"""What the readers share: paragraphs, headings and tables turned into passages, and refusals."""
+"""What the readers share: paragraphs and headings turned into passages, and refusals."""
 
 import math
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from itertools import takewhile
+from itertools import groupby
 
 from core.documents.passages import Passage
+from core.documents.readers.encoding import decoded
+from core.types.errors import BadInput
 from core.types.text import one_line, storable
 
 LONGEST = 1_200
@@ -29,8 +31,7 @@ _PACKED = 800
 # Anything longer is a paragraph in a heading's style.
 _LONGEST_TITLE = 200
 
-# Word allows 63 columns, and HTML a span of 1,000.
-WIDEST_SPAN = 100
+_RANGES_NAMED = 20
 
 
 def spans(text: str) -> Iterator[tuple[int, int]]:
@@ -127,6 +128,31 @@ def corrupt(kind: str) -> Unreadable:
     )
 
 
+def only_pictures() -> Unreadable:
+    return Unreadable(
+        " has only pictures, as a scanned document does. "
+        "Run text recognition (OCR) on it, and send the result."
+    )
+
+
+def pages_are(unit: str, pages: list[int]) -> str:
+    """`Page 2 is`, or `Pages 2, 5 to 9 are`."""
+    ranges = []
+    for _, run in groupby(enumerate(pages), lambda pair: pair[1] - pair[0]):
+        first, *rest = (page for _, page in run)
+        ranges.append(f"{first} to {rest[-1]}" if rest else str(first))
+    more = " and others" if len(ranges) > _RANGES_NAMED else ""
+    listed = ", ".join(ranges[:_RANGES_NAMED]) + more
+    return f"{unit} {listed} is" if len(pages) == 1 else f"{unit}s {listed} are"
+
+
+def text_of(data: bytes, declared: str = "") -> str:
+    try:
+        return storable(decoded(data, declared))
+    except BadInput as error:
+        raise Unreadable(str(error)) from error
+
+
 def check_length(characters: int, limit: int) -> None:
     if characters > limit:
         raise Unreadable(
@@ -198,67 +224,3 @@ class DocumentOutline:
         """A heading with nothing under it would be in no passage."""
         if self._bare:
             self.add(self._open[-1][1])
-
-
-@dataclass(eq=False)
-class TableCell:
-    """A merged cell is the same object in each place that it covers."""
-
-    text: str
-    header: bool = False
-
-    def __post_init__(self) -> None:
-        self.text = one_line(self.text)
-
-
-Row = list[TableCell]
-
-
-def table_lines(rows: list[Row]) -> Iterator[str]:
-    """`Item: Tea; Price: 4` under a header, else `Tea | 4`."""
-    rows = [row for row in rows if _filled(row)]
-    titles = list(takewhile(lambda row: len(set(row)) == 1, rows))
-    yield from map(_unlabelled, titles)
-    rows = rows[len(titles) :]
-    header = _header(rows)
-    width = max(map(len, header), default=0)
-    labels = [
-        " ".join(cell.text for cell in _filled([row[place] for row in header if place < len(row)]))
-        for place in range(width)
-    ]
-    used: set[int] = set()
-    for row in rows[len(header) :]:
-        if not header or len(set(row)) == 1 < len(row):
-            yield _unlabelled(row)
-            continue
-        cells: dict[TableCell, list[str]] = {cell: [] for cell in _filled(row)}
-        for place, (cell, label) in enumerate(zip(row, labels, strict=False)):
-            if cell.text and label and label not in cells[cell]:
-                cells[cell].append(label)
-            if cell.text:
-                used.add(place)
-        yield "; ".join(
-            f"{', '.join(names)}: {cell.text}" if names else cell.text
-            for cell, names in cells.items()
-        )
-    if unused := [label for place, label in enumerate(labels) if label and place not in used]:
-        yield " | ".join(unused)
-
-
-def _header(rows: list[Row]) -> list[Row]:
-    marked = list(takewhile(lambda row: all(cell.header for cell in _filled(row)), rows))
-    if marked and len(marked) < len(rows):
-        return marked
-    # Two unmarked columns are as often a name and its value, and figures are seldom a header.
-    first = _filled(rows[0]) if rows else []
-    if len(first) > 2 and all(any(map(str.isalpha, cell.text)) for cell in first):
-        return rows[:1]
-    return []
-
-
-def _filled(row: Row) -> Row:
-    return [cell for cell in dict.fromkeys(row) if cell.text]
-
-
-def _unlabelled(row: Row) -> str:
-    return " | ".join(cell.text for cell in _filled(row))

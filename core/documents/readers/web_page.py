@@ -6,12 +6,16 @@ from collections.abc import Iterator
 from html import escape
 
 from bs4 import BeautifulSoup, Tag, UnusualUsageWarning
+from bs4.dammit import EncodingDetector
 from bs4.element import NavigableString, PreformattedString
+from lxml.html import fragment_fromstring
 from markdown_it import MarkdownIt
 from markdown_it.token import Token
 
 from core.documents.passages import ParsedDocument
-from core.documents.readers.text import WIDEST_SPAN, DocumentOutline, Row, TableCell, table_lines
+from core.documents.readers.equations import mathml_equation
+from core.documents.readers.tables import WIDEST_SPAN, Row, TableCell, table_lines
+from core.documents.readers.text import DocumentOutline
 from core.types.text import one_line
 
 HEADINGS = {f"h{level}": level for level in range(1, 7)}
@@ -48,6 +52,10 @@ _BLOCK_TAGS = (
 
 # A page may well be XHTML, or hold nothing but an address.
 warnings.filterwarnings("ignore", category=UnusualUsageWarning)
+
+
+def declared_encoding(data: bytes) -> str:
+    return EncodingDetector.find_declared_encoding(data, is_html=True) or ""
 
 
 def read_html(text: str, limit: int, unit: str = "paragraph") -> ParsedDocument:
@@ -127,6 +135,7 @@ def _walk(root: Tag, *, tables_whole: bool = False) -> Iterator[str | tuple[Tag,
             yield node, True
             yield _opening(node)
             whole = tables_whole and (node.name in HEADINGS or _holds_data(node))
+            whole = whole or node.name == "math"
             stack.append(
                 (node, iter([] if whole else node.contents), verbatim or node.name == "pre")
             )
@@ -135,6 +144,8 @@ def _walk(root: Tag, *, tables_whole: bool = False) -> Iterator[str | tuple[Tag,
 
 
 def _opening(tag: Tag) -> str:
+    if tag.name == "math":
+        return f" {mathml_equation(fragment_fromstring(str(tag)))} "
     if tag.name == "img" and tag.get("alt"):
         return f" {tag['alt']} "
     return "\n" if tag.name == "br" else _MARKS.get(tag.name, ("", ""))[0]
@@ -190,6 +201,8 @@ def _rows(table: Tag) -> list[Row]:
                 if len(row) < WIDEST_SPAN:
                     hanging[len(row)] = cell, last
                 row.append(cell)
+        while len(row) in hanging and hanging[len(row)][1] >= number and boxes:
+            row.append(hanging[len(row)][0])
         rows.append(row)
     return rows
 

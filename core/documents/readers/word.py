@@ -4,11 +4,8 @@ python-docx opens the package. Its paragraphs leave out tables, insertions, cont
 boxes and notes, so the XML is walked here.
 """
 
-import io
 import re
-import zipfile
 from collections.abc import Iterator
-from typing import Any
 
 import docx
 from docx.document import Document
@@ -16,23 +13,12 @@ from docx.oxml import parse_xml
 from docx.oxml.ns import qn
 
 from core.documents.passages import ParsedDocument
-from core.documents.readers.text import (
-    WIDEST_SPAN,
-    DocumentOutline,
-    Row,
-    TableCell,
-    Unreadable,
-    corrupt,
-    encrypted,
-    split_text,
-    table_lines,
-)
+from core.documents.readers.equations import Element, local_name, office_equation
+from core.documents.readers.office import office_package
+from core.documents.readers.tables import WIDEST_SPAN, Row, TableCell, table_lines
+from core.documents.readers.text import DocumentOutline, only_pictures, split_text
 from core.types.options import KnowledgeOptions
 
-Element = Any
-
-_OLE = b"\xd0\xcf\x11\xe0"
-_UNPACKED_RATIO = 8
 _BODY_LEVEL = 9
 _CHARACTERS = {"tab": "\t", "ptab": "\t", "br": "\n", "cr": "\n", "noBreakHyphen": "-"}
 # Deleted text, formatting, and the second copy of a text box that is kept for old programs.
@@ -40,29 +26,8 @@ _SKIPPED = frozenset({"del", "moveFrom", "pPr", "rPr", "sdtPr", "Fallback"})
 
 
 def read_docx(data: bytes, options: KnowledgeOptions) -> ParsedDocument:
-    if data.startswith(_OLE):
-        if "EncryptedPackage".encode("utf-16-le") in data:
-            raise encrypted()
-        raise Unreadable(
-            " is encrypted, or is an old .doc under a new name. Save it as DOCX with no password."
-        )
-    try:
-        _check_unpacked_size(data, options.file_bytes)
-        return _Word(docx.Document(io.BytesIO(data)), options.file_characters).read()
-    except (Unreadable, MemoryError):
-        raise
-    except Exception as error:  # A damaged package fails in zipfile, zlib, lxml or python-docx.
-        raise corrupt("a Word document") from error
-
-
-def _check_unpacked_size(data: bytes, file_bytes: int) -> None:
-    with zipfile.ZipFile(io.BytesIO(data)) as package:
-        size = sum(member.file_size for member in package.infolist())
-    if size > (limit := _UNPACKED_RATIO * file_bytes):
-        raise Unreadable(
-            f" is too large: it unpacks to {size:,} bytes, and the limit is {limit:,}. "
-            "Split it, or raise knowledge.file_bytes."
-        )
+    with office_package(data, "a Word document", options.file_bytes) as package:
+        return _Word(docx.Document(package), options.file_characters).read()
 
 
 class _Word:
@@ -81,10 +46,7 @@ class _Word:
         self._read_blocks(self._document.element.body)
         passages = list(self._outline.passages())
         if not passages and self._document.element.xpath("//w:drawing | //w:pict"):
-            raise Unreadable(
-                " has only pictures, as a scanned document does. "
-                "Run text recognition (OCR) on it, and send the result."
-            )
+            raise only_pictures()
         for kind in ("header", "footer"):
             for text in dict.fromkeys(map(self._text, self._parts(kind))):
                 if any(map(str.isalpha, text)):
@@ -98,7 +60,7 @@ class _Word:
 
     def _read_blocks(self, parent: Element) -> None:
         for block in _children(parent, "p", "tbl"):
-            if _name(block) == "p":
+            if local_name(block) == "p":
                 self._read_paragraph(block)
             elif len(cells := list(_children(block, "tc"))) == 1:
                 self._read_blocks(cells[0])
@@ -138,11 +100,13 @@ class _Word:
         return rows
 
     def _text(self, element: Element) -> str:
-        name = _name(element)
+        name = local_name(element)
         if name == "t":
             return element.text or ""
         if name in _SKIPPED or (name == "r" and _is_on(element, "rPr", "vanish")):
             return ""
+        if name == "oMath":
+            return _apart(element, office_equation(element))
         if name in _CHARACTERS:
             return _CHARACTERS[name]
         if name.endswith("noteReference"):
@@ -151,9 +115,22 @@ class _Word:
         text = "".join(map(self._text, element))
         if name == "r" and text.strip() and _is_on(element, "rPr", "strike"):
             return f"~~{text}~~"
-        if name == "r" and _value(element, "rPr", "vertAlign") == "superscript":
-            return f"^{text}" if text[:1].isdigit() else text
+        if _is_raised(element) and not _is_raised(element.getprevious()):
+            return f"^{text}" if re.match(r"[-−–+]?\d|[-−–]$", text) else text
         return f"\n{text}" if name == "p" else f"{text}\n" if name == "txbxContent" else text
+
+
+def _is_raised(run: Element | None) -> bool:
+    return run is not None and _value(run, "rPr", "vertAlign") == "superscript"
+
+
+def _apart(equation: Element, text: str) -> str:
+    """A 3 that is typed before the fraction 1/2 must not make it 31/2."""
+    before, after = (
+        "".join(next((list(e.itertext("{*}t")) for e in siblings if e.findall(".//{*}t")), []))
+        for siblings in (equation.itersiblings(preceding=True), equation.itersiblings())
+    )
+    return " " * before[-1:].isalnum() + text + " " * after[:1].isalnum()
 
 
 def _level(source: Element) -> int | None:
@@ -164,14 +141,10 @@ def _level(source: Element) -> int | None:
     return int(found[1]) - 1 if found else None
 
 
-def _name(element: Element) -> str:
-    return str(element.tag).rpartition("}")[2]
-
-
 def _children(parent: Element, *names: str) -> Iterator[Element]:
     """The nearest elements of these names, through any that wrap them."""
     for child in parent:
-        if (name := _name(child)) in names:
+        if (name := local_name(child)) in names:
             yield child
         elif name not in _SKIPPED:
             yield from _children(child, *names)

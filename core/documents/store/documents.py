@@ -64,6 +64,11 @@ async def documents_in(graph: KnowledgeGraph, spaces: Sequence[str]) -> list[Doc
     return sorted((Document(**fields) for (fields,) in rows), key=lambda d: (d.at, d.name))
 
 
+async def document_with_id(graph: KnowledgeGraph, key: str) -> Document | None:
+    rows = await graph.connection.read("MATCH (d:Document {id: $id}) RETURN properties(d)", id=key)
+    return Document(**rows[0][0]) if rows else None
+
+
 async def all_documents(graph: KnowledgeGraph) -> list[Document]:
     rows = await graph.connection.read("MATCH (d:Document) RETURN properties(d)")
     return [Document(**fields) for (fields,) in rows]
