@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from core.commands.completion import completions
 from core.commands.parsing import buttons_for, choices_in, chosen_text, parse
+from core.context.documents import find_uploads
 from core.context.run import RunContext
 from core.context.services import Services
 from core.context.trace import QUESTION_INTENTS, Trace, current_run
@@ -60,6 +61,8 @@ class Assistant:
             logger.exception("Run %s failed", trace.id)
             fault = f"Something went wrong on my side. An admin can find run {trace.id} in the log."
             parts = self._failure(ctx, ThreadqueryError(fault))
+        finally:
+            await self._services.files.end_run(trace.id)
 
         trace.choices = choices_in(parts)
         question = ctx.request.text.removeprefix("/ask ")[
@@ -75,7 +78,7 @@ class Assistant:
         logger.info("Run %s", run.outcome, extra={"facts": run.model_dump(include=_LOGGED)})
         buttons = await asyncio.to_thread(buttons_for, trace, parts) if is_recorded else ()
         reply = Reply(
-            _with_notices(parts, trace.notices),
+            (*trace.lead, *_with_notices(parts, trace.notices)),
             private=is_private and not trace.is_ephemeral,
             aside=trace.is_ephemeral,
             run_id=trace.id if is_recorded else "",
@@ -132,7 +135,9 @@ class Assistant:
         with suppress(ThreadqueryError, StoreUnavailable, TimeoutError):
             self._services.access.admit(request)
             async with asyncio.timeout(_COMPLETION_SECONDS):
-                return await completions(RunContext(request, self._services), command, field, typed)
+                ctx = RunContext(request, self._services)
+                await find_uploads(ctx)
+                return await completions(ctx, command, field, typed)
         return []
 
     async def _run(self, ctx: RunContext) -> tuple[Part, ...]:
@@ -140,6 +145,7 @@ class Assistant:
         ctx.trace.is_ephemeral = request.is_ephemeral
         await self._check_rate_limit(request)
         self._services.access.admit(request)
+        await find_uploads(ctx)
         if request.press and request.is_ephemeral:
             ctx.request = replace(
                 request, text=f"({request.press.action} of {request.press.run_id})"
@@ -148,11 +154,10 @@ class Assistant:
             from core.commands.buttons import pressed
 
             return await pressed(ctx, request.press)
-        lead: tuple[Part, ...] = ()
         if request.press:
             request = ctx.request = replace(request, text=await chosen_text(ctx, request.press))
             # Nobody else saw the press.
-            lead = (Notice(f"Asked: {request.text}"),)
+            ctx.trace.lead.append(Notice(f"Asked: {request.text}"))
         if len(request.text) > limits.message_characters:
             raise BadInput(
                 f"That message is too long: it has {len(request.text):,} characters, and the "
@@ -167,7 +172,7 @@ class Assistant:
                 f"{ctx.command(command.name)} takes no file, so I did nothing. Send it without "
                 f"the file, or keep the file first with {ctx.command('ingest')}."
             )
-        return (*lead, *await command.handler(ctx, argument))
+        return await command.handler(ctx, argument)
 
     async def _check_rate_limit(self, request: Request) -> None:
         if request.operator or request.unprompted or request.delayed:

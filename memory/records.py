@@ -325,3 +325,38 @@ class HealthState(Record):
     problems: dict[str, str] = {}
     before: "HealthState | None" = None
     """The report before it, for a second try at posting this one."""
+
+
+class UploadedColumn(Record):
+    """A column of an uploaded table, with its type in DuckDB."""
+
+    name: str
+    type: str
+    comment: str = ""
+
+
+class UploadedTable(Record):
+    """One sheet of an uploaded file. Its rows are kept apart, as Parquet."""
+
+    name: str = ""
+    sheet: str = ""
+    title: str = ""
+    rows: int
+    columns: tuple[UploadedColumn, ...]
+    notes: tuple[str, ...] = ()
+    """What was left out of it, or changed."""
+    doubt: str = ""
+    """Why a sum over its rows may be wrong."""
+    data: str = ""
+    """The id under which its rows are stored."""
+    bytes: int = 0
+
+
+class UploadedFile(Record):
+    """A spreadsheet that someone gave to a channel."""
+
+    version: Literal[1] = 1
+    name: str
+    at: datetime
+    by: str
+    tables: tuple[UploadedTable, ...]

@@ -206,6 +206,7 @@ async def open_app(
             clock=clock,
             redact=settings.redact,
         )
+        stack.push_async_callback(services.files.close)
         assistant = Assistant(services)
         queue = RequestQueue(assistant, services)
         stack.push_async_callback(queue.stop)

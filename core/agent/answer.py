@@ -5,10 +5,10 @@ import asyncio
 from core.agent.definitions import definition_notices
 from core.agent.history import remember_query
 from core.agent.pictures import picture_of
-from core.agent.prompting import MOST_STEPS, Step
 from core.agent.sentence import Summary, Words, found_nothing, plain_sentence
 from core.agent.specialists.records import offer_of_search
 from core.agent.state import State, Update
+from core.agent.steps import MOST_STEPS, Step
 from core.context.documents import ALSO_GIVEN
 from core.context.routing import source_for_query
 from core.context.run import RunContext
@@ -119,7 +119,7 @@ def _is_new(text: str, ctx: RunContext, state: State) -> bool:
 
 async def _further_step(ctx: RunContext, state: State, text: str) -> Update:
     """A query in place of the sentence: the model has seen the rows, and needs one more."""
-    access = await source_for_query(ctx.candidates(), text, state.done[-1].access.name)
+    access = await source_for_query(ctx, ctx.candidates(), text, state.done[-1].access.name)
     ctx.look_as_asker(access)
     ctx.trace.did("analyst", f"write a further query, on {access.name}")
     return {

@@ -24,8 +24,22 @@ _WHY = re.compile(
     re.IGNORECASE,
 )
 _FILLERS = frozenset(
-    "happen happened much suddenly unusual unusually go went compared vs versus than since".split()
-)  # noqa: SIM905
+    [
+        "happen",
+        "happened",
+        "much",
+        "suddenly",
+        "unusual",
+        "unusually",
+        "go",
+        "went",
+        "compared",
+        "vs",
+        "versus",
+        "than",
+        "since",
+    ]
+)
 
 
 def asks_why(question: str, turns: Sequence[Turn], ctx: RunContext) -> bool:

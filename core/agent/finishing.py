@@ -2,8 +2,9 @@
 
 import re
 
-from core.agent.prompting import check_passable
 from core.agent.state import State, Update
+from core.agent.steps import Step, is_passable
+from core.context.files import calls_in
 from core.context.run import RunContext
 from core.sources.result import Result
 from core.tools.execution import Candidate
@@ -44,11 +45,18 @@ async def settle(state: State, ctx: RunContext) -> Update:
         ctx.trace.warn("unfinished", f"This may be only a part of the answer. {cause}")
         if not isinstance(state.problem, ModelError | OverBudget):
             ctx.audience.use_unvetted_text()
-    # With no rows there is nothing for a later step to go on.
-    later = state.steps[1:] if kept[-1].result.rows else []
-    if later:
-        check_passable(kept[-1].result)
-    return {**fresh, "steps": later, "done": [*state.done, *kept], "tables": len(kept), "parts": ()}
+    # With no rows there is nothing for a later step to go on, unless it joins.
+    later = state.steps[1:]
+    if not (kept[-1].result.rows or (later and later[-1].access.configured.channel)):
+        later = []
+    if later and not (is_passable(kept[-1].result) or later[-1].access.configured.channel):
+        later.append(Step(ctx.uploads_access, state.question))
+    # A join holds the queries of its steps, whose own rows are no part of the answer.
+    joined = {query for each in kept for _, query in calls_in(each.draft.query.text)}
+    for each in state.done:
+        each.attempt.used = each.draft.query.text.strip() not in joined
+    done = [*(each for each in state.done if each.attempt.used), *kept]
+    return {**fresh, "steps": later, "done": done, "tables": len(kept), "parts": ()}
 
 
 def _failure(ctx: RunContext, state: State) -> ThreadqueryError:
@@ -72,7 +80,8 @@ def _warn(ctx: RunContext, state: State, candidate: Candidate) -> None:
         # Another value, or none, may make it the answer to another question.
         if finding.kind == "unknown-value" and finding.kind not in standing:
             trace.warn(finding.kind, f"{finding.message} The model then changed that filter.")
-    if state.done and not state.parts and "step" not in candidate.draft.written:
+    will_be_joined = len(state.steps) > 1 and state.steps[-1].access.configured.channel
+    if state.done and not (state.parts or will_be_joined or "step" in candidate.draft.written):
         trace.warn("unused-step", "This query does not use the rows of the step before it.")
     if result.filtered_tables:
         trace.warn("row-security", _filtered(result, candidate.attempt.query.text))

@@ -90,7 +90,7 @@ def compiled_graph() -> CompiledStateGraph[State, RunContext, State, State]:
     add("explain", explain_answer, "answer", END, by=lambda state: END if state.parts else "answer")
     add("answer", answer, "guard", END, by=lambda state: "guard" if state.steps else END)
 
-    add("ingestion", ingestion, "validator", "searcher", END, by=_next_task)
+    add("ingestion", ingestion, "validator", "searcher", "orchestrator", END, by=_next_task)
     add("validator", validator, "searcher", END, by=_next_task)
     add("gap_finder", gap_finder, "synthesis")
     add("synthesis", partial(synthesis, ask=_ask), END)
@@ -129,4 +129,6 @@ def _after_settle(state: State) -> str:
 
 
 def _next_task(state: State) -> str:
+    if state.verdict == "ask again" and not (state.tasks or state.parts):
+        return "orchestrator"
     return state.assigned.specialist if state.tasks else END

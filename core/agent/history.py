@@ -10,14 +10,14 @@ from core.context.sources import parameters_of
 from core.context.trace import Attempt
 from core.grounding.wording import plain
 from core.models.chat import Message
-from core.sources.quoting import with_literals
+from core.sources.quoting import quoted, with_literals
 from core.sources.result import Result
 from core.tools.tool import first_rows, rows_text
 from core.types.cells import to_cell
 from core.types.request import Request
 from core.types.schema import Dialect, language_of
 from core.types.text import shorten
-from memory.records import QueryRecord, Turn
+from memory.records import QueryRecord, Turn, UploadedFile
 from memory.store import StoreUnavailable
 
 _ASKED = re.compile(r"\W*ASK\b\W*(.+)", re.DOTALL)
@@ -97,6 +97,15 @@ async def remember_query(ctx: RunContext, question: str, attempt: Attempt, writt
     await _remember(ctx, turn)
 
 
+async def remember_upload(ctx: RunContext, file: UploadedFile) -> None:
+    """As if its table had been asked for, so that "what is the total?" follows up on it."""
+    access, table = ctx.uploads_access, max(file.tables, key=lambda each: each.rows)
+    text = f"SELECT * FROM {quoted(table.name, 'duckdb')}"
+    record = QueryRecord(source=access.name, text=text, scope=access.asker.fingerprint)
+    question = f"Show {file.name}, which I have just uploaded"
+    await _remember(ctx, Turn(at=ctx.trace.at, question=question, source=access.name, query=record))
+
+
 async def remember_asking(
     ctx: RunContext, question: str, source: str, asked: Clarification
 ) -> None:
@@ -160,7 +169,7 @@ def _aside(request: Request) -> str:
 
 
 async def _may_recall(ctx: RunContext, turn: Turn) -> bool:
-    access = ctx.usable_sources.get(turn.source)
+    access = ctx.usable_source(turn.source)
     if access is None:
         return False
     return turn.query is None or await access.may_recall(turn.query, access.asker)

@@ -8,8 +8,8 @@ from core.agent.explaining import asks_why, last_series, verified_series
 from core.agent.handoff import hand_over, without_a_query
 from core.agent.history import clarified, last_source, recall
 from core.agent.pictures import ChartRequest, split_chart_request
-from core.agent.prompting import MOST_STEPS, Step, steps_in
 from core.agent.state import State, Update
+from core.agent.steps import MOST_STEPS, Step, steps_in
 from core.agent.tasks import Task, subject_of, task_in
 from core.context.documents import background_for, readable_documents
 from core.context.routing import best_sources, reachable, source_for_query
@@ -77,7 +77,7 @@ def _last_answer_again(ctx: RunContext, turns: list[Turn]) -> Update:
         raise BadInput(
             "There is no answer here to draw. Ask a question, and end it with “as a chart”."
         )
-    access = ctx.usable_sources[turn.source]
+    access = ctx.access_to(turn.source)
     query = access.standing_alone(turn.query)
     # The conversation goes on from the question, and not from the request for a chart.
     ctx.converses = False
@@ -116,13 +116,17 @@ async def _choose(
 ) -> Update:
     question = state.question
     if state.own_query is not None:
-        access = await source_for_query(candidates, state.own_query, last)
+        access = await source_for_query(ctx, candidates, state.own_query, last)
         update = _to_analyst(ctx, [Step(access, question)], "the asker's own query")
         draft = draft_for(access, state.own_query, "person")
         return {**update, "draft": draft}
 
     turn = last_series(question, state.turns, ctx) if state.purpose == "why" else None
-    if turn and turn.query and (access := ctx.usable_sources[turn.source]) in candidates:
+    if (
+        turn
+        and turn.query
+        and ctx.request.source in (None, (access := ctx.access_to(turn.source)).name)
+    ):
         ctx.audience.read("an earlier answer", channel_may_see=not turn.private)
         update = _to_analyst(ctx, [Step(access, question)], "the series of the last answer")
         return {**update, "draft": draft_for(access, access.standing_alone(turn.query), "person")}
@@ -166,7 +170,7 @@ async def _ask_model(
     )
     completion = await ctx.complete([("system", system), ("user", question)])
     if text := find_query(completion.text):
-        access = await source_for_query(list(groundings), text, last)
+        access = await source_for_query(ctx, list(groundings), text, last)
         update = _to_analyst(ctx, [Step(access, question)], "the model wrote a query for it")
         ctx.look_as_asker(access)
         return {**update, "draft": draft_for(access, text, "model")}

@@ -6,10 +6,10 @@ import re
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import Literal
 
 from core.agent.history import as_messages
+from core.agent.steps import Step, step_request
 from core.context.routing import is_resting, without_standby
 from core.context.run import RunContext
 from core.context.sources import SourceAccess
@@ -20,83 +20,21 @@ from core.models.chat import Message
 from core.models.prompts import prompt
 from core.sources.result import Result
 from core.sources.sql.engines import ENGINES
-from core.types.cells import Cell, to_json
-from core.types.errors import Refused, ThreadqueryError
+from core.types.errors import ThreadqueryError
 from core.types.reply import Quote
-from core.types.schema import Language
 from core.types.text import counted, one_line, shorten
 from core.types.words import is_ordinary, terms
 from memory.records import RelevantTable, Turn
 
-MOST_STEPS = 3
-_MOST_PASSED_VALUES = 500
-_SAMPLE_ROWS = 3
 _RECALLED_CHARACTERS = 12_000
 _NEAREST_CHARACTERS = 2_000
 _OTHER_SOURCE_CHARACTERS = 600
+_LEAST_ROOM_TO_JOIN = 15_000
 _SMALL_NUMBER = re.compile(r"\d\d?|100|(?:19|20)\d\d")
-_STEP_LINE = re.compile(r"^\W*\d+[.)]\W*([\w-]+)[`*]*:\W*(\w.*)$", re.MULTILINE)
 
 VERIFIED_EXAMPLES = "Verified examples:"
 
 Purpose = Literal["why", "watch"]
-
-
-@dataclass(frozen=True)
-class Step:
-    """One part of a question, to be answered on one source."""
-
-    access: SourceAccess
-    task: str
-
-
-def steps_in(reply: str, question: str, usable_sources: Sequence[SourceAccess]) -> list[Step]:
-    """A model's numbered plan or, failing that, the first source that it names."""
-    by_name = {access.name.casefold(): access for access in usable_sources}
-    lines = _STEP_LINE.findall(reply)
-    if len(lines) > 1 and all(name.casefold() in by_name for name, _ in lines):
-        if len(lines) > MOST_STEPS:
-            raise Refused(f"That takes {len(lines)} steps, and I take {MOST_STEPS}. Ask in parts.")
-        return [Step(by_name[name.casefold()], task.strip()) for name, task in lines]
-    named = (by_name[word] for word in re.findall(r"[\w-]+", reply.casefold()) if word in by_name)
-    return [Step(access, question) for access in named][:1]
-
-
-def passed_values(results: Sequence[Result]) -> dict[str, Cell]:
-    """Each column of the earlier steps as a list, under a parameter's name."""
-    return {
-        _parameter(number, column): list(
-            {repr(row[index]): row[index] for row in result.rows if row[index] is not None}.values()
-        )
-        for number, result in enumerate(results, start=1)
-        for index, column in enumerate(result.columns)
-    }
-
-
-def check_passable(result: Result) -> None:
-    if result.truncated or len(result.rows) > _MOST_PASSED_VALUES:
-        raise Refused(
-            f"A step found more than the {_MOST_PASSED_VALUES} rows that I can carry to the next "
-            "source. Narrow that part of the question."
-        )
-
-
-def step_request(
-    task: str, results: Sequence[Result], language: Language, *, share_rows: bool
-) -> str:
-    """The model names the earlier rows and does not retype them, so none is lost or misspelt."""
-    lists = []
-    for number, result in enumerate(results, start=1):
-        for index, column in enumerate(result.columns):
-            name = _parameter(number, column)
-            sample = [to_json(row[index]) for row in result.rows[:_SAMPLE_ROWS]]
-            like = f" (values like {shorten(json.dumps(sample), 120)})" if share_rows else ""
-            lists.append(f"IN ${name}{like}" if language == "cypher" else f"IN (:{name}){like}")
-    return prompt("later_step", task=task, lists="\n".join(lists))
-
-
-def _parameter(step: int, column: str) -> str:
-    return f"step{step}_{re.sub(r'[^A-Za-z0-9]+', '_', column).strip('_')}"
 
 
 async def opening_messages(
@@ -130,18 +68,23 @@ async def opening_messages(
     )
     # A model without tools is mostly a small one, which examples help more than advice does.
     style = prompt("use_tools") if abilities.tools else prompt(f"style_{access.language}")
+    joinable = (
+        [] if earlier else await _joinable_schemas(ctx, access, task, room - len(str(schema)))
+    )
     others = await _other_sources(ctx, access) if abilities.tools else []
+    if (others or joinable) and len(steps) == 1:
+        others.append(prompt("join_sources", rows=f"{ctx.services.limits.export_rows:,}"))
     system = [instructions, style, f"The source {access.name}:\n{schema.fixed}", *others]
     system.append(f"Today is {ctx.today:%A, %Y-%m-%d}.")
 
     if earlier:
-        task = step_request(task, earlier, access.language, share_rows=share_rows)
+        task = step_request(steps[0], earlier, share_rows=share_rows)
     if len(steps) > 1:
         task = prompt("earlier_step", task=task, following=steps[1].task)
     if purpose:
         name = "why_with_tools" if purpose == "why" and abilities.tools else f"series_for_{purpose}"
         task = f"{task}\n{prompt(name)}"
-    facts = [schema.for_question, _asker(ctx)]
+    facts = [schema.for_question, *joinable, _asker(ctx)]
     if not abilities.tools and len(schema.tables) > len(grounding.tables):
         # A small model heeds what stands next to the question.
         facts.append(nearest_tables(grounding, min(room // 4, _NEAREST_CHARACTERS)))
@@ -175,6 +118,26 @@ async def _other_sources(ctx: RunContext, chosen: SourceAccess) -> list[str]:
                 kind = DIALECT_NAMES[access.source.dialect]
                 lines.append(f"{access.name} ({kind}): {shorten(names, _OTHER_SOURCE_CHARACTERS)}")
     return ["\n".join(["Other sources, for a tool's `source`:", *lines])] if lines else []
+
+
+async def _joinable_schemas(
+    ctx: RunContext, chosen: SourceAccess, task: str, room: int
+) -> list[str]:
+    """A question about an upload often needs a database too, with its rules and definitions."""
+    if not chosen.configured.channel or room < _LEAST_ROOM_TO_JOIN:
+        return []
+    others = [c for c in ctx.usable_sources.values() if c != chosen and not c.configured.standby]
+    texts = []
+    for access in others:
+        if access.channel and not is_resting(access):
+            with suppress(ThreadqueryError):
+                await access.check_hidden_names()
+                grounding = await access.configured.grounder.ground(task, access.channel)
+                values, share = ctx.services.model_options.share_rows, room // 2 // len(others)
+                text = await asyncio.to_thread(schema_text, grounding, share, values=values)
+                kind = DIALECT_NAMES[access.source.dialect]
+                texts.append(f"The source {access.name} ({kind}), for from_source:\n{text}")
+    return texts
 
 
 async def _timezone_rule(ctx: RunContext, access: SourceAccess) -> str:

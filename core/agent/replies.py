@@ -8,10 +8,11 @@ from core.agent.conversation import remark_in
 from core.agent.derived_numbers import Evidence
 from core.agent.handoff import without_a_query
 from core.agent.history import clarification_in, earlier_evidence
-from core.agent.prompting import Step, passed_values
 from core.agent.sentence import split_words
 from core.agent.state import NoteProposal, ScheduleProposal, State, Statement, Update
+from core.agent.steps import Step, passed_values, with_steps
 from core.agent.tasks import task_in
+from core.context.files import calls_in
 from core.context.routing import source_for_query
 from core.context.run import RunContext
 from core.models.chat import Message
@@ -134,12 +135,18 @@ async def _query(ctx: RunContext, state: State, text: str) -> Update:
     access = state.step.access
     # A query is for the source on which the model last tried one of its language, if that takes it.
     elsewhere = [c.access.name for c in state.tried if c.access.language == language_of_query(text)]
-    if (language_of_query(text) != access.language or state.looks) and not state.draft:
-        access = await source_for_query(ctx.candidates(), text, (elsewhere or [access.name])[-1])
+    is_open = (language_of_query(text) != access.language or state.looks) and not state.draft
+    if is_open or calls_in(text):
+        access = await source_for_query(
+            ctx, ctx.candidates(), text, (elsewhere or [access.name])[-1]
+        )
         ctx.look_as_asker(access)
     ctx.trace.did("analyst", "repair the query" if state.draft else "write a query")
     values = passed_values([candidate.result for candidate in state.done])
-    draft = draft_for(access, with_literals(text, values, access.source.dialect), "model")
+    filled = with_literals(text, values, access.source.dialect)
+    draft = draft_for(
+        access, with_steps(filled, state.done) if access.configured.channel else filled, "model"
+    )
     return {
         "verdict": "passed",
         "draft": replace(draft, written=text),

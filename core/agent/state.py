@@ -5,7 +5,8 @@ from typing import Literal, TypedDict
 
 from core.agent.history import Clarification
 from core.agent.pictures import ChartRequest
-from core.agent.prompting import Purpose, Step
+from core.agent.prompting import Purpose
+from core.agent.steps import Step
 from core.agent.tasks import Task
 from core.checks.check import Finding
 from core.models.chat import Message

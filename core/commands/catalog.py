@@ -136,11 +136,23 @@ COMMANDS = (
     ),
     Command(
         "ingest",
-        "Keep an attached file or pasted text, to be searched",
+        "Keep an attached file or pasted text: a document to search, or a table to query",
         "ask:ingest",
         Argument("text", "The text to keep or, in a shell, a file or folder"),
-        options=(_SHARED, Option("name", "What to call it", takes_value=True)),
+        options=(
+            _SHARED,
+            Option("name", "What to call it", takes_value=True),
+            Option("dates", "How a table writes 01/02/2026", True, ("day-first", "month-first")),
+            Option("decimal", "A table's decimal sign", True, ("point", "comma")),
+        ),
         takes_files=True,
+    ),
+    Command(
+        "files",
+        "List this channel's uploaded tables, or remove a file",
+        "files:files",
+        Argument("what", "remove NAME"),
+        options=(_SHARED,),
     ),
     Command(
         "docs",

@@ -61,7 +61,9 @@ async def source_for_note(ctx: RunContext, text: str) -> SourceAccess:
     last = last_source(await recall(ctx))
     groundings = {
         access: await access.configured.grounder.ground(text, access.asker)
-        for access in await reachable(ctx, ctx.candidates(), last)
+        for access in await reachable(
+            ctx, [c for c in ctx.candidates() if not c.configured.channel] or ctx.candidates(), last
+        )
     }
     best, *others = best_sources(groundings, text, last)
     if others:
@@ -72,6 +74,11 @@ async def source_for_note(ctx: RunContext, text: str) -> SourceAccess:
 
 
 def _new_note(ctx: RunContext, access: SourceAccess, term: str, text: str) -> TaughtNote:
+    if access.configured.channel:
+        raise BadInput(
+            "A definition holds in every channel, so it cannot be about this channel's files. "
+            f"Keep it as a note with {ctx.command('ingest')}."
+        )
     if not text.strip(" .") or len(term + text) > LONGEST_NOTE:
         raise BadInput(
             f"A definition or a rule has 1 to {LONGEST_NOTE:,} characters. "

@@ -52,7 +52,7 @@ def _summary(names: Directory, run: Run) -> str:
 def _query_parts(ctx: RunContext, record: QueryRecord, verified: bool) -> list[Part]:
     query = Query(
         record.text,
-        ctx.usable_sources[record.source].language,
+        ctx.access_to(record.source).language,
         record.source,
         row_count=record.row_count,
         seconds=None if record.milliseconds is None else record.milliseconds / 1000,
@@ -69,7 +69,7 @@ def _query_parts(ctx: RunContext, record: QueryRecord, verified: bool) -> list[P
 
 
 def _same_scope(ctx: RunContext, source: str, scope: str) -> bool:
-    access = ctx.usable_sources[source]
+    access = ctx.access_to(source)
     visibility = access.asker if ctx.audience.is_private else access.channel
     return visibility is not None and visibility.fingerprint == scope
 
@@ -126,8 +126,8 @@ async def may_see(
     if not ctx.reaches(run.channel):
         return False
     for source, scope in run.scopes.items():
-        access = ctx.usable_sources.get(source)
-        if access is None:
+        access = ctx.usable_source(source)
+        if access is None or (access.configured.channel and not _shares_uploads(ctx, run)):
             return False
         visibility = access.asker if as_asker or ctx.audience.is_private else access.channel
         if visibility is None:
@@ -142,3 +142,12 @@ async def may_see(
         elif not queries or not all([await access.may_recall(q, visibility) for q in queries]):
             return False
     return True
+
+
+def _shares_uploads(ctx: RunContext, run: Run) -> bool:
+    """Not even an admin reads another channel's tables. A caller could just name that channel."""
+    request = ctx.request
+    is_own = run.user == request.user or run.channel in (request.channel, request.parent_channel)
+    return (
+        is_own or request.operator or ctx.services.platform_of(request.channel).callers_choose_names
+    )

@@ -241,7 +241,7 @@ async def _offer(ctx: RunContext, proposal: VerifyProposal, again: str) -> tuple
             *replaced,
             Choices("Shall I replace it?" if replaced else "Shall I keep it?", ("yes", "no")),
         )
-    await ctx.services.saved_questions.keep(record.source, kept)
+    await ctx.services.saved_questions.keep(ctx.access_to(record.source).kept_as, kept)
     undo = ctx.command(f"verify remove {kept.id}")
     wordings = {plain(question), plain(proposal.asked or question)}
     return (
@@ -271,7 +271,7 @@ async def _replaced(
     ctx: RunContext, access: SourceAccess, new: SavedQuestion, confirmed_as_of: datetime | None
 ) -> list[Part]:
     """The other query that these words run now, unless the admin has agreed to replace it."""
-    held = await ctx.services.saved_questions.of(access.name)
+    held = await ctx.services.saved_questions.of(access.kept_as)
     old = next((kept for kept in held if kept.id == new.id), None)
     if confirmed_as_of and (old is None or old.at < confirmed_as_of):
         return []

@@ -17,7 +17,7 @@ async def _visible(ctx: RunContext) -> list[tuple[SourceAccess, SavedQuestion]]:
     """Broken ones too, so that they can be removed, but none that names a hidden thing."""
     found = []
     for access in ctx.candidates():
-        for kept in await ctx.services.saved_questions.of(access.name):
+        for kept in await ctx.services.saved_questions.of(access.kept_as):
             if not await access.denies(kept.query):
                 ctx.show_as_asker(access)
                 found.append((access, kept))
@@ -39,7 +39,7 @@ async def list_kept(ctx: RunContext) -> tuple[Part, ...]:
 async def remove_kept(ctx: RunContext, kept_id: str) -> tuple[Part, ...]:
     for access, kept in await _visible(ctx):
         if kept.id == kept_id:
-            await ctx.services.saved_questions.remove(access.name, kept.id)
+            await ctx.services.saved_questions.remove(access.kept_as, kept.id)
             query = Query(kept.query, access.language, access.name)
             note = "If it was exported, take it out of the context file too."
             return (Text(f"I removed “{kept.question}”. {note}"), query)
@@ -107,6 +107,8 @@ async def _visible_corrections(ctx: RunContext, only: str | None = None) -> list
     for correction in await ctx.services.corrections.waiting():
         source = correction.source
         is_open = source in ctx.usable_sources or source not in ctx.services.sources
+        if source == ctx.services.files.name:
+            is_open = correction.channel == ctx.request.channel
         if is_open and ctx.reaches(correction.channel) and only in (None, correction.id):
             found.append(correction)
     return found

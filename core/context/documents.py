@@ -17,6 +17,7 @@ from core.types.text import listed
 from core.types.visibility import Visibility
 from core.types.words import STOP_WORDS, stems
 from memory.records import QueryRecord
+from memory.store import StoreUnavailable
 
 SHARED = digest("shared")
 
@@ -38,6 +39,14 @@ def readable_spaces(ctx: RunContext) -> list[str]:
     return [*map(space_of, channels), *([SHARED] if _sees_shared(ctx) else [])]
 
 
+async def find_uploads(ctx: RunContext) -> None:
+    """Makes the tables that this channel can read the run's source `files`."""
+    try:
+        ctx.use_uploads(await ctx.services.files.library.tables(readable_spaces(ctx)))
+    except StoreUnavailable as error:
+        ctx.trace.lost_memory(error)
+
+
 def chosen_space(ctx: RunContext) -> str:
     """The channel's own, or with `--shared` the one that all channels read."""
     if "shared" not in ctx.options:
@@ -51,7 +60,9 @@ def writable_space(ctx: RunContext) -> str:
     if "shared" in ctx.options:
         ctx.require_admin("change the shared documents")
     if ctx.request.outside_user and not ctx.request.direct:
-        raise AccessDenied("Only members of this workspace can change a channel's documents.")
+        raise AccessDenied(
+            "Only members of this workspace can change a channel's documents and files."
+        )
     return chosen_space(ctx)
 
 
@@ -72,7 +83,7 @@ async def readable_documents(ctx: RunContext, *, generated: bool = False) -> lis
 
 async def _may_recall(ctx: RunContext, document: Document) -> bool:
     for record in map(QueryRecord.model_validate_json, document.queries):
-        access = ctx.usable_sources.get(record.source)
+        access = ctx.usable_source(record.source)
         if not (access and access.channel and await access.may_recall(record, access.channel)):
             return False
     return True

@@ -4,6 +4,7 @@ import asyncio
 import time
 from collections.abc import Sequence
 
+from core.context.files import calls_in
 from core.context.run import RunContext
 from core.context.sources import SourceAccess
 from core.grounding.audience_index import Grounding
@@ -86,9 +87,11 @@ def _names(grounding: Grounding, *, columns: bool) -> set[str]:
 
 
 async def source_for_query(
-    usable_sources: Sequence[SourceAccess], query: str, last: str | None
+    ctx: RunContext, usable_sources: Sequence[SourceAccess], query: str, last: str | None
 ) -> SourceAccess:
     """The source whose language and tables fit, preferring the one last used."""
+    if calls_in(query):
+        return ctx.uploads_access
     language = language_of_query(query)
     speaking = [access for access in usable_sources if access.language == language]
     ranked = sorted(

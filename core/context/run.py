@@ -23,7 +23,7 @@ from core.types.errors import AccessDenied, BadInput, IncompleteReply, ModelErro
 from core.types.reply import Listener, Reply
 from core.types.request import Attachment, Download, Request
 from core.types.visibility import Visibility
-from memory.records import Run, SavedQuestion
+from memory.records import Run, SavedQuestion, UploadedTable
 from memory.store import StoreUnavailable
 from memory.usage import UsageKey
 
@@ -41,6 +41,8 @@ class RunContext:
     """False for a question that is no turn of the conversation, such as one of a report's."""
     own_timezone: ZoneInfo | None = None
     """The zone that a schedule names for itself. It takes the place of the configured one."""
+    uploads: tuple[UploadedTable, ...] = ()
+    """The tables of the source `files` here."""
     saved_questions: dict[str, list[SavedQuestion]] = field(default_factory=dict, init=False)
     """By source, read once: a question is matched against them, and then given some as examples."""
 
@@ -48,9 +50,30 @@ class RunContext:
     def options(self) -> Mapping[str, str]:
         return self.request.options
 
-    @cached_property
+    @property
     def usable_sources(self) -> dict[str, SourceAccess]:
         """The sources of which the asker may see anything."""
+        if not self.uploads:
+            return self._configured_sources
+        return {**self._configured_sources, self.uploads_access.name: self.uploads_access}
+
+    @cached_property
+    def uploads_access(self) -> SourceAccess:
+        """The source `files`. With no uploads it is not listed, but it can still join others."""
+        others = list(self._configured_sources.values())
+        return self.services.files.access(self.uploads, others, self.request.channel)
+
+    def use_uploads(self, tables: tuple[UploadedTable, ...]) -> None:
+        self.uploads = tables
+        vars(self).pop("uploads_access", None)
+
+    def usable_source(self, name: str) -> SourceAccess | None:
+        """By the name that a record has for it."""
+        is_files = name == self.services.files.name
+        return self.uploads_access if is_files else self._configured_sources.get(name)
+
+    @cached_property
+    def _configured_sources(self) -> dict[str, SourceAccess]:
         return {
             name: SourceAccess(
                 configured,
@@ -70,15 +93,15 @@ class RunContext:
         return list(self.usable_sources.values())
 
     def access_to(self, named: str) -> SourceAccess:
-        name = self.source_called(named)
+        name = named if named == self.services.files.name else self.source_called(named)
         if name is None:
             known = (
                 ", ".join(name for name, c in self.usable_sources.items() if c.channel) or "none"
             )
             raise BadInput(f"There is no source named {named}. The sources here: {known}.")
-        if name not in self.usable_sources:
+        if (access := self.usable_source(name)) is None:
             raise AccessDenied(f"{name} is not granted here. {self._how_to_grant(name)}")
-        return self.usable_sources[name]
+        return access
 
     def _how_to_grant(self, source: str) -> str:
         place = "people" if self.request.direct or self.request.outside_user else "channels"
@@ -87,7 +110,7 @@ class RunContext:
         return f'An admin can add sources = ["{source}"] under {table}.'
 
     def source_called(self, name: str) -> str | None:
-        sources = self.services.sources
+        sources = [*self.services.sources, *[self.services.files.name] * bool(self.uploads)]
         matches = (known for known in sources if known.casefold() == name.casefold())
         return name if name in sources else next(matches, None)
 
@@ -129,7 +152,12 @@ class RunContext:
         """For a question that this run asks by itself. It has its own trace and audience."""
         trace = Trace(at=self.trace.at)
         return RunContext(
-            request, self.services, trace=trace, converses=False, own_timezone=self.own_timezone
+            request,
+            self.services,
+            trace=trace,
+            converses=False,
+            own_timezone=self.own_timezone,
+            uploads=self.uploads,
         )
 
     @property

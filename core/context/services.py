@@ -6,9 +6,11 @@ from datetime import UTC, datetime, timedelta
 from functools import cached_property
 from zoneinfo import ZoneInfo
 
+from core.context.files import ChannelFiles
 from core.context.sources import ConfiguredSource
 from core.documents.library import Knowledge
 from core.models.chat import ChatModel
+from core.tables.library import TableLibrary
 from core.types.access import AccessRules
 from core.types.errors import Redactor
 from core.types.options import HealthOptions, KnowledgeOptions, Limits, ModelOptions
@@ -49,6 +51,12 @@ class Services:
     def platform_of(self, channel: str) -> Platform:
         name = channel.partition(":")[0]
         return next((each for each in self.platforms if each.name == name), Platform(name))
+
+    @cached_property
+    def files(self) -> ChannelFiles:
+        return ChannelFiles(
+            TableLibrary(self.store, self.knowledge_options), self.sources, self.limits
+        )
 
     @cached_property
     def conversations(self) -> Conversations:

@@ -37,6 +37,8 @@ class ConfiguredSource:
     """It takes seconds to start, so it is not opened merely to be listed."""
     standby: bool = False
     """It is chosen only by name, by a verified question, or to follow up on its own answer."""
+    channel: str = ""
+    """The channel that it belongs to, if it holds uploads."""
     down_until: float = 0
     """Routing passes it over until then, so that a dead host does not slow every question."""
     down_because: str = ""
@@ -57,6 +59,11 @@ class SourceAccess:
     @property
     def name(self) -> str:
         return self.source.name
+
+    @property
+    def kept_as(self) -> str:
+        """The name under which its verified questions are stored."""
+        return f"{self.name} {self.configured.channel}".strip()
 
     @property
     def language(self) -> Language:

@@ -13,7 +13,7 @@ from pydantic import JsonValue
 from core.sources.result import Result
 from core.sources.source import Vetted
 from core.types.cells import to_json
-from core.types.reply import Notice, Query, Table
+from core.types.reply import Notice, Part, Query, Table
 from core.types.request import Request
 from memory.records import (
     Origin,
@@ -100,6 +100,8 @@ class Trace:
     plan: list[PlanStep] = field(default_factory=list)
     relevant: list[RelevantTable] = field(default_factory=list)
     attempts: list[Attempt] = field(default_factory=list)
+    lead: list[Part] = field(default_factory=list)
+    """What has been done already. The reply starts with it, even if the run then fails."""
     listings: list[Table] = field(default_factory=list)
     """The product's own tables, such as the audit, whose rows a program gets too."""
     notes: list[TaughtNote] = field(default_factory=list)

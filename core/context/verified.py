@@ -37,7 +37,7 @@ class VerifiedMatch:
 
 async def verified_questions(ctx: RunContext, access: SourceAccess) -> list[VerifiedQuestion]:
     """Those verified in chat come first, so that a correction beats the context file."""
-    name, kept = access.name, ctx.saved_questions
+    name, kept = access.kept_as, ctx.saved_questions
     try:
         if name not in kept:
             kept[name] = await ctx.services.saved_questions.of(name)

@@ -141,8 +141,8 @@ def series_of(result: Result, prefer: str = "") -> TimeSeries:
 def read_series(columns: Sequence[str], rows: Sequence[Row], prefer: str = "") -> TimeSeries:
     """Of several numbers, the first is taken, unless the words of `prefer` name another."""
     by_column = [[row[place] for row in rows] for place in range(len(columns))]
-    for name, cells in zip(columns, by_column, strict=True):
-        if "week" in name.casefold() and cells and _WEEK.fullmatch(to_text(cells[0])):
+    for name, own in zip(columns, by_column, strict=True):
+        if "week" in name.casefold() and own and _WEEK.fullmatch(to_text(own[0])):
             raise BadInput(
                 f"Weeks are numbered in several ways. Have {name} give each one's first day."
             )

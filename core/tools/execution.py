@@ -5,13 +5,15 @@ from typing import Literal
 
 from core.checks.check import Finding, inspection_of
 from core.checks.registry import check_after, check_before
+from core.context.files import FilesSource, calls_in
 from core.context.run import RunContext
-from core.context.sources import SourceAccess
+from core.context.sources import ConfiguredSource, SourceAccess
 from core.context.trace import Attempt
 from core.grounding.metrics import Metric, has_compiler
 from core.sources.result import Result
 from core.types.errors import ThreadqueryError
 from core.types.reply import Notice, Query
+from core.types.visibility import Visibility
 
 # A metric's joins are the data team's own, but its filter is the model's.
 _CHECKED_IN_METRICS = ("no-data", "unknown-value", "integer-division")
@@ -101,6 +103,8 @@ async def find_faults(
     """The findings before a query runs, or else on its `result`; and whether all checks ended."""
     # A finding may quote what it saw, so it sees no more than the reply's readers may.
     visibility = ctx.readers_of(access)
+    if isinstance(access.source, FilesSource) and calls_in(draft.query.text):
+        return await _faults_of_join(ctx, access.source, visibility, draft, question, result)
     grounder, seconds = access.configured.grounder, ctx.services.limits.probe_seconds
     inspection = await inspection_of(access.source, grounder, visibility, seconds)
     inspection.by_model = draft.author == "model"
@@ -113,6 +117,38 @@ async def find_faults(
     else:
         findings = await check_after(text, result, inspection, asked)
     return findings, not inspection.unfinished
+
+
+async def _faults_of_join(
+    ctx: RunContext,
+    files: FilesSource,
+    view: Visibility,
+    draft: Draft,
+    question: str,
+    result: Result | None,
+) -> tuple[list[Finding], bool]:
+    """Each part is checked on its own source, and the whole once the parts' rows are tables."""
+    text = draft.query.text
+    parts = files.parts(text, view)
+    if result is None:
+        checks: list[tuple[SourceAccess, str, Result | None]] = [
+            (access, query, None) for (_, query), access in parts.items()
+        ]
+    else:
+        join = await files.join(text, view, ctx.query_timezone)
+        checks = [(access, call[1], join.results[call]) for call, access in parts.items()]
+        whole = SourceAccess(
+            ConfiguredSource(source=join.source, grounder=join.source.grounder), Visibility(), None
+        )
+        checks += [(whole, join.rewritten(text), each) for each in (None, result)]
+    findings, are_checked = [], True
+    for access, query, rows in checks:
+        part = replace(draft, query=replace(draft.query, text=query))
+        found, is_checked = await find_faults(ctx, access, part, question, rows)
+        # A fix would put the part in the place of the whole.
+        findings += [replace(finding, fix=None) for finding in found]
+        are_checked &= is_checked
+    return findings, are_checked
 
 
 async def row_limit_notices(

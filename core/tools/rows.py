@@ -3,6 +3,7 @@
 from sqlglot import exp
 
 from core.checks.names import in_other_case, suggestion
+from core.context.files import calls_in
 from core.context.routing import source_for_query
 from core.context.run import RunContext
 from core.context.sources import SourceAccess
@@ -37,8 +38,8 @@ async def run_query(
 ) -> ToolResult:
     """Run a read-only query and get its first rows. With show, the asker gets the table too."""
     ctx, text = tool.run, unfenced(query.strip())
-    if not source and language_of_query(text) != tool.default.language:
-        source = (await source_for_query(ctx.candidates(), text, None)).name
+    if calls_in(text) or (not source and language_of_query(text) != tool.default.language):
+        source = (await source_for_query(ctx, ctx.candidates(), text, None)).name
     access = tool.access(source)
     return await run_draft(tool, access, draft_for(access, text, "model"), show)
 

@@ -38,7 +38,9 @@ class ToolContext:
 
     def access(self, source: str) -> SourceAccess:
         access = self.run.access_to(source) if source else self.default
-        if access not in self.run.candidates():
+        # The uploads can be joined with any source.
+        is_for_join = access.configured.channel or self.default.configured.channel
+        if not is_for_join and access not in self.run.candidates():
             raise BadInput(f"This question is for {self.default.name} alone.")
         self.run.look_as_asker(access)
         return access

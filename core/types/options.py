@@ -70,6 +70,10 @@ class KnowledgeOptions(BaseModel):
     folder_files: PositiveInt = 1_000
     extracted_passages: NonNegativeInt = 200
 
+    table_bytes: PositiveInt = 150_000_000
+    table_cells: PositiveInt = 30_000_000
+    channel_table_bytes: PositiveInt = 300_000_000
+
     records_seconds: PositiveFloat = 3_600
 
     sample_rows: PositiveInt = 100_000

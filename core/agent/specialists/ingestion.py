@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 from datetime import datetime
 
 from core.agent.specialists.facts import extract, passages_to_examine
+from core.agent.specialists.tables import add_tables
 from core.agent.specialists.uploads import IncomingDocument, incoming_documents
 from core.agent.specialists.versions import (
     Holdings,
@@ -33,7 +34,8 @@ _NAMED_ONE_BY_ONE = 10
 _ABOUT_KEEPING = frozenset(
     stems(
         "add attached doc document file fyi here index ingest keep learn new note read remember "
-        "save store thanks updated version"
+        "save store thanks updated version csv data excel load import sheet spreadsheet table "
+        "upload"
     )
 )
 _UNANSWERED = (
@@ -140,9 +142,12 @@ async def ingestion(state: State, ctx: RunContext) -> Update:
     await ctx.progress("Checking the knowledge graph")
     held = await library.documents(space)
     incoming = await incoming_documents(ctx, _pasted(ctx, task), held)
-    await library.prepare()
-    ctx.trace.did("ingestion", "check the store's health")
-    outcomes, refusals = await _ingest_each(ctx, space, incoming, held)
+    tables = await add_tables(ctx, space, incoming)
+    if tables.documents:
+        await library.prepare()
+        ctx.trace.did("ingestion", "check the store's health")
+    outcomes, refusals = await _ingest_each(ctx, space, tables.documents, held)
+    refusals += tables.refusals
     older = await _older_versions(ctx, outcomes, held)
     later = (
         _tasks_about_files(ctx, task, [*older, *(o.document for o in outcomes)]) + state.tasks[1:]
@@ -151,7 +156,7 @@ async def ingestion(state: State, ctx: RunContext) -> Update:
         # Without one of its files, the question would be answered from other data.
         refusals.append(_UNANSWERED)
         later = []
-    if not outcomes:
+    if not (outcomes or tables.added):
         raise BadInput("\n".join(refusals))
     for refusal in refusals:
         ctx.trace.warn("not-ingested", refusal)
@@ -160,7 +165,13 @@ async def ingestion(state: State, ctx: RunContext) -> Update:
             ctx.trace.warn("left-out", warning)
     validation = [Task("validator", "")] if any(outcome.is_new for outcome in outcomes) else []
     offer = (offer_to_replace(ctx, older),) if older else ()
-    return {"parts": _report(outcomes) + offer, "tasks": validation + later}
+    parts = (*_report(outcomes), *offer) if outcomes else ()
+    if tables.added and later:
+        # The message now starts again, as a question about the tables.
+        ctx.request = replace(ctx.request, attachments=(), source=ctx.uploads_access.name)
+        ctx.trace.lead += parts
+        return {"tasks": [], "verdict": "ask again"}
+    return {"parts": parts, "tasks": validation + later}
 
 
 async def _older_versions(

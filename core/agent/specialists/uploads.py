@@ -13,19 +13,36 @@ from pathlib import Path, PurePath
 from core.context.run import RunContext
 from core.documents.library import name_key
 from core.documents.passages import ParsedDocument, digest
-from core.documents.readers.document import check_size, read_document
-from core.documents.readers.formats import SUFFIXES
+from core.documents.readers import formats
+from core.documents.readers.document import read_document
 from core.documents.store.documents import Document, Kind
+from core.tables import tasks
 from core.types.errors import BadInput
 from core.types.options import KnowledgeOptions
 from core.types.request import Attachment
 from core.types.text import counted, printable, shorten
 
+SUFFIXES = formats.SUFFIXES | tasks.SUFFIXES
 LIKE_A_PATH = re.compile(rf"\S*(?:[/\\]\S*|{'|'.join(map(re.escape, SUFFIXES))})", re.IGNORECASE)
 
 _NAME_CHARACTERS = 200
 # What chat clients call every long paste.
 _UNNAMED = re.compile(r"(?:message|untitled)\.\w+", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class IncomingFile:
+    """A file that may hold a document or tables. `fetch` raises `BadInput`."""
+
+    name: str
+    fetch: Callable[[int, str], Awaitable[bytes]]
+    """Takes the most bytes that it may have, and the name of that setting."""
+
+    async def as_document(self, options: KnowledgeOptions) -> ParsedDocument:
+        # A file of another kind is refused for its name, with no need to fetch it.
+        is_known = is_readable(self.name)
+        data = await self.fetch(options.file_bytes, "file_bytes") if is_known else b"?"
+        return await read_document(self.name, data, options)
 
 
 @dataclass(frozen=True)
@@ -38,6 +55,7 @@ class IncomingDocument:
     kind: Kind = "document"
     path: str = ""
     queries: tuple[str, ...] = ()
+    file: IncomingFile | None = None
 
 
 @dataclass(frozen=True)
@@ -97,18 +115,30 @@ def _unreadable_folder(error: OSError) -> None:
     raise BadInput(f"{error.filename} cannot be read: {error.strerror}.")
 
 
-async def read_path(file: FoundFile, options: KnowledgeOptions) -> ParsedDocument:
+def _check_size(name: str, size: int, most: int, setting: str) -> None:
+    if size > most:
+        raise BadInput(
+            f"{name} is too large: it has {size:,} bytes, and the limit is {most:,} "
+            f"(knowledge.{setting}). Split it, or have that raised."
+        )
+
+
+async def _read_path(file: FoundFile, most: int, setting: str) -> bytes:
     def contents() -> bytes:
-        check_size(file.name, file.path.stat().st_size, options)
+        _check_size(file.name, file.path.stat().st_size, most, setting)
         if not file.path.is_file():
             raise BadInput(f"{file.name} is not a regular file.")
         return file.path.read_bytes()
 
     try:
-        data = await asyncio.to_thread(contents)
+        return await asyncio.to_thread(contents)
     except OSError as error:
         raise BadInput(f"{file.name} cannot be read: {error.strerror}.") from error
-    return await read_document(file.name, data, options)
+
+
+def _from_file(ctx: RunContext, title: str, file: IncomingFile, path: str = "") -> IncomingDocument:
+    read = partial(file.as_document, ctx.services.knowledge_options)
+    return IncomingDocument(title, read, path=path, file=file)
 
 
 async def incoming_documents(
@@ -189,8 +219,11 @@ async def _from_paths(
         )
 
     return [
-        IncomingDocument(
-            _name(name_of(file)), partial(read_path, file, options), path=printable(str(file.path))
+        _from_file(
+            ctx,
+            _name(name_of(file)),
+            IncomingFile(file.name, partial(_read_path, file)),
+            printable(str(file.path)),
         )
         for file in files
     ]
@@ -199,16 +232,15 @@ async def _from_paths(
 def _attached(ctx: RunContext, attachment: Attachment) -> IncomingDocument:
     name = _name(attachment.name)
     title = f"{name} ({digest(ctx.request.id)[:8]})" if _UNNAMED.fullmatch(name) else name
-    return IncomingDocument(title, partial(_read_attachment, ctx, attachment, name))
+    return _from_file(ctx, title, IncomingFile(name, partial(_download, ctx, attachment, name)))
 
 
-async def _read_attachment(ctx: RunContext, attachment: Attachment, name: str) -> ParsedDocument:
-    options = ctx.services.knowledge_options
+async def _download(
+    ctx: RunContext, attachment: Attachment, name: str, most: int, setting: str
+) -> bytes:
     if ctx.request.unmentioned:
         raise BadInput(f"I did not read {name}. I read a file only if its message mentions me.")
     if attachment.problem:
         raise BadInput(f"I could not fetch {name}: {attachment.problem}")
-    check_size(name, attachment.size, options)
-    # A file of another kind is refused for its name, with no need to fetch it.
-    data = await ctx.download(attachment, options.file_bytes) if is_readable(name) else b"?"
-    return await read_document(name, data, options)
+    _check_size(name, attachment.size, most, setting)
+    return await ctx.download(attachment, most)

@@ -19,7 +19,7 @@ SUFFIXES = frozenset({".pdf", ".docx", ".pptx", ".eml"}) | MARKDOWN | HTML | PLA
 
 _ADVICE = {
     ".doc .docm .dot .dotx .odt .rtf .pages": "Save it as DOCX or PDF.",
-    ".xls .xlsx .xlsm .ods .numbers": 'Save a sheet of triples as "CSV UTF-8", any other as PDF.',
+    ".xlsb .numbers": "Save it as XLSX or CSV.",
     ".ppt .pptm .pps .ppsx .odp .key": "Save it as PPTX or PDF.",
     ".msg .mbox": "Save the message as EML or PDF.",
     ".png .jpg .jpeg .gif .tif .tiff .bmp .webp .heic": (
@@ -33,7 +33,7 @@ def check_supported(suffix: str) -> None:
     if suffix not in SUFFIXES:
         advice = next(
             (advice for suffixes, advice in _ADVICE.items() if suffix in suffixes.split()),
-            "Save it as PDF, DOCX, PPTX, EML, Markdown, HTML, text (.txt), CSV or TSV.",
+            "Save it as PDF, DOCX, PPTX, EML, Markdown, HTML, text (.txt), CSV or XLSX.",
         )
         raise Unreadable(f" is of an unsupported type. {advice}")
 

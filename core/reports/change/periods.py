@@ -10,11 +10,13 @@ from core.types.errors import BadInput
 from core.types.words import MONTHS
 
 _FELL = re.compile(
-    r"\b(?:f[ae]ll\w*|drop\w*|down|dip\w*|declin\w*|decreas\w*|shr[aiu]nk|lower|low|plung\w*|slump\w*|so (?:bad|poor|weak))\b",
+    r"\b(?:f[ae]ll\w*|drop\w*|down|dip\w*|declin\w*|decreas\w*|shr[aiu]nk|lower|low"
+    r"|plung\w*|slump\w*|so (?:bad|poor|weak))\b",
     re.I,
 )
 _ROSE = re.compile(
-    r"\b(?:r[io]s(?:e|es|en|ing)|gr[eo]w[sn]?|up|jump\w*|spik\w*|increas\w*|higher|high|surg\w*|climb\w*|so (?:good|strong))\b",
+    r"\b(?:r[io]s(?:e|es|en|ing)|gr[eo]w[sn]?|up|jump\w*|spik\w*|increas\w*|higher|high"
+    r"|surg\w*|climb\w*|so (?:good|strong))\b",
     re.I,
 )
 _CHANGED = re.compile(r"\b(?:chang\w*|mov\w*|differ\w*|shift\w*)\b", re.IGNORECASE)
@@ -37,7 +39,8 @@ _YEAR_BEFORE = re.compile(
     re.IGNORECASE,
 )
 _PERIOD_BEFORE = re.compile(
-    r"\b(?:than|vs\.?|versus|against|compared (?:to|with)|from) (?:in )?(?:the )?(?:last|previous|prior) "
+    r"\b(?:than|vs\.?|versus|against|compared (?:to|with)|from) (?:in )?(?:the "
+    r")?(?:last|previous|prior) "
     r"(?:day|week|month|quarter)\b",
     re.IGNORECASE,
 )

@@ -101,6 +101,11 @@ class SqlSource:
                     return replace(result, in_own_zone=bool(timezone and not statement.zone))
         raise self._keeps_changing()
 
+    async def check_is_read(self, text: str, parameters: Mapping[str, Cell] | None) -> None:
+        """The part of the guard that needs no schema."""
+        with self._naming_the_source():
+            await asyncio.to_thread(ParsedRead, text, self._engine, self._limits, parameters or {})
+
     async def secret_columns(self) -> SecretColumns:
         snapshot = await self._current()
         visible = await snapshot.visible(Visibility())
@@ -153,8 +158,7 @@ class SqlSource:
         read = partial(ParsedRead, text, self._engine, self._limits, parameters)
         if not self._is_fresh:
             # A write is refused as a write even while the database is down.
-            with self._naming_the_source():
-                await asyncio.to_thread(read)
+            await self.check_is_read(text, parameters)
         snapshot = await self._current()
         key = key_of(text, visibility, parameters)
         if vetted := snapshot.passed.get(key):

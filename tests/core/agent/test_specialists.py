@@ -129,7 +129,13 @@ async def test_the_same_again_a_revision_and_a_removal(knowing, model, embedder)
 
 async def test_spellings_merge_and_an_entity_outlives_one_of_its_documents(knowing):
     ask = await knowing()
-    await ask.upload("/ingest", {"a.csv": "Acme Inc.,owns,Mill\n", "b.tsv": "ACME\tSELLS\tFlour\n"})
+    await ask.upload(
+        "/ingest",
+        {
+            "a.csv": "from,type,to\nAcme Inc.,owns,Mill\n",
+            "b.tsv": "from\ttype\tto\nACME\tSELLS\tFlour\n",
+        },
+    )
     assert await stored_counts(ask) == [2, 3, 2, 2]
     await ask("/docs remove a.csv")
     assert [row[:3] for row in rows_of(await ask("/search acme"))] == [["ACME", "sells", "Flour"]]
@@ -140,7 +146,7 @@ async def test_spellings_merge_and_an_entity_outlives_one_of_its_documents(knowi
 @pytest.mark.parametrize("is_killed", [False, True])
 async def test_an_interrupted_revision_is_never_seen(knowing, monkeypatch, is_killed):
     ask = await knowing()
-    await ask.upload("/ingest", {"a.csv": "Acme,owns,Mill\n"})
+    await ask.upload("/ingest", {"a.csv": "from,type,to\nAcme,owns,Mill\n"})
     written = asyncio.Event()
 
     async def stall(*_):
@@ -151,7 +157,9 @@ async def test_an_interrupted_revision_is_never_seen(knowing, monkeypatch, is_ki
         patch.setattr("core.documents.library.publish", stall)
         if is_killed:
             patch.setattr("core.documents.library.retire", lambda *_: asyncio.sleep(0))
-        ingesting = asyncio.create_task(ask.upload("/ingest", {"a.csv": "Acme,sold,Secret\n"}))
+        ingesting = asyncio.create_task(
+            ask.upload("/ingest", {"a.csv": "from,type,to\nAcme,sold,Secret\n"})
+        )
         await written.wait()
         assert [row[:3] for row in rows_of(await ask("/search acme"))] == [["Acme", "owns", "Mill"]]
         ingesting.cancel()
@@ -161,13 +169,13 @@ async def test_an_interrupted_revision_is_never_seen(knowing, monkeypatch, is_ki
     monkeypatch.setattr(
         "core.documents.store.documents._ABANDONED_SECONDS", 0 if is_killed else 3600
     )
-    await ask.upload("/ingest", {"a.csv": "Acme,owns,Mill\n"})
+    await ask.upload("/ingest", {"a.csv": "from,type,to\nAcme,owns,Mill\n"})
     assert await stored_counts(ask) == [1, 2, 1, 1]
 
 
 async def test_an_ingest_that_was_swept_while_it_stalled_replaces_nothing(knowing, monkeypatch):
     ask = await knowing()
-    await ask.upload("/ingest", {"a.csv": "Acme,owns,Mill\n"})
+    await ask.upload("/ingest", {"a.csv": "from,type,to\nAcme,owns,Mill\n"})
     monkeypatch.setattr("core.documents.store.documents._ABANDONED_SECONDS", 0)
 
     class Stalling:
@@ -175,7 +183,9 @@ async def test_an_ingest_that_was_swept_while_it_stalled_replaces_nothing(knowin
             if step == "Linking the facts":
                 await ask.app.services.knowledge.documents.prepare()
 
-    late = await ask.upload("/ingest", {"a.csv": "Acme,sold,Mill\n"}, listener=Stalling())
+    late = await ask.upload(
+        "/ingest", {"a.csv": "from,type,to\nAcme,sold,Mill\n"}, listener=Stalling()
+    )
     assert "given up" in late.run.error
     assert rows_of(await ask("/search acme"))[0][1] == "owns"
 

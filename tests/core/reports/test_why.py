@@ -112,7 +112,8 @@ async def test_days_that_are_missing_are_named(asking, sales):
 
 async def test_one_of_very_many_values_is_found_without_a_key(asking, sales):
     sales.run(
-        "CREATE TABLE receipt AS SELECT sold_on, amount, CASE WHEN account_id % 5 = 1 THEN 'Berlin' "
+        "CREATE TABLE receipt AS SELECT sold_on, amount, CASE WHEN account_id % 5 = 1 THEN "
+        "'Berlin' "
         "ELSE 'shop ' || (id % 333) END AS store FROM sale"
     )
 

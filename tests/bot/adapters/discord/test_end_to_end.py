@@ -130,6 +130,7 @@ async def test_every_command_answers(running, model, shop_url):
         "metrics": ({}, "no governed metrics"),
         "remember": ({"text": "a whale is a payment over 15"}, "Proposed for shop"),
         "why": ({"question": "SELECT name, id AS before, 2 AS after FROM customer"}, "not change"),
+        "files": ({}, "no uploaded tables"),
         "help": ({}, "/ask QUESTION"),
     }
     assert {*uses, *ON_DOCUMENTS} == {command.name for command in COMMANDS}

@@ -1,0 +1,1 @@
+"""Uploaded tables: reading them from spreadsheets, and keeping them for a channel."""
