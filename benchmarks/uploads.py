@@ -67,7 +67,8 @@ async def measure(folder: Path) -> None:
             query = f"/query --source files SELECT COUNT(*), SUM(Amount) FROM {path.stem}"
             answer, first = await timed(query, f"terminal:{name}")
             print(
-                f"{name}, {path.stat().st_size / 1e6:.0f} MB: {loading:.1f} s, largest child so far "
+                f"{name}, {path.stat().st_size / 1e6:.0f} MB: {loading:.1f} s, largest child "
+                f"so far "
                 f"{peak} MB; first query {first:.1f} s: {answer.results[0][1].rows}"
             )
 

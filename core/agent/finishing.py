@@ -70,7 +70,7 @@ def _failure(ctx: RunContext, state: State) -> ThreadqueryError:
 
 
 def _warn(ctx: RunContext, state: State, candidate: Candidate) -> None:
-    trace, limits, result = ctx.trace, ctx.services.limits, candidate.result
+    trace = ctx.trace
     for finding in candidate.findings:
         trace.warn(finding.kind, finding.message)
     if not candidate.is_checked:
@@ -83,6 +83,15 @@ def _warn(ctx: RunContext, state: State, candidate: Candidate) -> None:
     will_be_joined = len(state.steps) > 1 and state.steps[-1].access.configured.channel
     if state.done and not (state.parts or will_be_joined or "step" in candidate.draft.written):
         trace.warn("unused-step", "This query does not use the rows of the step before it.")
+    _warn_of_rows(ctx, candidate)
+
+
+def _warn_of_rows(ctx: RunContext, candidate: Candidate) -> None:
+    trace, limits, result = ctx.trace, ctx.services.limits, candidate.result
+    read = candidate.attempt.vetted.tables if candidate.attempt.vetted else ()
+    for table in ctx.uploads if candidate.access.configured.channel else ():
+        if table.doubt and table.name in read:
+            trace.warn("doubtful-totals", f"{table.name}: {table.doubt}")
     if result.filtered_tables:
         trace.warn("row-security", _filtered(result, candidate.attempt.query.text))
     if result.in_own_zone:

@@ -28,6 +28,8 @@ _CODE = r"0\d+|\+\d{8,}|\d{16,}"
 _NAMES_CODE = re.compile(
     r"(?:^|[\W_])(?:id|code|number|no|nr|ref|sku|zip|phone)\W*$", re.IGNORECASE
 )
+_NARROW = "0123456789,.-/%"
+_WIDE = "".join(chr(ord(sign) + 0xFEE0) for sign in _NARROW)
 _TIME = r"[ T,]+(\d\d?:\d\d.*)$"
 _NAMED_MONTHS = [
     order.format(m=month, y=year)
@@ -53,7 +55,8 @@ class Reading:
 def _number(kind: Kind, style: Style) -> Reading:
     """Gives the number as plain text, so that its digits can be counted."""
     point, group = (r"\.", ",") if style == "point" else (",", r"\.")
-    grouped = rf"[1-9]\d{{0,2}}(?:(?:[{group}''’]|{_SPACE})\d{{3}})+|[1-9]\d?(?:{group}\d\d)+{group}\d{{3}}"
+    indian = rf"[1-9]\d?(?:{group}\d\d)+{group}\d{{3}}"
+    grouped = rf"[1-9]\d{{0,2}}(?:(?:[{group}''’]|{_SPACE})\d{{3}})+|{indian}"
     digits = rf"(?:(?:{grouped}|\d+)(?:{point}\d+)?|{point}\d+)"
     unit = "%" if kind == "percentage" else f"{_CURRENCY}?"
     sign = rf"(?:[(+]|{_MINUS})?{_SPACE}*"
@@ -157,6 +160,11 @@ def examine(database: DuckDBPyConnection, raw: str, name: str) -> TextColumn:
     if 2 * sum(bool(re.search(r"\d|^(?i:true|false)$", text)) for text in sample) <= len(sample):
         column.values = row_of(database, f"SELECT count({raw}) FROM raw")[0]
         return column
+    if any(map(re.compile(f"[{_WIDE}]").search, sample)):
+        is_wide = f"regexp_full_match({raw}, '[{_WIDE}円年月日]+')"
+        database.execute(
+            f"UPDATE raw SET {raw} = translate({raw}, '{_WIDE}', '{_NARROW}') WHERE {is_wide}"
+        )
     is_whole = all(text.isdigit() for text in sample)
     tried = _READINGS[:2] if is_whole else _READINGS
     if not is_whole:

@@ -19,6 +19,8 @@ _PERIOD = re.compile(
 )
 _MISSING = re.compile(MISSING, re.IGNORECASE)
 _MOST_ROWS = 6
+# In a table with no figures, the header is looked for among so many rows.
+_ROWS_OF_TEXT = 10
 _LONGEST_NAME = 120
 
 
@@ -60,45 +62,56 @@ def words_over(cells: Sequence[str], places: Sequence[int]) -> bool:
 
 
 def find_header(rows: Sequence[NumberedRow], merged: Sequence[Range]) -> Header:
-    """`rows` are the sheet's first that are not blank, all of the same length."""
+    """`rows` are the sheet's first that are not blank, all of the same length.
+
+    The header's main row is the widest row of words above the first row of figures.
+    """
     grid = [cells for _, cells in rows]
     counts = [len(filled(cells)) for cells in grid]
     usual = sorted(counts)[len(counts) * 3 // 4]
-    full = [n for n, count in enumerate(counts) if count >= usual * 0.6 and count >= min(usual, 2)]
+    full = [n for n, count in enumerate(counts) if count >= max(usual * 0.6, min(usual, 2))]
     data = next((n for n in full if _starts_data(grid, n, full)), None)
-    above = [n for n in range(full[0] + 10 if data is None else data) if n < len(grid)]
+    above = range(min(len(grid), full[0] + _ROWS_OF_TEXT) if data is None else data)
     named = [n for n in above if could_be_header(grid[n]) and counts[n] >= min(usual, 2)]
     if not named:
         return _without_plain_header(grid, full, data)
+    used = sorted({place for n in full for place in filled(grid[n])})
     # The cell over the rows' own labels is often empty.
-    left = min(filled(grid[n])[0] for n in full)
-    widths = {n: counts[n] + (not grid[n][left]) for n in named}
-    most = max(widths.values())
-    start = next(n for n in named if widths[n] >= (most * 0.8 if data is None else most))
-    # One column may have a title above it, with a blank row between.
-    while usual == 1 and start + 2 < len(rows) and not start and rows[1][0] > rows[0][0] + 1:
-        start += 1
-    end, numeric = start + 1, figures(grid[data]) if data is not None else []
-    used = {place for n in full for place in filled(grid[n]) if place > left}
-    while end < len(rows) and end - start < _MOST_ROWS and end != data:
-        is_merged = any(top <= rows[end - 1][0] < bottom for (top, _), (bottom, _) in merged)
-        is_open = _is_unclear(_names(rows[start:end], merged, spread=False), used)
-        is_units = not grid[end][left] and counts[end] and could_be_header(grid[end])
-        if not (
-            (is_open and words_over(grid[end], numeric))
-            or (is_merged and could_be_header(grid[end]))
-            or (is_units and numeric and (is_open or words_over(grid[end], numeric)))
-        ):
-            break
+    widths = {n: counts[n] + (not grid[n][used[0]]) for n in named}
+    least = max(widths.values()) * (0.8 if data is None else 1)
+    start = next(n for n in named if widths[n] >= least)
+    # A single column may have a title above it, with a blank row between.
+    start += usual == 1 and not start and len(rows) > 2 and not _are_adjacent(*rows[:2])
+    end, numeric = start + 1, [] if data is None else figures(grid[data])
+    while end not in (len(rows), data, start + _MOST_ROWS) and _goes_on(
+        rows[start : end + 1], used, numeric, merged
+    ):
         end += 1
-    while start and end - start < _MOST_ROWS and _are_adjacent(*rows[start - 1 : start + 1]):
-        cells = grid[start - 1]
-        is_open = _is_unclear(_names(rows[start:end], merged, spread=False), used | {left})
-        has_groups = not cells[left] or (counts[start - 1] > 1 and is_open)
-        if not (has_groups and (could_be_header(cells) or _PERIOD.fullmatch(max(cells)))):
-            break
+    while start and end - start < _MOST_ROWS and _starts_with_groups(rows[start - 1 : end], used):
         start -= 1
-    return Header(start, end, _names(rows[start:end], merged, spread=True))
+    return Header(start, end, _names(_spread(rows[start:end], merged)))
+
+
+def _goes_on(
+    rows: Sequence[NumberedRow], used: list[int], numeric: list[int], merged: Sequence[Range]
+) -> bool:
+    """Whether the last of these rows is still part of the header."""
+    *upper, (number, cells) = rows
+    is_unclear = _is_unclear(upper, used[1:])
+    is_merged = any(top < number <= bottom for (top, _), (bottom, _) in merged)
+    words = {place for place in filled(cells) if not _MISSING.fullmatch(cells[place])}
+    has_units = not cells[used[0]] and numeric and words and (is_unclear or words <= set(numeric))
+    return could_be_header(cells) and bool(
+        is_merged or has_units or (is_unclear and words_over(cells, numeric))
+    )
+
+
+def _starts_with_groups(rows: Sequence[NumberedRow], used: list[int]) -> bool:
+    """Whether the first of these rows labels groups of columns, and is no title."""
+    cells = rows[0][1]
+    has_groups = not cells[used[0]] or (len(filled(cells)) > 1 and _is_unclear(rows[1:], used))
+    is_label = could_be_header(cells) or bool(_PERIOD.fullmatch(max(cells)))
+    return has_groups and is_label and _are_adjacent(*rows[:2])
 
 
 def _starts_data(grid: Sequence[list[str]], row: int, full: list[int]) -> bool:
@@ -129,28 +142,35 @@ def _are_adjacent(upper: NumberedRow, lower: NumberedRow) -> bool:
     return lower[0] - upper[0] in (1, 1 + "".join(upper[1]).count("\n"))
 
 
-def _is_unclear(names: list[str], places: set[int]) -> bool:
+def _is_unclear(rows: Sequence[NumberedRow], places: Sequence[int]) -> bool:
+    """Whether these rows leave a column without a name, or two with the same."""
+    names = _names([cells for _, cells in rows])
     own = [names[place] for place in places]
     return not all(own) or len(set(own)) < len(own)
 
 
-def _names(rows: Sequence[NumberedRow], merged: Sequence[Range], *, spread: bool) -> list[str]:
-    """With `spread`, a group's label also goes to the columns to its right that belong to it."""
-    layers = [list(cells) for _, cells in rows]
+def _spread(rows: Sequence[NumberedRow], merged: Sequence[Range]) -> list[list[str]]:
+    """With each group's label over all of its columns."""
+    layers = []
     starts: set[int] = set()
-    for depth, ((number, cells), layer) in enumerate(
-        zip(rows, layers, strict=True) if spread else ()
-    ):
+    for depth, (number, cells) in enumerate(rows):
+        layer = list(cells)
         ranges = [(first, last) for (top, first), (_, last) in merged if top == number]
         for first, last in ranges:
-            layer[first : last + 1] = [cells[first]] * len(layer[first : last + 1])
+            layer[first : last + 1] = [
+                label for label in cells[first : first + 1] for _ in cells[first : last + 1]
+            ]
         # A CSV has lost its merged cells, and has the label over the first of its columns.
+        below = {place for _, lower in rows[depth + 1 :] for place in filled(lower)}
         for before, place in pairwise(range(len(layer))) if not ranges else ():
-            has_own = any(other[place] for _, other in rows[depth + 1 :])
-            has_parts = any(other[before] for _, other in rows[depth + 1 :])
-            if not layer[place] and has_own and has_parts and place not in starts:
+            if not layer[place] and {before, place} <= below and place not in starts:
                 layer[place] = layer[before]
         starts |= set(filled(cells))
+        layers.append(layer)
+    return layers
+
+
+def _names(layers: Sequence[list[str]]) -> list[str]:
     return [_name(column) for column in zip(*layers, strict=True)]
 
 

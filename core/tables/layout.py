@@ -5,13 +5,13 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
 from core.documents.readers.text import Unreadable
-from core.tables.header import figures, filled, find_header, words_over
+from core.tables.header import could_be_header, figures, filled, find_header, words_over
 from core.tables.sheets import TYPED, NumberedRow, Sheet
 from core.types.text import counted, one_line, shorten
 
 _TOP_ROWS = 80
 _NOTE = re.compile(
-    r"[*†©(#]|(?:notes?|sources?|generated|exported)\b.*\s|.*:(?:\s|$)|(?:\S+ ){5}|.{60}", re.I
+    r"[*†©(#`]|(?:notes?|sources?|generated|exported)\b.*\s|.*:(?:\s|$)|(?:\S+ ){5}|.{60}", re.I
 )
 _SEPARATE = "Put each table on a sheet or in a file of its own."
 
@@ -39,9 +39,9 @@ class Layout:
         if not body or (self._width > 1 and not wide and not any(header.names[1:])):
             raise Unreadable(" holds no table: I found no header with rows under it.")
         self._check_one_table(header.names, wide)
-        self.has_sections = (
-            self._is_wide and self._is_heading(body[0]) and self._count_headings(body) > 1
-        )
+        headings = sum(map(_is_heading, body))
+        self.has_sections = self._is_wide and _is_heading(body[0]) and headings > 1
+        self._section = [""] * self.has_sections
         self.names = header.names + ["Section"] * self.has_sections
         self.text_rows = header.start
         self.titles = _text(padded[: header.start])
@@ -52,34 +52,30 @@ class Layout:
 
     def rows(self) -> Iterator[list[str]]:
         """Each row of data, after its number."""
+        # Rows that may be no data, until it is known whether more follows. `loose` is how many
+        # of them come before the first blank row.
         held: list[NumberedRow] = []
-        section, repeats, previous, width = (
-            [""] * self.has_sections,
-            0,
-            self._top[0][0] - 1,
-            self._width,
-        )
-        rows = chain(self._top, self._later)
+        loose = repeats = 0
+        previous, rows = self._top[0][0] - 1, chain(self._top, self._later)
         for number, cells in self._filled_down(rows) if self._merged_down else rows:
-            if len(cells) != width or len(cells) > self._longest:
+            if len(cells) != self._width or len(cells) > self._longest:
                 cells = self._fitted(number, cells)
-            is_apart, previous = number > previous + 1, number
+            is_apart, previous = number > previous + 1 or loose < len(held), number
+            is_lone = cells.count("") == self._width - 1
             if cells in self._header_rows:
                 repeats += 1
-            elif (is_apart or held or cells.count("") == width - 1) and self._may_be_text(
-                cells, is_apart or bool(held)
-            ):
-                held.append((-number if is_apart else number, cells))
+            elif (is_apart or is_lone) and self._may_be_text(cells, is_apart):
+                held.append((number, cells))
+                loose += not is_apart
             else:
-                for each in self._released(held, section):
-                    yield [str(abs(each[0])), *each[1], *section]
-                held.clear()
-                yield [str(number), *cells, *section]
-        while (
-            held and held[0][0] > 0 and not _NOTE.match(_text(held[:1])) and not self.has_sections
-        ):
-            number, cells = held.pop(0)
-            yield [str(number), *cells]
+                if held:
+                    yield from self._released(held)
+                    held, loose = [], 0
+                yield [str(number), *cells, *self._section]
+        texts = (n for n, row in enumerate(held[:loose]) if _NOTE.match(_text([row])))
+        data = 0 if self.has_sections else next(texts, loose)
+        yield from self._released(held[:data])
+        held = held[data:]
         self.text_rows += len(held)
         if held:
             self.notes.append(f"I left out the text below it: “{shorten(_text(held), 120)}”.")
@@ -96,36 +92,24 @@ class Layout:
         is_labelled = own[0].endswith(":") and len(own) == 2 and self._is_wide
         return is_apart and (is_labelled or words_over(cells, self._numeric))
 
-    def _released(self, held: list[NumberedRow], section: list[str]) -> Iterator[NumberedRow]:
-        """More data has come, so these were no notes."""
+    def _released(self, held: list[NumberedRow]) -> Iterator[list[str]]:
+        """These have turned out to be no notes."""
         for number, cells in held:
-            if (
-                len(filled(cells)) > 1
-                and words_over(cells, self._numeric)
-                and self._numeric
-                and not self._is_like_data(cells)
-            ):
+            if len(filled(cells)) > 1 and self._is_header(cells):
                 raise Unreadable(
                     f" holds more than one table: another starts at {self._sheet.row_word} "
-                    f"{abs(number)}. {_SEPARATE}"
+                    f"{number}. {_SEPARATE}"
                 )
-            if self.has_sections and self._is_heading(cells):
-                section[0] = _text([(number, cells)])
+            if self.has_sections and _is_heading(cells):
+                self._section = [_text([(number, cells)])]
             else:
-                yield number, cells
+                yield [str(number), *cells, *self._section]
 
-    def _is_like_data(self, cells: list[str]) -> bool:
-        """Dates alone could be a header, but not in a table that has only dates."""
-        return figures(cells) == self._numeric and any(
-            figures(other) == self._numeric and words_over(other, self._numeric)
-            for _, other in self._top[:3]
-        )
-
-    def _is_heading(self, cells: list[str]) -> bool:
-        return len(filled(cells)) == 1 and not figures(cells)
-
-    def _count_headings(self, body: list[list[str]]) -> int:
-        return sum(map(self._is_heading, body))
+    def _is_header(self, cells: list[str]) -> bool:
+        """Dates alone could be a header, but not in a table whose rows have only dates."""
+        like_it = (other for _, other in self._top[:3] if figures(other) == figures(cells))
+        is_like_data = figures(cells) and any(map(could_be_header, like_it))
+        return words_over(cells, self._numeric) and not is_like_data
 
     def _padded(self, cells: list[str]) -> list[str]:
         return cells + [""] * (self._width - len(cells))
@@ -165,6 +149,10 @@ class Layout:
                     f" holds more than one table: another starts at “{names[place + 1]}”. "
                     f"{_SEPARATE}"
                 )
+
+
+def _is_heading(cells: list[str]) -> bool:
+    return len(filled(cells)) == 1 and not figures(cells)
 
 
 def _text(rows: Sequence[NumberedRow]) -> str:

@@ -8,7 +8,7 @@ from core.types.request import Attachment, Request
 
 
 def workbook(sheets, *, merged=(), hidden=()):
-    """`sheets` has each one's rows by its name. `merged` are ranges of the first, such as "A1:B1"."""
+    """`sheets` has each one's rows by its name. `merged` are ranges of the first sheet."""
     file = io.BytesIO()
     with xlsxwriter.Workbook(file, {"default_date_format": "dd.mm.yy", "in_memory": True}) as book:
         for name, rows in sheets.items():

@@ -13,8 +13,14 @@ from tests.support.spreadsheets import send
 from tests.support.sql_databases import ENGINES, new_database
 
 TARGETS = {"targets.csv": "name,target\nAlder,20\nCedar,10\n"}
-PAID = "SELECT c.name, SUM(p.amount) AS paid FROM customer c JOIN payment p ON p.customer_id = c.id GROUP BY c.id"
-BELOW = f"SELECT t.name, paid FROM targets t JOIN from_source('shop', $${PAID}$$) p ON p.name = t.name WHERE paid < target"
+PAID = (
+    "SELECT c.name, SUM(p.amount) AS paid FROM customer c JOIN payment p ON p.customer_id = c.id "
+    "GROUP BY c.id"
+)
+BELOW = (
+    f"SELECT t.name, paid FROM targets t JOIN from_source('shop', $${PAID}$$) p ON p.name = "
+    f"t.name WHERE paid < target"
+)
 MANY = "WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 12000) "
 
 
@@ -145,7 +151,10 @@ async def test_both_guards_hold(with_targets, query):
 
 async def test_the_checks_see_each_part_and_the_whole(with_targets):
     ask = await with_targets()
-    repeated = "SELECT SUM(target) FROM targets t JOIN from_source('shop', $$SELECT c.name FROM customer c JOIN payment p ON p.customer_id = c.id$$) p ON p.name = t.name"
+    repeated = (
+        "SELECT SUM(target) FROM targets t JOIN from_source('shop', $$SELECT c.name FROM customer "
+        "c JOIN payment p ON p.customer_id = c.id$$) p ON p.name = t.name"
+    )
     misspelt = BELOW.replace("GROUP BY", "WHERE country = 'Kanada' GROUP BY")
 
     kinds = [
@@ -159,7 +168,8 @@ async def test_the_checks_see_each_part_and_the_whole(with_targets):
 async def test_values_keep_their_types(start, engine, tmp_path):
     with new_database(engine, tmp_path) as database:
         ask = await start(f'[sources.shop]\nurl = "{fill_sales(database).url}"')
-        inner = """SELECT id, sold_on, amount, '' AS blank, NULL AS gone, 'a"b' AS odd FROM sale WHERE id = 0"""
+        inner = """SELECT id, sold_on, amount, '' AS blank, NULL AS gone, 'a"b' AS odd"""
+        inner += " FROM sale WHERE id = 0"
 
         [own] = rows_of(await ask(f"/query {inner}"))
         [joined] = rows_of(

@@ -15,7 +15,8 @@ from tests.support.servers import shared_path
 from tests.support.spreadsheets import workbook
 
 HEADER = "Account,Zip,Day,Amount,Share\n"
-BODY = "Zoë,01067,2026-01-13,1234.50,0.125\nBjörn,10115,2026-02-01,-20.00,0.5\nAda,20095,2026-03-02,,1\n"
+BODY = "Zoë,01067,2026-01-13,1234.50,0.125\nBjörn,10115,2026-02-01,-20.00,0.5\n"
+BODY += "Ada,20095,2026-03-02,,1\n"
 ROWS = [
     ("Zoë", "01067", date(2026, 1, 13), Decimal("1234.5"), Decimal("0.125")),
     ("Björn", "10115", date(2026, 2, 1), -20, Decimal("0.5")),
@@ -58,7 +59,8 @@ def read(tmp_path):
         (HEADER + BODY).replace("\n", "\r"),
         (HEADER + BODY).replace("\n", ",,\n,,,,,,\n"),
         "".join(f",{line}\n" for line in (HEADER + BODY).splitlines()),
-        f"Sales report,,,,\nExported:,2026-04-01,,,\n\n{HEADER}{BODY}\nSource: the CRM\nOwner:,Ann\n",
+        f"Sales report,,,,\nExported:,2026-04-01,,,\n\n{HEADER}{BODY}\nSource: the "
+        f"CRM\nOwner:,Ann\n",
         f"Sales report\n{HEADER}{BODY}* Before tax\n",
         f"{HEADER}{BODY}Total,,,1214.50,\n",
         f"{HEADER}{BODY},,,1214.50,\n",
@@ -66,6 +68,7 @@ def read(tmp_path):
         HEADER + BODY.replace("Ada", HEADER + "Ada"),
         HEADER + BODY.replace("2026-01-13", '"Jan 13th, 2026"').replace("2026-02-01", "1-Feb-26"),
         HEADER + BODY.replace("2026-01-13", "2026/1/13").replace("2026-02-01", "2026年2月1日"),
+        HEADER + BODY.replace("1234.50", "１２３４．５０"),
         HEADER + BODY.replace("-20.00", "20.00-").replace("1234.50", "1 234.50"),
     ],
 )
@@ -115,6 +118,7 @@ def test_a_header_of_two_rows_names_each_column(read, form):
     [
         ("Region,2025,2026\nNorth,1,2\n", ["Region", "2025", "2026"], [("North", 1, 2)]),
         ("Region,2025\nNorth,1\nSouth,7\n", ["Region", "2025"], [("North", 1), ("South", 7)]),
+        ("who,n,paid\n,,EUR\nAnn,1,2\n", ["who", "n", "paid EUR"], [("Ann", 1, 2)]),
         ("Ann,31\nBo,45\n", ["column_1", "column_2"], [("Ann", 31), ("Bo", 45)]),
         (
             "name,city\nAnn,\nBo,NA\nCy,\n",
@@ -153,7 +157,10 @@ def test_small_tables(read, text, names, rows):
 
 
 def test_subtotals_are_left_out_and_headings_become_a_column(read):
-    text = "Item,Units,Cost\nFruit,,\nApple,1,10\nPear,2,25\nFruit total,3,35\n\nNuts,,\nPecan,4,7\nSubtotal,4,7\nTOTAL,7,42\n"
+    text = (
+        "Item,Units,Cost\nFruit,,\nApple,1,10\nPear,2,25\nFruit "
+        "total,3,35\n\nNuts,,\nPecan,4,7\nSubtotal,4,7\nTOTAL,7,42\n"
+    )
 
     assert read(text) == [
         ("Apple", 1, 10, "Fruit"),

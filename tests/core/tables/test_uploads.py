@@ -93,6 +93,14 @@ async def test_removing_it_removes_its_rows(ask):
     assert "files" not in text_of(await ask("/sources"))
 
 
+async def test_rows_that_disagree_with_their_total_warn_on_each_answer(ask):
+    await send(ask, {"q3 sales.csv": "region,amount\nEurope,30\nFrance,10\nAsia,5\nTotal,35\n"})
+
+    answer = await ask(f"/query {TOTAL}")
+
+    assert [warning.kind for warning in answer.run.warnings] == ["doubtful-totals"]
+
+
 async def test_sheets_are_tables_of_their_own(ask):
     await send(ask, {"plan.xlsx": workbook({"Costs": [["n"], [1]], "2026 Pay": [["n"], [2]]})})
 
