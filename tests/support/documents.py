@@ -11,8 +11,11 @@ SCAN = "<a picture of a page>"
 _PICTURE = b"q 612 0 0 792 0 0 cm BI /W 1 /H 1 /CS /G /BPC 8 ID \x80 EI Q"
 
 
-def make_pdf(pages: list[str], password: str | None = None) -> bytes:
-    """A page is lines of Windows-1252 text, or SCAN. An empty `password` sets only the owner's."""
+def make_pdf(pages: list[str | list[tuple]], password: str | None = None) -> bytes:
+    """A page is lines of Windows-1252 text, SCAN, or (x, y, text) in the order of drawing.
+
+    An empty `password` sets only the owner's.
+    """
     writer = PdfWriter()
     font = _names(
         Type="/Font", Subtype="/Type1", BaseFont="/Helvetica", Encoding="/WinAnsiEncoding"
@@ -20,8 +23,15 @@ def make_pdf(pages: list[str], password: str | None = None) -> bytes:
     for text in pages:
         page = writer.add_blank_page(612, 792)
         page[NameObject("/Resources")] = _names(Font=_names(F1=font))
-        lines = (f"<{line.encode('cp1252').hex()}> Tj T*" for line in text.split("\n") if line)
-        typed = f"BT /F1 10 Tf 12 TL 50 750 Td {' '.join(lines)} ET".encode()
+        if isinstance(text, str):
+            placed = [(50, 750 - 12 * row, line) for row, line in enumerate(text.split("\n"))]
+        else:
+            placed = text
+        typed = " ".join(
+            f"BT /F1 10 Tf {x} {y} Td <{line.encode('cp1252').hex()}> Tj ET"
+            for x, y, line in placed
+            if line
+        ).encode()
         contents = DecodedStreamObject()
         contents.set_data(_PICTURE if text == SCAN else typed)
         page.replace_contents(contents)

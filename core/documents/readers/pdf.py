@@ -13,7 +13,7 @@ import pypdfium2.raw as pdfium
 from pypdfium2 import PdfDocument, PdfiumError, PdfPage, PdfTextPage
 
 from core.documents.passages import ParsedDocument
-from core.documents.readers.pdf_layout import Box, page_blocks
+from core.documents.readers.pdf_layout import Box, PageLayout
 from core.documents.readers.text import (
     Paragraph,
     Unreadable,
@@ -109,7 +109,7 @@ def read_pdf(data: bytes, limit: int) -> ParsedDocument:
     blocks: list[tuple[int, str | list[str]]] = []
     scanned: list[int] = []
     damaged: list[int] = []
-    characters = 0
+    characters, layout = 0, PageLayout()
     with closing(_opened(data)) as document:
         for number in range(1, len(document) + 1):
             try:
@@ -118,7 +118,7 @@ def read_pdf(data: bytes, limit: int) -> ParsedDocument:
                     characters += text.count_chars()
                     check_length(characters, limit)
                     pieces = list(_pieces(text, page.get_rotation()))
-                    found = [*_prose_joined(pieces), *_form_fields(page)]
+                    found = [*_prose_joined(layout.blocks(pieces)), *_form_fields(page)]
                     if _is_picture(page, sum(len(piece.text) for piece in pieces)):
                         scanned.append(number)
             except PdfiumError:
@@ -142,8 +142,8 @@ def read_pdf(data: bytes, limit: int) -> ParsedDocument:
     return ParsedDocument(tuple(passages), tuple(omissions))
 
 
-def _prose_joined(pieces: list[Box]) -> Iterator[str | list[str]]:
-    for is_prose, run in groupby(page_blocks(pieces), lambda block: isinstance(block, str)):
+def _prose_joined(lines: Iterator[str | list[str]]) -> Iterator[str | list[str]]:
+    for is_prose, run in groupby(lines, lambda block: isinstance(block, str)):
         blocks = list(run)
         yield from ["\n".join(map(str, blocks))] if is_prose else blocks
 

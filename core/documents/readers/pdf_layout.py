@@ -5,9 +5,16 @@ Text stays in the order in which it was drawn, which keeps columns of prose apar
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from itertools import pairwise
+from itertools import chain, pairwise
 
-from core.documents.readers.tables import Row, TableCell, could_be_header, is_figure, table_lines
+from core.documents.readers.tables import (
+    Row,
+    TableCell,
+    could_be_header,
+    is_figure,
+    sections,
+    table_lines,
+)
 
 # Distances are in heights of a line.
 _WRAPPED_GAP = 0.5
@@ -17,6 +24,8 @@ _LINES_BETWEEN_ROWS = 2
 _CELL_LINES = 6
 _CELL_WIDTH = 25
 _MOST_COLUMNS = 60
+# One page's footer and the next one's header.
+_MARGIN_LINES = 4
 
 
 @dataclass
@@ -47,14 +56,56 @@ Cell = list[Box]
 Cells = list[Cell]
 
 
-def page_blocks(pieces: Iterable[Box]) -> Iterator[str | list[str]]:
-    """Lines of prose, and each table as a list of lines. A piece is text without a wide gap."""
+class PageLayout:
+    """Reads one page after another, since a table may go on without its header."""
+
+    def __init__(self) -> None:
+        self._header: list[Row] = []
+        self._columns: list[Box] = []
+        self._lines_since = 0
+
+    def blocks(self, pieces: Iterable[Box]) -> Iterator[str | list[str]]:
+        """Lines of prose, and each table's lines. A piece is text without a wide gap."""
+        is_first = True
+        for rows in _runs(pieces):
+            if sum(len(row) > 1 for row in rows) > 1:
+                yield self._table(rows, may_go_on=is_first)
+                is_first, self._lines_since = False, 0
+            else:
+                yield from (_around(row).text for row in rows)
+                self._lines_since += len(rows)
+
+    def _table(self, rows: list[list[Box]], *, may_go_on: bool) -> list[str]:
+        if may_go_on and self._fits_last_table(rows):
+            grid = [*self._header, *(_placed(row, self._columns) for row in rows)]
+        else:
+            self._columns = _columns(rows)
+            grid = [_placed(row, self._columns) for row in rows]
+        # Among rows that are all words, nothing tells a header from the first values.
+        has_figures = any(is_figure(box.text) for row in rows[1:] for box in row)
+        *_, (self._header, _) = sections(grid, words_head=has_figures)
+        for cell in chain.from_iterable(self._header):
+            cell.header = True
+        return list(table_lines(grid, words_head=has_figures))
+
+    def _fits_last_table(self, rows: list[list[Box]]) -> bool:
+        if self._lines_since > _MARGIN_LINES or could_be_header([box.text for box in rows[0]]):
+            return False
+        return bool(self._header) and all(
+            sum(map(box.is_in_line_with, self._columns)) == 1 and not _straddles(self._columns, row)
+            for row in rows
+            if len(row) > 1
+            for box in row
+        )
+
+
+def _runs(pieces: Iterable[Box]) -> Iterator[list[list[Box]]]:
+    """Rows that may be one table, and the lines between such runs."""
     table: list[list[Box]] = []
     between: list[list[Box]] = []
     for row in (row for cells in _rows(pieces) for row in _as_boxes(cells)):
         if table and not _goes_on(table, between, row):
-            yield from _table(table)
-            yield from (line[0].text for line in between)
+            yield from (table, between)
             table, between = [], []
         if len(row) > 1:
             table += [*between, row]
@@ -62,9 +113,8 @@ def page_blocks(pieces: Iterable[Box]) -> Iterator[str | list[str]]:
         elif table:
             between.append(row)
         else:
-            yield row[0].text
-    yield from _table(table)
-    yield from (line[0].text for line in between)
+            yield [row]
+    yield from (table, between)
 
 
 def _around(boxes: list[Box]) -> Box:
@@ -102,7 +152,12 @@ def _reach(rows: list[Cells], piece: Box) -> bool:
     lines = [line for row in rows[start:] for line in row[-1]]
     is_prose = len(lines) > _CELL_LINES and len(_around(lines).text) > _CELL_WIDTH * len(lines)
     whole = _around([*lines, *(line for cell in rows[start] for line in cell)])
-    if is_prose or len(rows[start]) >= _MOST_COLUMNS or piece.bottom > whole.top + piece.height / 2:
+    # A tall cell may start above its neighbour, but not beside the row before.
+    ceiling = rows[start - 1][-1][-1].bottom if start else whole.top
+    is_above = piece.bottom > whole.top and (
+        piece.bottom > ceiling or piece.bottom > whole.top + _CELL_LINES * piece.height
+    )
+    if is_prose or is_above or len(rows[start]) >= _MOST_COLUMNS:
         return False
     rows[start:] = [[*rows[start][:-1], lines]]
     return True
@@ -150,17 +205,6 @@ def _straddles(row: list[Box], other: list[Box]) -> bool:
     return any(sum(map(box.is_in_line_with, other)) > 1 for box in row)
 
 
-def _table(rows: list[list[Box]]) -> Iterator[str | list[str]]:
-    if sum(len(row) > 1 for row in rows) < 2:
-        yield from (_around(row).text for row in rows)
-        return
-    columns = _columns(rows)
-    grid = [_placed(row, columns) for row in rows]
-    # A table that goes on from the page before starts with values, which may all be words.
-    has_figures = any(is_figure(box.text) for row in rows[1:] for box in row)
-    yield list(table_lines(grid, words_head=has_figures))
-
-
 def _columns(rows: list[list[Box]]) -> list[Box]:
     columns: list[Box] = []
     full = [row for row in rows if len(row) > 1]
@@ -176,15 +220,21 @@ def _columns(rows: list[list[Box]]) -> list[Box]:
 
 
 def _with_headers_joined(columns: list[Box], rows: list[list[Box]]) -> list[Box]:
-    """A header that is set left or centred may not reach its figures, which are set right."""
-
-    def holds(column: Box, rows: list[list[Box]]) -> bool:
-        return any(column.is_in_line_with(box) for row in rows for box in row)
-
+    """A header that is set to one side may not reach its figures, which are set to the other."""
+    holds = [
+        (
+            any(map(column.is_in_line_with, rows[0])),
+            any(map(column.is_in_line_with, chain(*rows[1:]))),
+        )
+        for column in columns
+    ]
+    header, figures = (True, False), (False, True)
+    # The figures are all right of their headers, or all left of them.
+    order = max([(header, figures), (figures, header)], key=list(pairwise(holds)).count)
     joined = columns[:1]
-    for before, column in pairwise(columns):
-        if not holds(before, rows[1:]) and not holds(column, rows[:1]):
-            joined[-1] = _around([before, column])
+    for column, pair in zip(columns[1:], pairwise(holds), strict=True):
+        if pair == order:
+            joined[-1] = _around([joined[-1], column])
         else:
             joined.append(column)
     return joined

@@ -16,6 +16,9 @@ _YEARS_APART = 10
 _PERIOD = re.compile(
     r"(?:\d\d?[./-]){0,2}((?:19|20)\d\d)(?:[/–-]\d{1,4}){0,2} ?(?:\*+|\^?\(\d\)|\^\d)?"
 )
+# Accounts put a currency's sign, an amount and its closing bracket in three cells.
+_SIGN_CELL = re.compile(r"(?:(?<=^[$€£¥])|(?<=\| [$€£¥])) \| ")
+_CLOSING_CELL = re.compile(r"(?<=\d) \| (?=[)%]+(?: \||$))")
 
 
 @dataclass(eq=False)
@@ -48,20 +51,23 @@ def table_lines(rows: list[Row], *, words_head: bool = True) -> Iterator[str]:
 
     With `words_head`, a first row of words is a header although nothing marks it as one.
     """
+    for header, body in sections(rows, words_head=words_head):
+        yield from _labelled(header, body) if header else _unlabelled(body)
+
+
+def sections(rows: list[Row], *, words_head: bool) -> Iterator[tuple[list[Row], list[Row]]]:
+    """Each header, which may be empty, and the rows under it."""
     rows = [row for row in rows if _filled(row)]
     titles = list(takewhile(lambda row: _filled(row) == row[:1], rows))
-    yield from (row[0].text for row in titles)
+    yield [], titles
     rows = rows[len(titles) :]
     header = _header(rows, words_head)
-    if not header:
-        yield from _unlabelled(rows)
-        return
     start = len(header)
-    for number in range(start, len(rows)):
+    for number in range(start, len(rows)) if header else ():
         if _heads_anew(rows, number, header):
-            yield from _labelled(header, rows[start:number])
+            yield header, rows[start:number]
             header, start = [rows[number]], number + 1
-    yield from _labelled(header, rows[start:])
+    yield header, rows[start:]
 
 
 def _header(rows: list[Row], words_head: bool) -> list[Row]:
@@ -117,19 +123,21 @@ def _labelled(header: list[Row], rows: list[Row]) -> Iterator[str]:
             if cell.text and cells and cell not in cells and cells not in heads[cell]:
                 heads[cell].append(cells)
                 used.update(cells)
-        # Accounts put a currency's sign and its amount in two cells under one year.
-        yield "; ".join(
+        for before, cell in pairwise(heads):
+            if cell.text in (")", ")%", "%"):
+                heads[cell] = heads[before]
+        pairs = (
             _pair(labels, [cell.text for cell in cells])
             for labels, cells in groupby(heads, heads.__getitem__)
         )
+        yield "; ".join(pairs)
     if unused := [cell.text for row in header for cell in _filled(row) if cell not in used]:
         yield " | ".join(dict.fromkeys(unused))
 
 
 def _pair(labels: list[Row], values: list[str]) -> str:
     label = ", ".join(" ".join(cell.text for cell in cells) for cells in labels)
-    is_one_value = sum(any(map(str.isalnum, value)) for value in values) < 2
-    value = (" " if is_one_value else " | ").join(values)
+    value = _CLOSING_CELL.sub("", _SIGN_CELL.sub("", " | ".join(values)))
     return f"{label}: {value}" if label else value
 
 

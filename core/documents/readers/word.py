@@ -130,7 +130,8 @@ def _apart(equation: Element, text: str) -> str:
         "".join(next((list(e.itertext("{*}t")) for e in siblings if e.findall(".//{*}t")), []))
         for siblings in (equation.itersiblings(preceding=True), equation.itersiblings())
     )
-    return " " * before[-1:].isalnum() + text + " " * after[:1].isalnum()
+    left, right = before[-1:] + text[:1], text[-1:] + after[:1]
+    return " " * bool(before and left.isalnum()) + text + " " * bool(after and right.isalnum())
 
 
 def _level(source: Element) -> int | None:
