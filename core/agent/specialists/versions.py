@@ -89,7 +89,8 @@ async def older_versions(
     named = [d for d in earlier if re.search(rf"(?<![\w.-]){re.escape(fold(d.name))}(?!\w)", said)]
     if named or not (added and earlier):
         return named[:_OFFERED]
-    held, found = Holdings(earlier), {}
+    held = Holdings(earlier)
+    found: dict[str, Document] = {}
     for new in added[:_OFFERED]:
         alike = held.named_like(new.name)[::-1] or await _alike_in_text(ctx, new, earlier)
         found |= {document.id: document for document in alike}

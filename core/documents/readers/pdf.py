@@ -183,12 +183,13 @@ def _upright_page(document: PdfDocument, index: int) -> PdfPage:
 def _pieces(text: PdfTextPage, rotation: int) -> Iterator[Box]:
     """Stretches of a line without a wide gap. PDFium has dropped overprinted copies."""
     piece: Box | None = None
-    space, was_raised = "", False
+    space, was_raised, last_width = "", False, 0.0
     for letter in _letters(text, rotation):
         if letter is None:
             space = " "
             continue
-        if piece and _continues(piece, letter, is_spaced=bool(space)):
+        width = letter.right - letter.left
+        if piece and _continues(piece, letter, min(width, last_width), is_spaced=bool(space)):
             is_raised = letter.height < 0.85 * piece.height and (
                 letter.bottom > piece.bottom + _RAISED * piece.height
             )
@@ -201,16 +202,17 @@ def _pieces(text: PdfTextPage, rotation: int) -> Iterator[Box]:
         else:
             yield from [piece] if piece else ()
             piece, was_raised = letter, False
-        space = ""
+        space, last_width = "", width
     yield from [piece] if piece else ()
 
 
-def _continues(piece: Box, letter: Box, *, is_spaced: bool) -> bool:
+def _continues(piece: Box, letter: Box, width: float, *, is_spaced: bool) -> bool:
     if not piece.is_level_with(letter):
         # A word that runs up the margin, or is set askew, is still one word.
         return not is_spaced and piece.text[-1] not in "-\xad"
     gap = max(letter.left - piece.right, piece.left - letter.right)
-    is_near = gap < _CELL_GAP * max(piece.height, letter.height)
+    # In a typewriter's font, a space is as wide as a letter.
+    is_near = gap < max(_CELL_GAP * max(piece.height, letter.height), 1.2 * width)
     return is_near or bool(letter.left > piece.left and _BEFORE_A_VALUE.fullmatch(piece.text))
 
 

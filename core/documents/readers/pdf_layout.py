@@ -195,7 +195,9 @@ def _goes_on(table: list[list[Box]], between: list[list[Box]], row: list[Box]) -
         return len(between) < _LINES_BETWEEN_ROWS
     has_figures = any(is_figure(box.text) for box in table[-1])
     is_apart = between or (gap > height and has_figures)
-    if is_apart and could_be_header([box.text for box in row]):
+    # A line such as a title with its date stands right above some tables.
+    is_title = len(table) == 1 and len(table[0]) < len(row) and table[0][0].is_in_line_with(row[0])
+    if (is_apart or is_title) and could_be_header([box.text for box in row]):
         return False
     # A header may span the columns under it.
     return len(table) == 1 or not (_straddles(row, table[-1]) or _straddles(table[-1], row))

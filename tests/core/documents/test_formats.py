@@ -142,6 +142,11 @@ def test_a_second_pdf_table_has_its_own_header():
     ]
 
 
+def test_a_line_above_a_pdf_table_is_not_its_header():
+    above = placed([["Acme", "Visitors", "", "Draft"]], top=716)
+    assert lines(".pdf", make_pdf([above + placed(YEARS)])) == ["Acme Visitors Draft", *BY_YEAR]
+
+
 def test_a_wrapped_pdf_cell_stays_in_its_row():
     row = [(50, 684, "Green tea from"), (50, 672, "the hills"), (150, 684, "4"), (250, 684, "5")]
     page = [*placed([["Item", "2023", "2024"]]), *row]
