@@ -21,6 +21,7 @@ VARIABLES = {name.upper() for name in Environment.model_fields}
 TABLES = [ConfigFile, SourceSettings, ChannelRule, Limits, ModelOptions]
 TABLES += [KnowledgeOptions, HealthOptions, HttpOptions, StandingSchedule]
 SETTINGS_PAGES = ("configuration.md", "security.md", "knowledge.md", "schedules.md", "http.md")
+SETTINGS_PAGES += ("files.md",)
 
 
 def code_words(*pages):
