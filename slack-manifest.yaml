@@ -9,6 +9,8 @@ features:
   app_home:
     messages_tab_enabled: true
     messages_tab_read_only_enabled: false
+  agent_view:
+    agent_description: Ask your databases in plain words. It only reads, and shows its queries.
   slash_commands:
     - command: /threadquery
       description: Ask a question about your data
@@ -23,6 +25,7 @@ oauth_config:
       - groups:history # and in private ones
       - commands # /threadquery
       - chat:write # answer
+      - assistant:write # suggest questions in the assistant pane
       - files:read # read attached documents
       - files:write # attach and delete results, charts and reports
       - im:write # send a private answer
@@ -39,6 +42,7 @@ settings:
   event_subscriptions:
     bot_events:
       - app_mention
+      - app_home_opened
       - message.im
       - message.channels
       - message.groups

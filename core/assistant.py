@@ -140,6 +140,17 @@ class Assistant:
                 return await completions(ctx, command, field, typed)
         return []
 
+    async def suggestions(self, request: Request) -> tuple[str, ...]:
+        """Questions that could be asked there. It is no run, and leaves no record."""
+        from core.agent.suggestions import suggestions
+
+        with suppress(ThreadqueryError, StoreUnavailable):
+            self._services.access.admit(request)
+            ctx = RunContext(request, self._services)
+            await find_uploads(ctx)
+            return choices_in(await suggestions(ctx))
+        return ()
+
     async def _run(self, ctx: RunContext) -> tuple[Part, ...]:
         request, limits = ctx.request, self._services.limits
         ctx.trace.is_ephemeral = request.is_ephemeral

@@ -212,6 +212,9 @@ class RequestQueue:
         """Labels and values for a command's `source` or `argument`. Quick, and never raises."""
         return await self._assistant.completions(request, command, field, typed)
 
+    async def suggestions(self, request: Request) -> tuple[str, ...]:
+        return await self._assistant.suggestions(request)
+
     async def problem(self) -> str | None:
         """Why no request should be sent here now."""
         return "The process is stopping." if self._stopping.is_set() else await self.store_problem()

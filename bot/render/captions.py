@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from core.types.cells import to_text
 from core.types.formatting import column_for_people, value_for_people
-from core.types.reply import Chart, File, Network, Part, Query, Table, Text
+from core.types.reply import Chart, File, Network, Part, Query, Reply, Table, Text
 from core.types.request import Action
 from core.types.text import counted, duration
 
@@ -14,6 +14,7 @@ NOTHING_TO_SHOW = "I have nothing to show."
 NOTICE_MARKS = {"info": "", "warning": "⚠️ ", "error": "❌ "}
 
 LABELS: dict[Action, str] = {
+    "query": "Query",
     "steps": "Steps",
     "why": "Why?",
     "chart": "Chart",
@@ -62,6 +63,15 @@ def query_caption(query: Query) -> str:
     if query.verified:
         facts.append("verified")
     return " · ".join(facts)
+
+
+def folds_queries(reply: Reply) -> bool:
+    """Whether a button shows its queries, so that `folded_caption` can stand for each."""
+    return bool(reply.run_id) and "query" in reply.buttons
+
+
+def folded_caption(query: Query) -> str:
+    return f"{query_caption(query)} · press {LABELS['query']} to read it"
 
 
 def is_said(part: Part, before: Part) -> bool:

@@ -90,6 +90,12 @@ async def _steps(ctx: RunContext, run: Run, _: str) -> tuple[Part, ...]:
     return await steps_of(ctx, run, with_rows=False)
 
 
+async def _query(ctx: RunContext, run: Run, _: str) -> tuple[Part, ...]:
+    used = tuple(record for record in run.queries if record.used)
+    steps = await steps_of(ctx, run.model_copy(update={"queries": used}), with_rows=False)
+    return tuple(part for part in steps if isinstance(part, Query))
+
+
 def _title(run: Run) -> str:
     return run.origin.subject if run.origin and run.origin.questions else ""
 
@@ -143,6 +149,7 @@ async def _schedule(ctx: RunContext, run: Run, when: str) -> tuple[Part, ...]:
 
 
 _HANDLERS: dict[Action, Callable[[RunContext, Run, str], Awaitable[tuple[Part, ...]]]] = {
+    "query": _query,
     "steps": _steps,
     "why": _why,
     "chart": _chart,

@@ -11,7 +11,7 @@ from core.context.run import RunContext
 from core.context.trace import Trace
 from core.reports.series import read_series
 from core.types.errors import BadInput
-from core.types.reply import Chart, Choices, Network, Part, Table
+from core.types.reply import Chart, Choices, Network, Part, Query, Table
 from core.types.request import Action, Press
 from core.types.text import closest, shorten
 
@@ -30,6 +30,9 @@ _ROWS_TRIED_AS_CHART = 1_000
 _SERIES_COLUMNS = 4
 # A longer result comes with its CSV.
 _ROWS_WITHOUT_CSV = 30
+# Longer queries would push the answer off a phone's screen.
+_QUERY_LINES = 12
+_QUERY_CHARACTERS = 600
 
 
 def parse(ctx: RunContext) -> tuple[Command, str, dict[str, str]]:
@@ -104,6 +107,11 @@ def buttons_for(trace: Trace, parts: Sequence[Part]) -> tuple[Action, ...]:
         return ()
     buttons: list[Action] = ["steps"]
     used = [attempt for attempt in trace.attempts if attempt.used]
+    queries = [part for part in parts if isinstance(part, Query)]
+    # The button shows what the run's record holds, so any other query stays in the reply.
+    is_on_record = {query.text for query in queries} <= {attempt.query.text for attempt in used}
+    if trace.outcome == "answered" and is_on_record and _are_long(queries):
+        buttons.insert(0, "query")
     table = next((part for part in reversed(parts) if isinstance(part, Table)), None)
     if trace.intent in _ANSWERS and table and used and len(table.rows) <= _ROWS_TRIED_AS_CHART:
         if len(used) == 1 and used[0].query.language == "sql" and _is_series(table):
@@ -120,6 +128,11 @@ def buttons_for(trace: Trace, parts: Sequence[Part]) -> tuple[Action, ...]:
     if recurs and trace.origin and trace.outcome == "answered":
         buttons.append("schedule")
     return (*buttons, "delete")
+
+
+def _are_long(queries: Sequence[Query]) -> bool:
+    text = "\n".join(query.text for query in queries)
+    return len(text) > _QUERY_CHARACTERS or len(text.splitlines()) > _QUERY_LINES
 
 
 def _is_series(table: Table) -> bool:

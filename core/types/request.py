@@ -36,7 +36,9 @@ Download = Callable[[Attachment, int], Awaitable[bytes]]
 """Fetches at most so many bytes, or raises `BadInput` with the file's name and the cause."""
 
 
-Action = Literal["steps", "why", "chart", "csv", "good", "bad", "schedule", "delete", "choice"]
+Action = Literal[
+    "query", "steps", "why", "chart", "csv", "good", "bad", "schedule", "delete", "choice"
+]
 
 
 @dataclass(frozen=True)

@@ -12,7 +12,12 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 from ruamel.yaml import YAML
 
-from tests.support.slack_limits import broken_limit, is_valid_view
+from tests.support.slack_limits import (
+    are_valid_prompts,
+    broken_limit,
+    is_valid_status,
+    is_valid_view,
+)
 from tests.support.slack_records import Posted, Shared
 
 BOT_TOKEN = "xoxb-fake-bot-token"
@@ -21,6 +26,8 @@ SIGNING_SECRET = "fake-signing-secret"
 MANIFEST = YAML(typ="safe").load((Path(__file__).parents[2] / "slack-manifest.yaml").read_text())
 
 _SCOPES = {
+    "assistant.threads.setStatus": "chat:write",
+    "assistant.threads.setSuggestedPrompts": "assistant:write",
     "chat.postMessage": "chat:write",
     "chat.update": "chat:write",
     "chat.postEphemeral": "chat:write",
@@ -78,7 +85,9 @@ class SlackFake:
         self._triggers = {}
         self.messages, self.files, self.calls = [], [], []
         self.used_scopes = set()
-        self.granted_scopes = list(MANIFEST["oauth_config"]["scopes"]["bot"])
+        self.install(MANIFEST)
+        self.statuses, self.status_history, self.prompts = {}, [], {}
+        self.rejections = []
         self.rejected_blocks = set()
         self.delays = {}
         self.sockets = []
@@ -98,6 +107,10 @@ class SlackFake:
         mode = {"SLACK_SIGNING_SECRET": SIGNING_SECRET} if http else {"SLACK_APP_TOKEN": APP_TOKEN}
         return {"SLACK_BOT_TOKEN": BOT_TOKEN, "SLACK_API_URL": self._url("/api/"), **mode}
 
+    def install(self, manifest):
+        self.manifest = manifest
+        self.granted_scopes = list(manifest["oauth_config"]["scopes"]["bot"])
+
     def fail(self, method, error, times=1):
         """`error` is one of Slack's codes, or an HTTP status. None lets a call pass."""
         self._failures[method].extend([error] * times)
@@ -112,6 +125,9 @@ class SlackFake:
     def message(self, text, *, channel="CGENERAL", **fields):
         kind = "group" if self.channels[channel].get("is_private") else "channel"
         return self.event("message", text=text, channel=channel, channel_type=kind, **fields)
+
+    def pane_opened(self, *, user="UANN", tab="messages"):
+        return self.event("app_home_opened", user=user, channel=f"D{user}", tab=tab)
 
     def attach(self, name, content, *, served=None, **fields):
         """An entry for an event's `files`. `served` makes another response than the content."""
@@ -185,15 +201,16 @@ class SlackFake:
         if event := payload.get("event"):
             kind = "events_api"
             name = _SUBSCRIPTIONS.get(event.get("channel_type"), event["type"])
+            if name in (*_EVENT_SCOPES, "app_home_opened", "assistant_thread_started"):
+                assert name in self.manifest["settings"]["event_subscriptions"]["bot_events"]
             if name in _EVENT_SCOPES:
-                assert name in MANIFEST["settings"]["event_subscriptions"]["bot_events"]
                 self._use_scope(_EVENT_SCOPES[name])
         elif "command" in payload:
             kind = "slash_commands"
             self._use_scope("commands")
         else:
             kind = "interactive"
-            assert MANIFEST["settings"]["interactivity"]["is_enabled"]
+            assert self.manifest["settings"]["interactivity"]["is_enabled"]
         envelope_id = f"envelope-{next(self._numbers)}"
         self._acks[envelope_id] = asyncio.get_running_loop().create_future()
         envelope = {"envelope_id": envelope_id, "type": kind, "payload": payload}
@@ -280,12 +297,13 @@ class SlackFake:
                 self._use_scope(_SCOPES[method])
             result = getattr(self, "_" + method.replace(".", "_").lower())(arguments)
         except Rejection as rejection:
+            self.rejections.append((method, str(rejection)))
             return web.json_response({"ok": False, "error": str(rejection)})
         scopes = {"x-oauth-scopes": ",".join(self.granted_scopes)} if self.granted_scopes else {}
         return web.json_response({"ok": True, **result}, headers=scopes)
 
     def _use_scope(self, scope):
-        _require(scope in MANIFEST["oauth_config"]["scopes"]["bot"], "missing_scope")
+        _require(scope in self.manifest["oauth_config"]["scopes"]["bot"], "missing_scope")
         self.used_scopes.add(scope)
 
     def _check_member(self, channel):
@@ -305,6 +323,8 @@ class SlackFake:
         posted = Posted(arguments["channel"], self._ts(), arguments.get("thread_ts"), only_for)
         posted.versions.append(arguments)
         self.messages.append(posted)
+        if only_for is None:
+            self.statuses.pop((posted.channel, posted.thread_ts), None)
         return {"channel": posted.channel, "ts": posted.ts}
 
     def _auth_test(self, arguments):
@@ -323,6 +343,38 @@ class SlackFake:
     def _conversations_members(self, arguments):
         self._conversations_info(arguments)
         return _page(self.members[arguments["channel"]], arguments)
+
+    def _conversations_replies(self, arguments):
+        channel = arguments["channel"]
+        self._check_member(channel)
+        info = self.channels.get(channel, {})
+        kind = "mpim" if info.get("is_mpim") else "groups" if info.get("is_private") else "channels"
+        self._use_scope("im:history" if channel.startswith("D") else f"{kind}:history")
+        thread = [
+            {"user": "UBOT", "ts": each.ts, "blocks": each.blocks}
+            for each in self.messages
+            if (each.channel, each.thread_ts, each.only_for) == (channel, arguments["ts"], None)
+        ]
+        return _page([{"user": "UANN", "ts": arguments["ts"]}, *thread], arguments, "messages")
+
+    def _assistant_threads_setstatus(self, arguments):
+        self._check_member(arguments["channel_id"])
+        _require(arguments.get("thread_ts"), "invalid_thread_ts")
+        status, lines = arguments["status"], arguments.get("loading_messages", [])
+        _require(is_valid_status(status, lines), "invalid_arguments")
+        thread = arguments["channel_id"], arguments["thread_ts"]
+        self.statuses.pop(thread, None)
+        if status:
+            self.statuses[thread] = lines[0] if lines else status
+            self.status_history.append(self.statuses[thread])
+        return {}
+
+    def _assistant_threads_setsuggestedprompts(self, arguments):
+        _require(are_valid_prompts(arguments["prompts"]), "invalid_arguments")
+        # For an app with `agent_view`, a call that names a thread fails silently.
+        if not ("agent_view" in self.manifest["features"] and "thread_ts" in arguments):
+            self.prompts[arguments["channel_id"], arguments.get("thread_ts")] = arguments["prompts"]
+        return {}
 
     def _users_list(self, arguments):
         people = [{"id": name, **person} for name, person in self.people.items()]
@@ -409,12 +461,12 @@ class SlackFake:
         return {"files": files}
 
 
-def _page(members, arguments):
+def _page(members, arguments, name="members"):
     """Slack may give fewer than the limit asks for, so this one does."""
     start = int(arguments.get("cursor") or 0)
     end = start + min(int(arguments.get("limit", 100)), 100)
     cursor = str(end) if end < len(members) else ""
-    return {"members": members[start:end], "response_metadata": {"next_cursor": cursor}}
+    return {name: members[start:end], "response_metadata": {"next_cursor": cursor}}
 
 
 def _require(condition, error):

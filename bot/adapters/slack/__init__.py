@@ -15,7 +15,7 @@ def open_adapter(settings: Settings, queue: RequestQueue, *, listens: bool) -> A
     from bot.adapters.slack.adapter import SlackAdapter
 
     assert settings.slack is not None
-    return SlackAdapter(settings.slack, queue)
+    return SlackAdapter(settings.slack, queue, settings.limits)
 
 
 def check(settings: Settings) -> Diagnoses:

@@ -4,7 +4,7 @@ import asyncio
 import logging
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Coroutine
 from typing import Any
 
 import aiohttp
@@ -15,7 +15,13 @@ from slack_bolt.adapter.fastapi.async_handler import AsyncSlackRequestHandler
 from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncAck, AsyncApp
 
-from bot.adapters.slack.api import CallFailed, Workspace, calling_slack, retry_handlers
+from bot.adapters.slack.api import (
+    CallFailed,
+    Workspace,
+    calling_slack,
+    granted_scopes,
+    retry_handlers,
+)
 from bot.adapters.slack.audience import SlackAudiences
 from bot.adapters.slack.incoming import (
     clicked,
@@ -25,13 +31,17 @@ from bot.adapters.slack.incoming import (
     press_request,
     submitted,
 )
-from bot.adapters.slack.render.buttons import DIALOG_ID, OPENS_DIALOG, PRESSES_AT_ONCE
-from bot.adapters.slack.sender import EditBudget, SlackSender, unprompted_request
+from bot.adapters.slack.progress import Allowances
+from bot.adapters.slack.render.buttons import ACTION_IDS, DIALOG_ID
+from bot.adapters.slack.sender import SlackSender, unprompted_request
+from bot.adapters.slack.suggestions import Suggestions, opens_pane
 from bot.app.settings import SlackSettings
 from bot.queue.context import KeyedLocks
 from bot.queue.sender import PlatformDown, ReplySender
 from bot.queue.submit import RequestQueue
+from bot.render.captions import DIALOGS
 from core.types.errors import SettingsError
+from core.types.options import Limits
 from core.types.request import Request
 
 logger = logging.getLogger(__name__)
@@ -50,16 +60,20 @@ class SlackAdapter:
     platform = "slack"
     _workspace: Workspace
     _audiences: SlackAudiences
+    _allowances: Allowances
+    _suggestions: Suggestions
     _team: str
 
-    def __init__(self, settings: SlackSettings, queue: RequestQueue) -> None:
+    def __init__(
+        self, settings: SlackSettings, queue: RequestQueue, limits: Limits | None = None
+    ) -> None:
+        self._takeover_seconds = (limits or Limits()).takeover_seconds
         self._settings = settings
         self._queue = queue
         self._socket: AsyncSocketModeHandler | None = None
         self._has_started = False
-        self._edits = EditBudget()
         self._arrivals = KeyedLocks()
-        self._openings: set[asyncio.Task[None]] = set()
+        self._tasks: set[asyncio.Task[None]] = set()
         secret = settings.signing_secret
         # With both of these set, Bolt turns on OAuth, ignores the bot token and drops every event.
         for name in ("SLACK_CLIENT_ID", "SLACK_CLIENT_SECRET"):
@@ -77,8 +91,7 @@ class SlackAdapter:
         # Every type, because an event that matches no listener is never acknowledged.
         self.app.event(re.compile(".*"))(self._on_event)
         self.app.command(COMMAND)(self._on_command)
-        self.app.action(PRESSES_AT_ONCE)(self._on_press)
-        self.app.action(OPENS_DIALOG)(self._on_dialog_button)
+        self.app.action(ACTION_IDS)(self._on_press)
         self.app.view(DIALOG_ID)(self._on_dialog)
 
     async def log_in(self) -> None:
@@ -96,8 +109,13 @@ class SlackAdapter:
             identity["team_id"],
             identity.get("enterprise_id"),
             identity["user"],
+            granted_scopes(identity),
         )
         self._audiences = SlackAudiences(self._workspace, self._settings.groups)
+        self._allowances = Allowances(self._workspace)
+        self._suggestions = Suggestions(
+            self._workspace, self._audiences, self._allowances.rejections, self._queue
+        )
         self._team = identity["team"]
 
     async def start(self) -> None:
@@ -117,7 +135,9 @@ class SlackAdapter:
         return session is not None and not session.closed
 
     def sender(self, request: Request) -> ReplySender:
-        return SlackSender(self.app.client, request, self._edits, self._audiences)
+        return SlackSender(
+            request, self._workspace, self._audiences, self._allowances, self._takeover_seconds
+        )
 
     async def request_in(self, channel: str, user: str) -> Request:
         return await unprompted_request(channel, user, self._workspace, self._audiences)
@@ -133,8 +153,8 @@ class SlackAdapter:
 
     async def close(self) -> None:
         await self.stop_receiving()
-        for opening in self._openings:
-            opening.cancel()
+        for task in self._tasks:
+            task.cancel()
         if hasattr(self, "_audiences"):
             self._audiences.close()
         if self.app.client.session is not None:
@@ -156,6 +176,9 @@ class SlackAdapter:
 
     async def _on_event(self, body: dict[str, Any]) -> BoltResponse | None:
         event = body["event"]
+        if opens_pane(event):
+            self._in_background(self._suggestions.offer(event))
+            return None
         # A slow look-up must not let a later message of the thread into the queue first.
         async with self._arrivals[event.get("thread_ts") or event.get("ts")]:
             request = await event_request(body, self._workspace, self._queue.follow_ups)
@@ -170,14 +193,11 @@ class SlackAdapter:
         await ack("" if "channel" in request.reply_to else ANSWERING_DIRECTLY)
 
     async def _on_press(self, ack: AsyncAck, body: dict[str, Any]) -> None:
-        await self._queue.submit(await press_request(clicked(body), body, self._workspace))
-        await ack()
-
-    async def _on_dialog_button(self, ack: AsyncAck, body: dict[str, Any]) -> None:
-        # The acknowledgement must not wait. Bolt's lazy listeners cannot copy a shared session.
-        opening = asyncio.create_task(open_dialog(body, self._workspace))
-        self._openings.add(opening)
-        opening.add_done_callback(self._openings.discard)
+        click = clicked(body)
+        if click.press.action in DIALOGS:
+            self._in_background(open_dialog(body, self._workspace))
+        else:
+            await self._queue.submit(await press_request(click, body, self._workspace))
         await ack()
 
     async def _on_dialog(self, ack: AsyncAck, body: dict[str, Any]) -> None:
@@ -185,6 +205,12 @@ class SlackAdapter:
             await press_request(submitted(body["view"]), body, self._workspace)
         )
         await ack()
+
+    def _in_background(self, work: Coroutine[None, None, None]) -> None:
+        # The acknowledgement must not wait. Bolt's lazy listeners cannot copy a shared session.
+        task = asyncio.create_task(work)
+        self._tasks.add(task)
+        task.add_done_callback(self._tasks.discard)
 
 
 def _cannot_start(failure: CallFailed, variable: str, wanted: str) -> PlatformDown | SettingsError:

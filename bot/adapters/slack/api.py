@@ -137,6 +137,11 @@ class Workspace:
     team_id: str
     enterprise_id: str | None
     bot_name: str
+    scopes: frozenset[str] | None = None
+    """The token's, at the start. None if a proxy dropped the header that lists them."""
+
+    def has_scope(self, scope: str) -> bool:
+        return self.scopes is None or scope in self.scopes
 
     @property
     def command_prefix(self) -> str:
@@ -162,6 +167,19 @@ class Workspace:
         with calling_slack():
             pages = await self.client.conversations_members(channel=channel, limit=_PAGE_SIZE)
             return [member async for page in pages for member in page["members"]]
+
+    async def own_replies(self, channel: str, thread_ts: str) -> list[tuple[str, str]]:
+        """The id of the first block, and the `ts`, of each of the bot's messages in a thread."""
+        with calling_slack():
+            pages = await self.client.conversations_replies(
+                channel=channel, ts=thread_ts, limit=_PAGE_SIZE
+            )
+            return [
+                (message["blocks"][0].get("block_id", ""), message["ts"])
+                async for page in pages
+                for message in page["messages"]
+                if message.get("user") == self.bot_user_id and message.get("blocks")
+            ]
 
     async def people(self) -> AsyncIterator[Payload]:
         with calling_slack():
@@ -193,6 +211,11 @@ async def in_time(lookup: Awaitable[Payload]) -> Payload:
         async with asyncio.timeout(LOOKUP_SECONDS):
             return await lookup
     return {}
+
+
+def granted_scopes(response: AsyncSlackResponse) -> frozenset[str] | None:
+    header = response.headers.get("x-oauth-scopes")
+    return None if header is None else frozenset(scope.strip() for scope in header.split(","))
 
 
 def is_shared(channel: Payload) -> bool:

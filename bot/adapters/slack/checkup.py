@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from slack_sdk.web.async_client import AsyncWebClient
 
 from bot.adapters.adapter import Diagnoses, Diagnosis
-from bot.adapters.slack.api import UNREACHABLE, CallFailed, calling_slack
+from bot.adapters.slack.api import UNREACHABLE, CallFailed, calling_slack, granted_scopes
 from bot.app.settings import SlackSettings
 
 # Those of slack-manifest.yaml, which is not installed with the package. A test holds them equal.
@@ -25,7 +25,10 @@ NEEDED_SCOPES = frozenset(
     }
 )
 OPTIONAL_SCOPES = {
-    ("channels:history", "groups:history"): "a follow-up in a thread needs a mention",
+    ("channels:history", "groups:history"): (
+        "a follow-up in a thread needs a mention, and progress there is a message"
+    ),
+    ("assistant:write",): "there is no assistant pane with suggested questions",
     ("users:read.email",): "a row rule with :asker_email shows nothing",
     ("usergroups:read",): "the tables that a user group's rule limits are closed",
 }
@@ -52,22 +55,21 @@ async def check_slack(settings: SlackSettings) -> Diagnoses:
         yield Diagnosis(
             "ok", f"The bot token is that of @{identity['user']} in {identity['team']}."
         )
-        for finding in _scopes(identity.headers.get("x-oauth-scopes")):
+        for finding in _scopes(granted_scopes(identity)):
             yield finding
         if settings.groups:
             yield await _groups(client, settings.groups)
     yield await _receiving(client, settings)
 
 
-def _scopes(header: str | None) -> Iterator[Diagnosis]:
-    if header is None:
+def _scopes(granted: frozenset[str] | None) -> Iterator[Diagnosis]:
+    if granted is None:
         yield Diagnosis(
             "warning",
             "The answer does not list the token's scopes; a proxy may drop that header. Compare "
             "those under OAuth & Permissions with slack-manifest.yaml.",
         )
         return
-    granted = {scope.strip() for scope in header.split(",")}
     if missing := ", ".join(sorted(NEEDED_SCOPES - granted)):
         yield Diagnosis("failed", f"The token lacks {missing}. {_REINSTALL}")
     else:

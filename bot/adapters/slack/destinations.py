@@ -6,12 +6,14 @@ from collections.abc import Awaitable, Callable, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from typing import Any, Protocol
+from uuid import uuid4
 
 from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.webhook.async_client import AsyncWebhookClient
 
 from bot.adapters.slack.api import CallFailed, calling_slack, direct_channel, waiting_out_trouble
 from bot.adapters.slack.files import share
+from bot.adapters.slack.rejections import Rejections
 from bot.adapters.slack.render.messages import Message, render
 from bot.adapters.slack.render.text import SlackUpload
 from bot.queue.sender import DeliveryError
@@ -82,23 +84,25 @@ class Conversation:
     """The first post starts a thread for the rest."""
     status_ts: str | None = None
     """A message that the next post takes the place of."""
+    mark: str = ""
+    """Starts the first block's id in the next post, so that another process can find it."""
 
     async def post(self, message: Message) -> None:
         try:
             if self.status_ts is not None:
                 await self.show_status(message)
-                self.status_ts = None
+                self.status_ts, self.mark = None, ""
                 return
         except CallFailed as failure:
             if failure.may_pass_later or (failure.plainer_may_pass and message.plainer):
                 raise
             self.status_ts = None
-        ts = await self._post_noted(message)
+        ts, self.mark = await self._post_noted(message), ""
         if self.threads_itself and self.thread_ts is None:
             self.thread_ts = ts
 
     async def start_thread(self, root: Message) -> None:
-        self.thread_ts = await self._post_new(root)
+        self.thread_ts = await self._post_new(root, mark="")
 
     async def show_status(self, message: Message) -> None:
         if self.status_ts is None:
@@ -106,27 +110,27 @@ class Conversation:
             return
         with calling_slack():
             await self.client.chat_update(
-                channel=await self._channel_id(), ts=self.status_ts, **_content(message)
+                channel=await self.channel_id(), ts=self.status_ts, **_content(message, self.mark)
             )
 
     async def upload(self, file: SlackUpload) -> str:
-        uploaded = await share(self.client, file, await self._channel_id(), self.thread_ts)
+        uploaded = await share(self.client, file, await self.channel_id(), self.thread_ts)
         self.receipts.append(file_receipt(uploaded.file_id))
         return uploaded.caveat
 
     async def _post_noted(self, message: Message) -> str:
-        ts = await self._post_new(message)
-        self.receipts.append(message_receipt(await self._channel_id(), ts))
+        ts = await self._post_new(message, self.mark)
+        self.receipts.append(message_receipt(await self.channel_id(), ts))
         return ts
 
-    async def _post_new(self, message: Message) -> str:
+    async def _post_new(self, message: Message, mark: str) -> str:
         with calling_slack():
             posted = await self.client.chat_postMessage(
-                channel=await self._channel_id(), thread_ts=self.thread_ts, **_content(message)
+                channel=await self.channel_id(), thread_ts=self.thread_ts, **_content(message, mark)
             )
         return str(posted["ts"])
 
-    async def _channel_id(self) -> str:
+    async def channel_id(self) -> str:
         if self.channel is None:
             self.channel = await direct_channel(self.client, self.user)
         return self.channel
@@ -185,10 +189,14 @@ async def _upload_elsewhere(file: SlackUpload, direct_message: Conversation | No
     return f"I sent you {file.name} in a direct message. {caveat}".strip()
 
 
-def _content(message: Message) -> dict[str, Any]:
+def _content(message: Message, mark: str = "") -> dict[str, Any]:
+    blocks = list(message.blocks)
+    if mark and blocks:
+        # Slack wants a new id for each version of a message.
+        blocks[0] = {**blocks[0], "block_id": mark + uuid4().hex}
     return {
         "text": message.text,
-        "blocks": list(message.blocks),
+        "blocks": blocks,
         # Without this, chat.update looks for links in the text.
         "parse": "none",
         "unfurl_links": False,
@@ -196,7 +204,9 @@ def _content(message: Message) -> dict[str, Any]:
     }
 
 
-async def send(messages: Sequence[Message], places: Sequence[Destination]) -> None:
+async def send(
+    messages: Sequence[Message], places: Sequence[Destination], rejections: Rejections
+) -> None:
     """Whatever one place does not take goes to the next."""
     waiting = deque(messages)
     codes, has_begun = [], False
@@ -204,7 +214,8 @@ async def send(messages: Sequence[Message], places: Sequence[Destination]) -> No
         try:
             while waiting:
                 with nullcontext() if has_begun else waiting_out_trouble():
-                    has_begun |= await send_first(waiting, place)
+                    await send_first(waiting, place, rejections)
+                has_begun = True
         except CallFailed as failure:
             logger.warning("Slack did not take a message: %s", failure.code)
             codes.append(failure.code)
@@ -213,33 +224,41 @@ async def send(messages: Sequence[Message], places: Sequence[Destination]) -> No
     raise DeliveryError(f"Slack did not take the reply: {', '.join(codes)}")
 
 
-async def show(message: Message, action: Callable[[Message], Awaitable[None]]) -> None:
-    """For one message that is soon replaced, so that its files and its overflow can wait."""
-    try:
-        await action(message)
-    except CallFailed as failure:
-        if not (failure.plainer_may_pass and message.plainer):
-            raise
-        await show(message.plainer[0], action)
+async def show(
+    message: Message,
+    action: Callable[[Message], Awaitable[None]],
+    rejections: Rejections,
+    kind: type[Destination] = Conversation,
+) -> tuple[Message, ...]:
+    """Sends the best form that Slack takes, without its files.
 
-
-async def send_first(waiting: deque[Message], place: Destination) -> bool:
-    """Takes the first message off, unless the place fails it. What it leads to is put back on.
-
-    False if all that it led to is a plainer form.
+    Returns that form, and then the rest of it, as plain text can take several messages.
     """
-    message = waiting[0]
-    try:
-        await place.post(message)
-    except CallFailed as failure:
-        if not (failure.plainer_may_pass and message.plainer):
-            raise
-        logger.info("Slack rejected a message (%s); sending it plainer", failure.code)
-        waiting.popleft()
-        waiting.extendleft(reversed(message.plainer))
-        return False
+    rest: list[Message] = []
+    suspects: dict[str, CallFailed] = {}
+    while True:
+        if not any(rejections.has(block, kind.__name__) for block in message.newer_blocks):
+            try:
+                await action(message)
+                break
+            except CallFailed as failure:
+                if not (failure.plainer_may_pass and message.plainer):
+                    raise
+                logger.info("Slack rejected a message (%s); sending it plainer", failure.code)
+                if not failure.code.endswith("too_long"):
+                    suspects |= dict.fromkeys(message.newer_blocks, failure)
+        message, *rest = *message.plainer, *rest
+    # Slack's error does not name the block, but the form that passed lacks it.
+    for block in suspects.keys() - message.newer_blocks:
+        rejections.note(block, kind.__name__, suspects[block])
+    return (message, *rest)
 
+
+async def send_first(waiting: deque[Message], place: Destination, rejections: Rejections) -> None:
+    """Takes the first message off, unless the place fails it. What it leads to is put back on."""
+    message, *rest = await show(waiting[0], place.post, rejections, type(place))
     waiting.popleft()
+    waiting.extendleft(reversed(rest))
     for file in message.files:
         try:
             if remark := await place.upload(file):
@@ -248,7 +267,6 @@ async def send_first(waiting: deque[Message], place: Destination) -> bool:
             logger.warning("Slack did not take %s: %s", file.name, failure.code)
             text = f"I could not attach {file.name} ({failure.code}). Ask again, or ask for less."
             waiting.extend(warning(text))
-    return True
 
 
 def warning(text: str) -> tuple[Message, ...]:

@@ -75,6 +75,9 @@ async def event_request(
     user, channel, typed = event["user"], event["channel"], event.get("text") or ""
     thread_ts = event.get("thread_ts") or event["ts"]
     thread, text = thread_id(channel, thread_ts), message_text(typed, workspace.bot_user_id)
+    # A suggested command, or one that is copied from the help, names the bot in plain text.
+    if text.startswith(workspace.command_prefix):
+        text = f"/{text.removeprefix(workspace.command_prefix)}"
     direct, names = event.get("channel_type") == "im", mentioned(typed)
     # Either of a mention's two events will do: one with a file may arrive only as a message.
     unmentioned = not (direct or event["type"] == "app_mention" or workspace.bot_user_id in names)

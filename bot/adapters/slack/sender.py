@@ -1,4 +1,4 @@
-"""One run as a Slack thread: a status message that shows progress and becomes the answer."""
+"""One run as a Slack thread: its progress, and then its answer for those who may see it."""
 
 import asyncio
 import logging
@@ -7,8 +7,6 @@ from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-
-from slack_sdk.web.async_client import AsyncWebClient
 
 from bot.adapters.slack.api import (
     CLOSED_BECAUSE,
@@ -33,19 +31,19 @@ from bot.adapters.slack.destinations import (
     warning,
 )
 from bot.adapters.slack.files import download
-from bot.adapters.slack.render.messages import Message, render, render_question, render_status
+from bot.adapters.slack.progress import Allowances, StatusMessage, ThreadStatus
+from bot.adapters.slack.rejections import Rejections
+from bot.adapters.slack.render.messages import WRITING, Message, render, render_question
 from bot.queue.sender import ChannelGone, DeliveryError, PlatformDown
 from bot.render.captions import SENT_PRIVATELY
 from core.types.reply import Notice, Reply, Text
 from core.types.request import Attachment, Request
 from core.types.text import counted, shorten
 
-# At most 20 a minute, which leaves the rest for the answers.
-STEP_SECONDS = 3.0
-_ANSWERS = 30
-_PREVIEWS = 15
-
 logger = logging.getLogger(__name__)
+
+# In `reply_to`: a try has begun that has no status message for the next one to carry on in.
+_USES_STATUS = "thread_status"
 
 _PEOPLE = ("slack:U", "slack:W")
 
@@ -57,33 +55,6 @@ _GUESTS_READ = (
     "A guest can read that channel, or Slack did not say who can. For answers there, an admin can "
     'add [channels."{channel}"] with sources = ["…"] and outsiders = true to threadquery.toml.'
 )
-
-
-class EditBudget:
-    """Paces the edits of messages. All senders of a process share one."""
-
-    def __init__(self) -> None:
-        self._spent: deque[float] = deque()
-        self._step_turns = asyncio.Lock()
-
-    def allows_status(self) -> bool:
-        """Without a status message to take the place of, an answer needs no edit."""
-        return self._spend(_ANSWERS)
-
-    def allows_preview(self) -> bool:
-        return self._spend(_PREVIEWS)
-
-    async def wait_for_step(self) -> None:
-        async with self._step_turns:
-            await asyncio.sleep(STEP_SECONDS)
-
-    def _spend(self, most: int) -> bool:
-        now = time.monotonic()
-        while self._spent and self._spent[0] < now - 60:
-            self._spent.popleft()
-        if has_room := len(self._spent) < most:
-            self._spent.append(now)
-        return has_room
 
 
 async def unprompted_request(
@@ -121,17 +92,18 @@ async def unprompted_request(
     )
 
 
-async def send_unprompted(messages: Sequence[Message], thread: Conversation) -> None:
+async def send_unprompted(
+    messages: Sequence[Message], thread: Conversation, rejections: Rejections
+) -> None:
     """Raises only while nothing is posted: after that, the caller's retry would post twice."""
     waiting = deque(messages)
     with _sorting_failures():
-        while not thread.receipts:
-            await send_first(waiting, thread)
+        await send_first(waiting, thread, rejections)
 
     codes = []
     while waiting:
         try:
-            await send_first(waiting, thread)
+            await send_first(waiting, thread, rejections)
         except CallFailed as failure:
             logger.warning("Slack did not take a message: %s", failure.code)
             codes.append(failure.code)
@@ -140,7 +112,7 @@ async def send_unprompted(messages: Sequence[Message], thread: Conversation) -> 
         missing = f"{counted(len(codes), 'message')}, with any files"
         text = f"This post lacks {missing}: Slack answered {', '.join(sorted(set(codes)))}."
         with suppress(DeliveryError):
-            await send(warning(text), [thread])
+            await send(warning(text), [thread], rejections)
 
 
 @contextmanager
@@ -157,12 +129,17 @@ class SlackSender:
     """Shows one run in Slack."""
 
     def __init__(
-        self, client: AsyncWebClient, request: Request, edits: EditBudget, audiences: SlackAudiences
+        self,
+        request: Request,
+        workspace: Workspace,
+        audiences: SlackAudiences,
+        allowances: Allowances,
+        takeover_seconds: float,
     ) -> None:
         self._audiences = audiences
-        self._client = client
+        self._client = client = workspace.client
         self._request = request
-        self._edits = edits
+        self._rejections = allowances.rejections
         address, receipts = request.reply_to, list[str]()
         self._receipts = receipts
         self._direct_message = Conversation(client, address["user"], receipts)
@@ -171,13 +148,16 @@ class SlackSender:
             channel=address.get("channel"),
             thread_ts=address.get("thread_ts"),
             threads_itself=request.unprompted,
+            mark=f"{request.id} ",
         )
         if status := address.get("status"):
             self._thread.channel, self._thread.status_ts = channel, ts = status.split(":")
             receipts.append(message_receipt(channel, ts))
-        self._step = ""
-        self._step_edit: asyncio.Task[None] | None = None
-        self._editing = asyncio.Lock()
+        self._status = ThreadStatus(self._thread, workspace, allowances)
+        self._status_message = StatusMessage(self._thread, allowances)
+        self._progress: ThreadStatus | StatusMessage | None = None
+        self._is_repeat = _USES_STATUS in address
+        self._overtakable_at = time.monotonic() + takeover_seconds / 2
 
     @property
     def reply_to(self) -> Mapping[str, str]:
@@ -186,6 +166,8 @@ class SlackSender:
             address["thread_ts"] = thread.thread_ts
         if thread.status_ts:
             address["status"] = f"{thread.channel}:{thread.status_ts}"
+        if self._progress is self._status:
+            address[_USES_STATUS] = "yes"
         return address
 
     async def open(self) -> str | None:
@@ -202,32 +184,56 @@ class SlackSender:
     async def progress(self, step: str) -> None:
         if self._request.unprompted:
             return
-        self._step = step
-        if self._thread.status_ts is None:
-            await self._ensure_thread()
-            if self._edits.allows_status():
-                await show(render_status(step), self._thread.show_status)
-        elif self._step_edit is None or self._step_edit.done():
-            # In the background, because waiting for a turn must not hold the answer back.
-            self._step_edit = asyncio.create_task(self._show_latest_step())
+        is_first = self._progress is None
+        shown = await self._begin(step)
+        if not (is_first and shown is self._status):
+            await shown.step(step)
 
     async def preview(self, reply: Reply) -> None:
-        if self._request.unprompted or not self._edits.allows_preview():
-            return
-        await self._stop_steps()
-        await self._ensure_thread()
-        await show((await _rendered(reply))[0], self._thread.show_status)
+        if not (self._request.unprompted or reply.private or reply.aside):
+            await (await self._begin(WRITING)).preview(reply)
 
     async def download(self, attachment: Attachment, most_bytes: int) -> bytes:
         return await download(self._client, attachment, most_bytes)
 
     async def deliver(self, reply: Reply) -> Sequence[str]:
-        await self._stop_steps()
+        await self._status.stop()
+        await self._status_message.stop()
+        uses_status = self._progress is self._status
+        is_late = uses_status and time.monotonic() > self._overtakable_at
+        if self._is_repeat or is_late:
+            await self._status.find_earlier_try(is_repeat=self._is_repeat)
+        try:
+            await self._deliver(reply)
+        except PlatformDown:
+            # The early rows stay until the next try, and Slack may have taken the answer after all.
+            self._is_repeat |= uses_status
+            raise
+        except DeliveryError:
+            await self._status.clear()
+            raise
+        await self._status.clear()
+        return tuple(self._receipts)
+
+    async def retract(self, receipts: Sequence[str]) -> None:
+        await retract(self._client, receipts)
+
+    async def _begin(self, step: str) -> ThreadStatus | StatusMessage:
+        if self._progress is None:
+            await self._ensure_thread()
+            has_status = self._thread.status_ts is None and await self._status.begin(step)
+            self._progress = self._status if has_status else self._status_message
+        return self._progress
+
+    async def _send(self, reply: Reply, places: Sequence[Destination]) -> None:
+        await send(await _rendered(reply), places, self._rejections)
+
+    async def _deliver(self, reply: Reply) -> None:
         confidential = reply.private and not self._request.direct
         if self._request.unprompted:
             if confidential or reply.aside:
                 raise DeliveryError("the post holds more than this channel may see")
-            await send_unprompted(await _rendered(reply), self._thread)
+            await send_unprompted(await _rendered(reply), self._thread, self._rejections)
         elif reply.aside:
             await self._deliver_aside(reply)
         else:
@@ -236,11 +242,7 @@ class SlackSender:
             if confidential:
                 await self._deliver_privately(reply)
             else:
-                await send(await _rendered(reply), [self._thread, *self._private_places()])
-        return tuple(self._receipts)
-
-    async def retract(self, receipts: Sequence[str]) -> None:
-        await retract(self._client, receipts)
+                await self._send(reply, [self._thread, *self._private_places()])
 
     async def _deliver_aside(self, reply: Reply) -> None:
         # All that is posted so far is a status, which no answer will now take the place of.
@@ -248,7 +250,7 @@ class SlackSender:
             await self.retract(self._receipts)
         self._receipts.clear()
         places = self._passing_places(files_to=self._direct_message)
-        await send(await _rendered(reply), [*places, self._direct_message])
+        await self._send(reply, [*places, self._direct_message])
 
     async def _deliver_privately(self, reply: Reply) -> None:
         if question := shorten(self._request.text, 200):
@@ -260,14 +262,14 @@ class SlackSender:
         unseen = self._request.press and self._thread.status_ts is None
         here = self._passing_places() if unseen else [self._thread]
         try:
-            await send(await _rendered(reply), self._private_places())
+            await self._send(reply, self._private_places())
         except DeliveryError as error:
             if not isinstance(error, PlatformDown):
-                await send(render(Reply((Notice(_NOT_SENT_PRIVATELY, "error"),))), here)
+                await self._send(Reply((Notice(_NOT_SENT_PRIVATELY, "error"),)), here)
             raise
         # The answer is out, and its receipts matter more than this note.
         with suppress(DeliveryError):
-            await send(render(Reply((Text(SENT_PRIVATELY),))), here)
+            await self._send(Reply((Text(SENT_PRIVATELY),)), here)
 
     def _private_places(self) -> list[Destination]:
         elsewhere = [] if self._request.direct else [self._direct_message]
@@ -287,22 +289,8 @@ class SlackSender:
     async def _ensure_thread(self) -> None:
         request = self._request
         if self._thread.thread_ts is None and not (request.press or request.unprompted):
-            await show(render_question(self._thread.user, request.text), self._thread.start_thread)
-
-    async def _show_latest_step(self) -> None:
-        shown = None
-        while shown != self._step:
-            await self._edits.wait_for_step()
-            async with self._editing:
-                shown = self._step
-                with suppress(CallFailed):
-                    await self._thread.show_status(render_status(shown))
-
-    async def _stop_steps(self) -> None:
-        # An edit that is under way must land first, or it could overwrite the answer.
-        async with self._editing:
-            if self._step_edit is not None:
-                self._step_edit.cancel()
+            question = render_question(self._thread.user, request.text)
+            await show(question, self._thread.start_thread, self._rejections)
 
 
 async def _rendered(reply: Reply) -> tuple[Message, ...]:

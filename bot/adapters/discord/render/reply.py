@@ -23,7 +23,15 @@ from bot.adapters.discord.render.pages import (
     plain_page,
 )
 from bot.adapters.discord.render.tables import result_positions, table_pages, table_preview
-from bot.render.captions import LABELS, NOTHING_TO_SHOW, NOTICE_MARKS, is_said, query_caption
+from bot.render.captions import (
+    LABELS,
+    NOTHING_TO_SHOW,
+    NOTICE_MARKS,
+    folded_caption,
+    folds_queries,
+    is_said,
+    query_caption,
+)
 from bot.render.csv_export import to_csv
 from core.types.reply import (
     Chart,
@@ -149,6 +157,8 @@ def _stretches(reply: Reply) -> Iterator[Page]:
             case Choices():
                 pages += _fitted(part.prompt, escape)
                 pages += map(plain_page, option_lines(reply, position, part))
+            case Query() if folds_queries(reply):
+                pages += _line("-#", folded_caption(part))
             case _:
                 pages += _words(part)
         used.update(upload.name.rpartition(".")[2] for page in pages for upload in page.files)

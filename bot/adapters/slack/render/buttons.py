@@ -10,10 +10,7 @@ from core.types.request import Action, Press
 from core.types.text import printable, shorten
 
 DIALOG_ID = "dialog"
-OPENS_DIALOG = re.compile(f"^(?:{'|'.join(DIALOGS)})$")
-PRESSES_AT_ONCE = re.compile(
-    rf"^(?:choice:\d+|{'|'.join(action for action in LABELS if action not in DIALOGS)})$"
-)
+ACTION_IDS = re.compile(rf"^(?:choice:\d+|feedback|{'|'.join(LABELS)})$")
 # A label may have 75 characters, but Slack's clients show about this many.
 _LABEL_CHARACTERS = 30
 _BUTTONS_IN_A_BLOCK = 25
@@ -34,6 +31,20 @@ def reply_buttons(actions: Sequence[Action], run_id: str) -> tuple[Block, ...]:
     return _blocks(list(buttons.values()))
 
 
+def with_feedback_buttons(actions: Sequence[Action], run_id: str) -> tuple[Block, ...]:
+    """With Slack's own pair in place of 👍 and 👎. Empty unless the reply has both."""
+    if not (run_id and {"good", "bad"} <= set(actions)):
+        return ()
+    pair = {
+        "type": "feedback_buttons",
+        "action_id": "feedback",
+        "positive_button": {"text": plain("Good answer"), "value": f"good:{run_id}"},
+        "negative_button": {"text": plain("Bad answer"), "value": f"bad:{run_id}"},
+    }
+    others = [action for action in actions if action not in ("good", "bad")]
+    return ({"type": "context_actions", "elements": [pair]}, *reply_buttons(others, run_id))
+
+
 def choice_buttons(labels: Mapping[int, str], run_id: str) -> tuple[Block, ...]:
     return _blocks([_button(label, f"choice:{n}", run_id) for n, label in labels.items()])
 
@@ -43,6 +54,9 @@ def fits_a_button(option: str) -> bool:
 
 
 def pressed(button: Mapping[str, Any]) -> Press:
+    if button["action_id"] == "feedback":
+        action, _, run_id = button["value"].partition(":")
+        return Press(cast(Action, action), run_id)
     action, _, number = button["action_id"].partition(":")
     return Press(cast(Action, action), button["value"], number)
 

@@ -3,10 +3,21 @@
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from itertools import count
+from itertools import count, takewhile
 from typing import assert_never
 
-from bot.adapters.slack.render.buttons import choice_buttons, fits_a_button, reply_buttons
+from bot.adapters.slack.render.buttons import (
+    choice_buttons,
+    fits_a_button,
+    reply_buttons,
+    with_feedback_buttons,
+)
+from bot.adapters.slack.render.tables import (
+    TablePreview,
+    data_table_block,
+    record_block,
+    table_block,
+)
 from bot.adapters.slack.render.text import (
     Block,
     SlackUpload,
@@ -17,11 +28,16 @@ from bot.adapters.slack.render.text import (
     notification,
     paragraph,
     quotation,
-    record_block,
     split,
-    table_block,
 )
-from bot.render.captions import NOTHING_TO_SHOW, NOTICE_MARKS, is_said, query_caption
+from bot.render.captions import (
+    NOTHING_TO_SHOW,
+    NOTICE_MARKS,
+    folded_caption,
+    folds_queries,
+    is_said,
+    query_caption,
+)
 from bot.render.grid import grid
 from bot.render.report_files import report_files
 from core.types.reply import (
@@ -40,6 +56,11 @@ from core.types.reply import (
 )
 from core.types.text import counted, printable, shorten
 
+WRITING = "Writing the answer"
+_NEWER_BLOCKS = frozenset({"data_table", "context_actions"})
+
+# Slack takes 50, and an emoji may count as two.
+_STATUS_CHARACTERS = 45
 _BLOCK_CHARACTERS = 3_000
 _ATTACH_ABOVE_CHARACTERS = 9_000
 _GRID_WIDTH = 80
@@ -60,12 +81,14 @@ class RenderedPart:
     files: tuple[SlackUpload, ...] = ()
     as_grid: "RenderedPart | None" = None
     """Set on a table block: the table in monospace."""
+    as_data_table: "RenderedPart | None" = None
+    """Set on a table block with rows: the table that can be sorted and paged."""
     leads: bool = False
     """It introduces a table that follows it."""
 
 
 def pieces(reply: Reply) -> list[RenderedPart]:
-    maker, parts = _PartRenderer(reply.run_id), reply.parts
+    maker, parts = _PartRenderer(reply), reply.parts
     made: list[RenderedPart] = []
     for index, part in enumerate(parts):
         if not (index and is_said(part, parts[index - 1])):
@@ -78,8 +101,9 @@ def pieces(reply: Reply) -> list[RenderedPart]:
 class _PartRenderer:
     """Numbers the choices, and the files of one name, across a reply."""
 
-    def __init__(self, run_id: str) -> None:
-        self._run_id = run_id
+    def __init__(self, reply: Reply) -> None:
+        self._run_id = reply.run_id
+        self._folds_queries = folds_queries(reply)
         self._choice_numbers = count(1)
         self._names = Counter[str]()
 
@@ -97,8 +121,7 @@ class _PartRenderer:
             case Choices():
                 return self._choices(part)
             case Query():
-                query = self._text(part.text, code, f"query.{part.language}")
-                return query + self._text(query_caption(part), footnote, "caption.txt")
+                return self._query(part)
             case Table():
                 return [self._table(part, listing=listing)] if part.columns else []
             case Chart() | Network():
@@ -124,6 +147,14 @@ class _PartRenderer:
             return made
         file = SlackUpload(self._name(file_name), text.encode())
         return [_with_file(made[0], f"This is only the start. All of it is in {file.name}.", file)]
+
+    def _query(self, query: Query) -> list[RenderedPart]:
+        if not self._folds_queries:
+            text = self._text(query.text, code, f"query.{query.language}")
+            return text + self._text(query_caption(query), footnote, "caption.txt")
+        first, *rest = self._text(folded_caption(query), footnote, "caption.txt")
+        # Plain text has no buttons, so there the query stays.
+        return [replace(first, text=printable(f"{query.text}\n{query_caption(query)}")), *rest]
 
     def _files(self, file: File) -> list[RenderedPart]:
         if file.is_csv:
@@ -159,15 +190,25 @@ class _PartRenderer:
         lines = grid(table, width=_GRID_WIDTH, max_characters=_GRID_CHARACTERS)
         native = table_block(table, listing=listing)
         fits_grid = lines.complete and table.row_count == len(table.rows)
+        sortable = data_table_block(table) if table.rows else None
         name = "" if fits_grid and native.complete else self._name("result.csv")
         text = lines.text if lines.text.strip() else "(blank)"
         plain = RenderedPart(text, (code(text),), len(text))
         if not fits_grid:
             plain = _with_csv(plain, table, name, lines.shown_rows, len(table.columns))
-        piece = RenderedPart("", (native.block,), native.characters, as_grid=plain)
-        if not native.complete:
-            piece = _with_csv(piece, table, name, native.rows, native.columns)
-        return replace(piece, characters=max(piece.characters, plain.characters))
+
+        def piece_of(shown: TablePreview) -> RenderedPart:
+            piece = RenderedPart("", (shown.block,), shown.characters, as_grid=plain)
+            # A result too long for a plain table has no CSV button, so its file comes along.
+            if native.complete and shown.complete:
+                return piece
+            if shown.complete:
+                return _with_file(piece, f"It is also in {name}.", SlackUpload(name, table))
+            return _with_csv(piece, table, name, shown.rows, shown.columns)
+
+        piece, paged = piece_of(native), piece_of(sortable) if sortable else None
+        longest = max(form.characters for form in (piece, plain, paged) if form)
+        return replace(piece, as_data_table=paged, characters=longest)
 
 
 def _note(text: str, *files: SlackUpload) -> RenderedPart:
@@ -205,10 +246,26 @@ class Message:
     plainer: tuple["Message", ...] = ()
     """The same content, to be sent instead if Slack rejects this message."""
 
+    @property
+    def newer_blocks(self) -> frozenset[str]:
+        """The types of its blocks that a workspace may not know."""
+        return _NEWER_BLOCKS.intersection(block["type"] for block in self.blocks)
+
 
 def render(reply: Reply) -> tuple[Message, ...]:
     *pages, last = _pages(pieces(reply))
-    return (*map(_message, pages), _message(last, reply_buttons(reply.buttons, reply.run_id)))
+    buttons = reply_buttons(reply.buttons, reply.run_id)
+    feedback = with_feedback_buttons(reply.buttons, reply.run_id)
+    return (*map(_best_form, pages), _best_form(last, buttons, feedback))
+
+
+def render_preview(reply: Reply) -> Message:
+    """The first message of a reply that is still being written."""
+    return _best_form([*next(_pages(pieces(reply))), _note(f"⏳ {WRITING}")])
+
+
+def status_line(step: str) -> str:
+    return shorten(f"{printable(step)}…", _STATUS_CHARACTERS)
 
 
 def render_status(step: str) -> Message:
@@ -246,10 +303,31 @@ def _fits(page: Sequence[RenderedPart]) -> bool:
     )
 
 
+def _best_form(
+    page: Sequence[RenderedPart], buttons: tuple[Block, ...] = (), feedback: tuple[Block, ...] = ()
+) -> Message:
+    """A workspace may lack data tables, feedback buttons or both, so each mix is a form."""
+    message = _message(page, buttons)
+    paged = [piece.as_data_table or piece for piece in page]
+    has_rows = any(piece.as_data_table for piece in page)
+    newer = [(paged, buttons)] if has_rows else []
+    if feedback:
+        newer += [(list(page), feedback), *([(paged, feedback)] if has_rows else [])]
+    for form, under in newer:
+        message = Message(message.text, *_contents(form, under), (message,))
+    return message
+
+
+def _contents(
+    page: Sequence[RenderedPart], buttons: tuple[Block, ...]
+) -> tuple[tuple[Block, ...], tuple[SlackUpload, ...]]:
+    blocks = (*(block for piece in page for block in piece.blocks), *buttons)
+    return blocks, tuple(file for piece in page for file in piece.files)
+
+
 def _message(page: Sequence[RenderedPart], buttons: tuple[Block, ...] = ()) -> Message:
     """With a table block, or else with the table in monospace, or else with no blocks at all."""
-    blocks = (*(block for piece in page for block in piece.blocks), *buttons)
-    files = tuple(file for piece in page for file in piece.files)
+    blocks, files = _contents(page, buttons)
     if any(piece.as_grid for piece in page):
         plain = _message([piece.as_grid or piece for piece in page], buttons)
         return Message(plain.text, blocks, files, (plain,))
@@ -258,4 +336,6 @@ def _message(page: Sequence[RenderedPart], buttons: tuple[Block, ...] = ()) -> M
     words = [piece.text for piece in page if piece.text] or ["Choose one of the above."]
     *texts, last = fenced("\n\n".join(words))
     bare = (*map(Message, texts), Message(last, files=files))
-    return Message(notification(words[0]), blocks, files, bare)
+    # The answer's sentence may follow a line that repeats the question.
+    opening = " ".join(piece.text for piece in takewhile(lambda piece: piece.leads, page))
+    return Message(notification(opening or words[0]), blocks, files, bare)

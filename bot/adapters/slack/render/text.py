@@ -8,8 +8,6 @@ from typing import IO, Any
 
 from bot.render.charts import to_png
 from bot.render.csv_export import csv_file
-from core.types.cells import is_number
-from core.types.formatting import for_people
 from core.types.reply import Chart, Network, Table
 from core.types.text import printable, shorten
 
@@ -23,16 +21,6 @@ _ACTIVE = re.compile(r"(?<=`)|(?<=:)(?=//)|(?<=\bwww)(?=\.)|(?<=@)(?=here|channe
 
 _FILE_BYTES = 1_000_000_000
 _ALT_TEXT_CHARACTERS = 1_000
-
-# Slack allows 100 rows, 20 columns and 10,000 characters. Fewer rows keep a thread readable, and
-# fewer characters leave room for the sentence and the query in the same message.
-_PREVIEW_ROWS = 25
-_LISTING_ROWS = 99
-_COLUMNS = 20
-_CHARACTERS = 6_000
-_CELL_CHARACTERS = 500
-_RECORD_CHARACTERS = 3_000
-_FIELD_CHARACTERS = 200
 
 
 def paragraph(text: str) -> Block:
@@ -146,86 +134,3 @@ class SlackUpload:
             return Contents(csv.file, csv.size, caveat if csv.rows < content.row_count else "")
         data = content if isinstance(content, bytes) else to_png(content)
         return Contents(io.BytesIO(data), len(data))
-
-
-@dataclass(frozen=True)
-class TablePreview:
-    """The part of a table that fits in a message."""
-
-    block: Block
-    characters: int
-    rows: int
-    columns: int
-    complete: bool
-    text: str = ""
-    """A record's fields, a line each."""
-
-
-def table_block(table: Table, *, listing: bool) -> TablePreview:
-    """A listing is there to be read to its end, so it gets all the rows that Slack allows."""
-    if listing and table.row_count <= _LISTING_ROWS:
-        whole = _rows(table, _LISTING_ROWS)
-        if whole.complete:
-            return whole
-    return _rows(table, _PREVIEW_ROWS)
-
-
-def record_block(table: Table) -> TablePreview:
-    [values] = for_people(table.columns, table.rows)
-    whole = [
-        (printable(name), printable(value))
-        for name, value in zip(table.columns, values, strict=True)
-    ]
-    pairs = whole
-    if len(text := _record_text(pairs)) > _RECORD_CHARACTERS:
-        share = max(_FIELD_CHARACTERS, _RECORD_CHARACTERS // len(whole) - _FIELD_CHARACTERS - 3)
-        cut = [(_cut(name, _FIELD_CHARACTERS), _cut(value, share)) for name, value in whole]
-        pairs = []
-        for pair in cut:
-            if len(longer := _record_text([*pairs, pair])) > _RECORD_CHARACTERS:
-                break
-            pairs, text = [*pairs, pair], longer
-    return TablePreview(fields(pairs), len(text), 1, len(pairs), pairs == whole, text)
-
-
-def _record_text(pairs: list[tuple[str, str]]) -> str:
-    return "\n".join(f"{name}: {value}" for name, value in pairs)
-
-
-def _rows(table: Table, most: int) -> TablePreview:
-    width = min(len(table.columns), _COLUMNS)
-    header, rows = table.columns[:width], [row[:width] for row in table.rows[:most]]
-    # Slack rejects an empty cell.
-    whole = [
-        [printable(cell) or " " for cell in row] for row in (header, *for_people(header, rows))
-    ]
-    lines = whole
-    if _length(whole) > _CHARACTERS:
-        # The header and one row always fit.
-        limit = min(_CELL_CHARACTERS, _CHARACTERS // (2 * width))
-        lines = [[_cut(text, limit) for text in line] for line in whole]
-        while _length(lines) > _CHARACTERS:
-            lines.pop()
-
-    block = {
-        "type": "table",
-        "column_settings": [_column_setting(table, index) for index in range(width)],
-        "rows": [[{"type": "raw_text", "text": text} for text in line] for line in lines],
-    }
-    complete = lines == whole and (len(rows), width) == (table.row_count, len(table.columns))
-    return TablePreview(block, _length(lines), len(lines) - 1, width, complete)
-
-
-def _length(lines: list[list[str]]) -> int:
-    return sum(len(text) for line in lines for text in line)
-
-
-def _cut(text: str, length: int) -> str:
-    return text if len(text) <= length else text[: length - 1] + "…"
-
-
-def _column_setting(table: Table, index: int) -> dict[str, str | bool]:
-    cells = [row[index] for row in table.rows[:_LISTING_ROWS] if row[index] is not None]
-    if cells and all(map(is_number, cells)):
-        return {"align": "right"}
-    return {"align": "left", "is_wrapped": True}

@@ -67,7 +67,9 @@ REPLIES = st.builds(
     Reply,
     st.lists(st.one_of(*PARTS.values()), max_size=6).map(tuple),
     run_id=st.sampled_from(["a1", ""]),
-    buttons=st.sampled_from([(), tuple(each for each in get_args(Action) if each != "choice")]),
+    buttons=st.sampled_from(
+        [(), tuple(each for each in get_args(Action) if each not in ("choice", "query"))]
+    ),
 )
 
 

@@ -12,7 +12,9 @@ from bot.render.captions import SENT_PRIVATELY
 from core.commands.catalog import COMMANDS
 from tests.support.discord_server import SERVER_ID, discord_server
 from tests.support.model_fake import Held, cypher, sql
+from tests.support.sales import by_month, fill_sales
 from tests.support.servers import server_url
+from tests.support.sql_databases import new_database
 
 LISTED = f'[servers."discord:{SERVER_ID}"]\n'
 PAYROLL_ROLE_ID = 900_000_000_000_000_002
@@ -291,3 +293,52 @@ async def test_what_only_a_role_may_see_is_answered_privately(running, model, hr
             if str(bob.user.dm_channel.id) not in call.path
         ]
     assert not re.search("Rowan|91,?234", "".join(for_others))
+
+
+async def test_a_long_query_is_one_press_away(running, shop_url):
+    query = f"{CUSTOMERS} WHERE id = 1" + "".join(f"\nOR id = {n}" for n in range(15))
+    async with running(DATABASE_URL=shop_url) as server:
+        await server.alice.slash(server.channel, "query", query=query)
+        [answer] = server.posts(server.thread)
+        [shown] = (await server.alice.click(answer, label="Query")).followups
+    assert ("Alder" in answer.content, "SELECT" in answer.content) == (True, False)
+    assert (shown.ephemeral, shown.content.startswith(f"```sql\n{query}\n```")) == (True, True)
+
+
+async def test_runs_names_people(running, shop_url):
+    async with running(DATABASE_URL=shop_url) as server:
+        bob = server.guild.add_member(server.env.create_user("bob"))
+        await server.alice.slash(server.channel, "query", query=CUSTOMERS)
+        await bob.slash(server.thread, "runs")
+        listing = as_read(server.said(server.thread)[1:])
+    assert ("alice" in listing, str(server.alice.id) in listing) == (True, False)
+
+
+async def test_an_attached_spreadsheet_becomes_a_table_and_is_asked(running, model, shop_url):
+    sheet = ("Q3 Sales.csv", b"region,amount\nNorth,10\nSouth,5\nNorth,20\n")
+    model.says(
+        sql("SELECT region, SUM(amount) FROM q3_sales GROUP BY 1 ORDER BY 1"), "North leads."
+    )
+    async with running(DATABASE_URL=shop_url) as server, server.cdn():
+        question = f"{server.mention} What is the total by region?"
+        await server.alice.send(server.channel, question, attachments=[sheet])
+        answer = as_read(server.said(server.thread))
+        await server.alice.slash(server.thread, "files")
+        listing = as_read(server.said(server.thread)[-1:])
+    assert re.search(r"North leads\..*North +30\nSouth +5", answer, re.DOTALL)
+    assert "q3_sales" in listing
+
+
+async def test_why_under_a_series_names_the_cause_and_draws_a_waterfall(running, tmp_path):
+    with new_database("sqlite", tmp_path) as database:
+        async with running(DATABASE_URL=fill_sales(database).url) as server:
+            await server.alice.slash(server.channel, "query", query=by_month("sqlite"))
+            series = server.posts(server.thread)
+            await server.alice.click(series[-1], label="Why?")
+            posts = server.posts(server.thread)[len(series) :]
+            [picture] = [
+                file for post in posts for file in post.attachments if file.filename == "chart.png"
+            ]
+            assert (await picture.read())[1:4] == b"PNG"
+    assert "Fjord accounts for" in as_read(post.content for post in posts)
+    assert picture.description.startswith("A waterfall chart")

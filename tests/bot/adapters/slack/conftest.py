@@ -5,11 +5,22 @@ from datetime import UTC, datetime
 from types import SimpleNamespace
 
 import pytest
+from slack_sdk.web.async_client import AsyncWebClient
 
 from bot.adapters.slack.adapter import SlackAdapter
+from bot.adapters.slack.api import Workspace, retry_handlers
+from bot.adapters.slack.audience import SlackAudiences
+from bot.adapters.slack.checkup import NEEDED_SCOPES
+from bot.adapters.slack.progress import Allowances
+from bot.adapters.slack.sender import SlackSender
 from bot.app.settings import load_settings
 from bot.app.wiring import open_app
 from bot.queue.follow_ups import ThreadFollowUps
+from core.types.request import Request
+from tests.support.slack_fake import BOT_TOKEN
+
+HISTORY = {"channels:history", "groups:history"}
+THREAD = {"user": "UANN", "channel": "CGENERAL", "thread_ts": "1.0"}
 
 
 class Notes(dict):
@@ -23,6 +34,9 @@ class Notes(dict):
 class Inbox(list):
     def __init__(self):
         self.follow_ups = ThreadFollowUps(Notes())
+
+    async def suggestions(self, request):
+        return ()
 
     async def submit(self, request):
         self.append(request)
@@ -65,6 +79,32 @@ def translate(slack, inbox, adapter):
 
 
 @pytest.fixture
+def begin(slack):
+    """Gives a sender that has shown its first step. Those of one test share a process."""
+    url = slack.environment()["SLACK_API_URL"]
+    client = AsyncWebClient(BOT_TOKEN, url, retry_handlers=retry_handlers())
+    workspace = Workspace(client, "UBOT", "THOME", None, "threadquery", NEEDED_SCOPES | HISTORY)
+    audiences, allowances = SlackAudiences(workspace), Allowances(workspace)
+
+    async def begin(reply_to=THREAD, *, step="Working on it", takeover_seconds=60, **fields):
+        request = Request(
+            text="pay?", channel="slack:CGENERAL", user="slack:UANN", reply_to=reply_to, **fields
+        )
+        sender = SlackSender(request, workspace, audiences, allowances, takeover_seconds)
+        if step:
+            await sender.progress(step)
+        return sender
+
+    return begin
+
+
+@pytest.fixture
+def no_pauses(monkeypatch):
+    for name in ("STEP_SECONDS", "STATUS_SECONDS", "PREVIEW_SECONDS"):
+        monkeypatch.setattr(f"bot.adapters.slack.progress.{name}", 0)
+
+
+@pytest.fixture
 async def bot(slack, model, make_settings):
     """Gives `await ask(payload)`, which returns the last message once the reply is delivered.
 
@@ -80,7 +120,7 @@ async def bot(slack, model, make_settings):
                 toml, model=model if with_model else None, **slack.environment(), **variables
             )
             app = await stack.enter_async_context(open_app(settings, lambda: clock.now))
-            adapter = SlackAdapter(settings.slack, app.queue)
+            adapter = SlackAdapter(settings.slack, app.queue, settings.limits)
             stack.push_async_callback(adapter.close)
             await adapter.log_in()
             app.queue.register(adapter.platform, adapter.sender)

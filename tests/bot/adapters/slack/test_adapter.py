@@ -158,6 +158,7 @@ async def test_the_manifest_asks_for_exactly_what_the_adapter_uses(slack, connec
     await inbox.follow_ups.open("slack:CPRIVATE:1.0", "slack:UANN")
     samples = {
         "app_mention": slack.mention("hi", files=[file]),
+        "app_home_opened": slack.pane_opened(),
         "message.im": slack.direct_message("hi"),
         "message.channels": slack.message("by year", thread_ts="1.0"),
         "message.groups": slack.message("by year", thread_ts="1.0", channel="CPRIVATE"),
@@ -171,5 +172,6 @@ async def test_the_manifest_asks_for_exactly_what_the_adapter_uses(slack, connec
     await adapter.sender(inbox[0]).download(inbox[0].attachments[0], 100)
     await adapter.request_in("slack:CGENERAL", "slack:UANN")
 
+    await slack.until(lambda: slack.prompts)
     assert (samples, len(inbox)) == ({}, 7)
     assert slack.used_scopes == set(MANIFEST["oauth_config"]["scopes"]["bot"])

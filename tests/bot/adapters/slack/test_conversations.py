@@ -94,8 +94,8 @@ async def test_the_table_is_posted_before_the_sentence_is_written(slack, model, 
 
     sentence.release.set()
     await ask.drain()
-    assert slack.messages == [message]
-    assert message.shown.startswith(sentence.text)
+    [answer] = slack.messages
+    assert (answer.notification, answer.table) == (sentence.text, message.table)
 
 
 async def test_a_mention_that_arrives_twice_is_answered_once(slack, model, bot, shop_url):
@@ -154,12 +154,12 @@ async def test_a_long_result_arrives_as_a_preview_and_a_file(slack, bot, shop_ur
 
     answer = await ask(slack.mention(f"/query {query}", ts="1.0"))
 
-    assert "Showing 25 of 300 rows" in answer.shown
+    assert "Showing 100 of 300 rows" in answer.shown
     [file] = slack.files
     assert (file.thread_ts, len(file.content.splitlines())) == ("1.0", 301)
 
 
-@pytest.mark.parametrize("rejected", [set(), {"table"}, {"rich_text"}])
+@pytest.mark.parametrize("rejected", [set(), {"data_table", "table"}, {"rich_text"}])
 async def test_a_hostile_row_pings_no_one(slack, model, bot, tmp_path, rejected):
     hostile = "<!channel> @here https://evil.test ```"
     script = f"CREATE TABLE note (body TEXT); INSERT INTO note VALUES ('{hostile}');"
@@ -177,10 +177,11 @@ async def test_what_only_the_asker_may_see_goes_to_them_alone(slack, model, bot,
     ask = await bot('[people."slack:UANN"]\nsources = ["hr"]', DATABASE_URL=hr_url)
     model.says(SALARIES, "Rowan earns the most.")
 
-    answer = await ask(slack.mention("What are the salaries?"))
+    note = await ask(slack.mention("What are the salaries?"))
+    answer = slack.messages[0]
 
     assert (answer.channel, answer.table[1]) == ("DUANN", ["Rowan", "91,234"])
-    assert slack.messages[0].shown == SENT_PRIVATELY
+    assert note.shown == SENT_PRIVATELY
     for secret in ("Rowan", "91234", "91,234", "employee"):
         assert secret not in slack.seen_in("CGENERAL")
 

@@ -6,6 +6,9 @@ import pytest
 
 from bot.scheduler import Scheduler
 from tests.support.model_fake import sql
+from tests.support.sales import by_month, fill_sales
+from tests.support.spreadsheets import workbook
+from tests.support.sql_databases import new_database
 
 CUSTOMERS = "/query SELECT name, city FROM customer ORDER BY id"
 ADMIN = 'admins = ["slack:UADMIN"]'
@@ -43,7 +46,7 @@ async def test_a_correction_reaches_an_admin_and_nobody_else(slack, model, bot, 
     model.says(sql("SELECT name FROM customer"), "Here they are.")
     answer = await ask(slack.mention("Who are our customers?"))
 
-    await ask(slack.press(answer, "👎"))
+    await ask(slack.press(answer, "Bad answer"))
     thanks = await ask(await slack.fill_in("SELECT name FROM customer WHERE country <> ‘France’"))
     queue = await ask(slack.direct_message("/verify queue", user="UADMIN"))
 
@@ -102,3 +105,71 @@ async def test_a_scheduled_answer_is_posted_until_its_channel_is_archived(slack,
     assert note.channel == "DUANN"
     assert "archived" in note.shown
     assert await a_day_later() == []
+
+
+async def test_a_long_query_is_one_press_away(slack, bot, shop_url):
+    ask = await bot(DATABASE_URL=shop_url)
+    query = "SELECT name FROM customer WHERE id = 1" + "".join(f"\nOR id = {n}" for n in range(15))
+    short = await ask(slack.mention(CUSTOMERS))
+    answer = await ask(slack.mention(f"/query {query}"))
+    shown = await ask(slack.press(answer, "Query", user="UBO"))
+    slack.rejected_blocks = {"rich_text"}
+    without_buttons = await ask(slack.mention(f"/query {query}"))
+
+    assert "Query" not in short.buttons
+    assert "SELECT" not in answer.shown
+    assert (shown.only_for, shown.shown.startswith(f"{query}\nshop · 3 rows")) == ("UBO", True)
+    assert query in without_buttons.shown
+
+
+async def test_a_long_query_that_failed_stays_in_the_reply(slack, bot, shop_url):
+    ask = await bot(DATABASE_URL=shop_url)
+    query = "SELECT abs(-9223372036854775807 - id)" + "\n+ 1" * 15 + " FROM customer"
+    failure = await ask(slack.mention(f"/query {query}"))
+
+    assert (query in failure.shown, "Query" in failure.buttons) == (True, False)
+
+
+async def test_runs_names_people_and_channels(slack, bot, shop_url):
+    slack.people["UANN"]["profile"] = {"real_name": "Ann Alder"}
+    slack.channels["CGENERAL"]["name"] = "general"
+    ask = await bot(ADMIN, DATABASE_URL=shop_url)
+    answer = await ask(slack.mention(CUSTOMERS))
+    run_id = answer.buttons["Steps"]["value"]
+
+    listing = await ask(slack.mention("/runs", user="UBO"))
+    audit = await ask(slack.direct_message("/runs all", user="UADMIN"))
+    before = len(slack.messages)
+    await ask(slack.direct_message(f"/runs {run_id}", user="UADMIN"))
+
+    assert listing.table[1][2] == "Ann Alder"
+    assert {"Ann Alder", "#general"} <= {cell for row in audit.table for cell in row}
+    assert "Asked by Ann Alder in #general" in slack.messages[before].shown
+
+
+async def test_an_attached_spreadsheet_becomes_a_table_and_is_asked(slack, model, bot, shop_url):
+    ask = await bot(DATABASE_URL=shop_url)
+    rows = [("region", "amount"), ("North", 10), ("South", 5), ("North", 20)]
+    model.says(
+        sql("SELECT region, SUM(amount) FROM q3_sales GROUP BY 1 ORDER BY 1"), "North leads."
+    )
+
+    file = slack.attach("Q3 Sales.xlsx", workbook({"Sales": rows}))
+    answer = await ask(slack.mention("What is the total by region?", files=[file]))
+
+    assert answer.table[1:] == [["North", "30"], ["South", "5"]]
+    assert "North leads." in answer.notification
+    assert "q3_sales" in (await ask(slack.mention("/files"))).shown
+
+
+async def test_why_under_a_series_names_the_cause_and_draws_a_waterfall(slack, bot, tmp_path):
+    with new_database("sqlite", tmp_path) as database:
+        ask = await bot(DATABASE_URL=fill_sales(database).url)
+        series = await ask(slack.mention(f"/query {by_month('sqlite')}", ts="1.0"))
+        before = len(slack.messages)
+        await ask(slack.press(series, "Why?"))
+
+    answer, picture = slack.messages[before], slack.files[-1]
+    assert (answer.only_for, answer.thread_ts, picture.thread_ts) == (None, "1.0", "1.0")
+    assert "Fjord accounts for" in answer.shown
+    assert (picture.content[1:4], picture.alt_text[:17]) == (b"PNG", "A waterfall chart")

@@ -1,5 +1,6 @@
 import csv
 import io
+from collections import Counter
 from decimal import Decimal
 
 import pytest
@@ -58,23 +59,54 @@ def test_an_answer_is_one_message_with_sentence_table_query_and_caption():
         ["SELECT *\nFROM t WHERE a < 1"],
         ["shop · 2 rows · 12 ms"],
     ]
-    assert [column["align"] for column in message.blocks[1]["column_settings"]] == ["left", "right"]
+    [plain] = message.plainer
+    assert (message.blocks[1]["type"], texts(plain.blocks)) == ("data_table", texts(message.blocks))
+    assert [column["align"] for column in plain.blocks[1]["column_settings"]] == ["left", "right"]
     assert message.files == ()
 
 
 def test_a_long_result_says_how_much_is_shown_and_attaches_all_of_it():
     [message] = render(Reply((numbers(1_200),)))
 
-    assert texts(message.blocks)[-1] == "Showing 25 of 1,200 rows. Everything is in result.csv."
+    assert texts(message.blocks)[-1] == "Showing 100 of 1,200 rows. Everything is in result.csv."
     [file] = message.files
     with io.TextIOWrapper(file.open().file, encoding="utf-8-sig") as text:
         assert len(list(csv.reader(text))) == 1_201
 
 
+def test_a_data_table_sorts_numbers_by_value_and_says_where_it_cannot():
+    rows = (("a", Decimal("1200.5"), 9, 1.0), ("b", Decimal(30), None, float("nan")))
+    [message] = render(Reply((Table(("name", "total", "gap", "odd"), rows),)))
+
+    [table] = message.blocks
+    assert table["rows"][1][:3] == [
+        {"type": "raw_text", "text": "a"},
+        {"type": "raw_number", "text": "1,200.50", "value": 1200.5},
+        {"type": "raw_text", "text": "9"},
+    ]
+    assert table["caption"] == "2 rows. Sorts as text, not by value: gap, odd"
+
+
+def test_a_data_table_says_when_sorting_covers_only_some_rows():
+    query = Query("SELECT 1", "sql", "shop")
+    [whole], [cut] = (render(Reply((numbers(count), query))) for count in (100, 101))
+
+    assert (whole.blocks[0]["caption"], len(whole.blocks[0]["rows"])) == ("100 rows", 101)
+    assert cut.blocks[0]["caption"].startswith("The first 100 of 101 rows. Sorting and filtering")
+    assert [file.name for file in (*whole.files, *cut.files)] == ["result.csv"] * 2
+
+
+def test_more_rows_do_not_cost_a_data_table_the_ends_of_its_cells():
+    cells = ("x" * 200, *range(19))
+    [message] = render(Reply((Table(tuple(f"c{n}" for n in range(20)), (cells,) * 100),)))
+
+    assert {row[0]["text"] for row in message.blocks[0]["rows"][1:]} == {cells[0]}
+
+
 def test_a_listing_is_whole_where_a_result_is_a_preview():
     listing = Table(("step", "note"), (("plan", "x" * 900), *[("run", "done")] * 60))
-    [whole] = render(Reply((listing,)))
-    [preview] = render(Reply((listing, Query("SELECT 1", "sql", "shop"))))
+    [whole] = render(Reply((listing,)))[0].plainer
+    [preview] = render(Reply((listing, Query("SELECT 1", "sql", "shop"))))[0].plainer
 
     assert (len(whole.blocks[0]["rows"]), whole.files) == (62, ())
     assert "x" * 900 in texts(whole.blocks)
@@ -239,7 +271,7 @@ def test_any_reply_fits_and_loses_nothing(parts, run_id, actions):
     wanted = [Press("choice", run_id, str(number + 1)) for number in range(len(options))]
     wanted += [Press(action, run_id) for action in actions]
     found = [pressed(button) for message in messages for button in buttons(message.blocks)]
-    assert found == (wanted if run_id else [])
+    assert Counter(found) == Counter(wanted if run_id else [])
     assert len(buttons(messages[-1].blocks)) >= len(actions) * bool(run_id)
 
     shown = "".join(text for message in messages for text in texts(message.blocks))
@@ -252,6 +284,8 @@ def test_any_reply_fits_and_loses_nothing(parts, run_id, actions):
         in_files = "".join(each.decode() for each in attached if isinstance(each, bytes))
         readable = letters(text) + letters(in_files)
         for part in parts:
+            if isinstance(part, Query) and form is messages and run_id and "query" in actions:
+                continue
             assert all(letters(printable(words)) in readable for words in words_of(part))
             if isinstance(part, Chart | Network):
                 assert part in attached

@@ -2,16 +2,11 @@ import time
 from dataclasses import replace
 
 import pytest
-from slack_sdk.web.async_client import AsyncWebClient
 
-from bot.adapters.slack.api import Workspace, retry_handlers
-from bot.adapters.slack.audience import SlackAudiences
-from bot.adapters.slack.sender import EditBudget, SlackSender
 from bot.queue.sender import DeliveryError, PlatformDown
 from bot.render.captions import SENT_PRIVATELY
 from core.types.reply import Chart, File, Overflow, Query, Reply, Series, Table, Text
-from core.types.request import Request
-from tests.support.slack_fake import BOT_TOKEN
+from tests.support.slack_limits import TABLES
 
 TABLE = Table(("name", "salary"), (("Ann", 91_000), ("Bo", 5)))
 LONG_TABLE = Table(("name", "salary"), tuple((f"person {n}", 91_000) for n in range(500)))
@@ -21,23 +16,11 @@ THREAD = {"user": "UANN", "channel": "CGENERAL", "thread_ts": "1.0"}
 
 
 @pytest.fixture
-def begin(slack):
-    url = slack.environment()["SLACK_API_URL"]
-    client = AsyncWebClient(BOT_TOKEN, url, retry_handlers=retry_handlers())
-    budget = EditBudget()
-    audiences = SlackAudiences(Workspace(client, "UBOT", "THOME", None, "threadquery"))
-
-    async def begin(reply_to=THREAD):
-        request = Request(
-            text="pay?", channel="slack:CGENERAL", user="slack:UANN", reply_to=reply_to
-        )
-        sender = SlackSender(client, request, budget, audiences)
-        await sender.progress("Working on it")
-        return sender
-
-    return begin
+def without_status(slack):
+    slack.fail("assistant.threads.setStatus", "unknown_method")
 
 
+@pytest.mark.usefixtures("without_status")
 async def test_the_status_becomes_the_preview_and_then_the_answer(slack, begin):
     sender = await begin()
     [message] = slack.messages
@@ -54,8 +37,9 @@ async def test_the_status_becomes_the_preview_and_then_the_answer(slack, begin):
         assert (sent["unfurl_links"], sent["unfurl_media"], sent["parse"]) == (False, False, "none")
 
 
+@pytest.mark.usefixtures("without_status")
 async def test_a_burst_of_steps_costs_one_edit_that_shows_the_latest(slack, begin, monkeypatch):
-    monkeypatch.setattr("bot.adapters.slack.sender.STEP_SECONDS", 0.05)
+    monkeypatch.setattr("bot.adapters.slack.progress.STEP_SECONDS", 0.05)
     sender = await begin()
     for number in range(30):
         await sender.progress(f"Step {number}")
@@ -64,6 +48,7 @@ async def test_a_burst_of_steps_costs_one_edit_that_shows_the_latest(slack, begi
     assert slack.calls.count("chat.update") == 1
 
 
+@pytest.mark.usefixtures("without_status")
 async def test_waiting_steps_do_not_delay_or_outlive_the_answer(slack, begin):
     outlets = [await begin() for _ in range(5)]
     began = time.monotonic()
@@ -76,6 +61,7 @@ async def test_waiting_steps_do_not_delay_or_outlive_the_answer(slack, begin):
     assert slack.calls.count("chat.update") == 5
 
 
+@pytest.mark.usefixtures("without_status")
 async def test_a_rush_of_questions_stays_within_the_limit_on_edits(slack, begin):
     for _ in range(60):
         sender = await begin()
@@ -87,6 +73,7 @@ async def test_a_rush_of_questions_stays_within_the_limit_on_edits(slack, begin)
 
 
 @pytest.mark.parametrize("reply_to", [THREAD, {"user": "UANN"}])
+@pytest.mark.usefixtures("without_status")
 async def test_another_process_carries_on_in_the_same_message(slack, begin, reply_to):
     first = await begin(reply_to)
     before = list(slack.messages)
@@ -98,8 +85,9 @@ async def test_another_process_carries_on_in_the_same_message(slack, begin, repl
     assert receipts == (f"message:{before[-1].channel}:{before[-1].ts}",)
 
 
+@pytest.mark.usefixtures("without_status")
 async def test_a_slow_step_cannot_overwrite_the_answer(slack, begin, monkeypatch):
-    monkeypatch.setattr("bot.adapters.slack.sender.STEP_SECONDS", 0)
+    monkeypatch.setattr("bot.adapters.slack.progress.STEP_SECONDS", 0)
     sender = await begin()
     slack.delays["chat.update"] = 0.2
     await sender.progress("Running the query")
@@ -112,7 +100,8 @@ async def test_a_slow_step_cannot_overwrite_the_answer(slack, begin, monkeypatch
     assert "Ann earns most." in slack.messages[0].shown
 
 
-@pytest.mark.parametrize("rejected", [{"table"}, {"table", "rich_text", "context"}])
+@pytest.mark.parametrize("rejected", [{*TABLES}, {*TABLES, "rich_text", "context"}])
+@pytest.mark.usefixtures("without_status")
 async def test_rejected_blocks_are_sent_again_plainer(slack, begin, rejected):
     slack.rejected_blocks = rejected
     sender = await begin()
@@ -121,7 +110,7 @@ async def test_rejected_blocks_are_sent_again_plainer(slack, begin, rejected):
     await sender.deliver(ANSWER)
 
     [message] = slack.messages
-    assert bool(message.blocks) == (rejected == {"table"})
+    assert bool(message.blocks) == (rejected == {*TABLES})
     for content in ("Ann earns most.", "91,000", "SELECT * FROM pay", "hr · 1 row"):
         assert content in message.shown
 
@@ -137,7 +126,7 @@ async def test_a_3200_character_answer_arrives_whole(slack, begin, rejected):
 
 async def test_a_rate_limit_is_waited_out(slack, begin):
     sender = await begin()
-    slack.fail("chat.update", 429)
+    slack.fail("chat.postMessage", 429)
     began = time.monotonic()
     await sender.deliver(ANSWER)
 
@@ -150,13 +139,14 @@ async def test_a_rate_limit_is_waited_out(slack, begin):
 @pytest.mark.parametrize("failure", [502, "internal_error"])
 async def test_passing_trouble_is_tried_again(slack, begin, failure):
     sender = await begin()
-    slack.fail("chat.update", failure)
+    slack.fail("chat.postMessage", failure)
     await sender.deliver(ANSWER)
 
     [message] = slack.messages
     assert message.table
 
 
+@pytest.mark.usefixtures("without_status")
 async def test_a_deleted_status_gives_way_to_a_new_message(slack, begin):
     sender = await begin()
     slack.messages.clear()
@@ -187,8 +177,8 @@ async def test_an_answer_that_the_channel_will_not_take_goes_to_the_asker(slack,
 async def test_a_private_answer_and_its_file_stay_out_of_the_channel(slack, begin):
     await (await begin()).deliver(SECRET)
 
-    status, answer = slack.messages
-    assert status.shown == SENT_PRIVATELY
+    answer, note = slack.messages
+    assert note.shown == SENT_PRIVATELY
     assert (answer.channel, answer.table[1]) == ("DUANN", ["person 0", "91,000"])
     assert [file.channel for file in slack.files] == ["DUANN"]
     assert "Ann earns" not in slack.seen_in("CGENERAL")
@@ -199,8 +189,8 @@ async def test_a_private_answer_is_ephemeral_if_the_direct_message_fails(slack, 
     slack.fail("chat.postMessage", "messages_tab_disabled")
     await sender.deliver(SECRET)
 
-    status, answer, apology = slack.messages
-    assert status.shown == SENT_PRIVATELY
+    answer, apology, note = slack.messages
+    assert note.shown == SENT_PRIVATELY
     assert (answer.only_for, answer.thread_ts, answer.table[1][1]) == ("UANN", "1.0", "91,000")
     assert (apology.only_for, slack.files) == ("UANN", [])
     assert "could not attach result.csv" in apology.shown
@@ -236,7 +226,7 @@ async def test_rows_on_disk_are_counted_and_uploaded_even_at_the_second_try(slac
     await (await begin()).deliver(Reply((table,)))
 
     [message], [file] = slack.messages, slack.files
-    assert "Showing 25 of 10,000 rows" in message.shown
+    assert "Showing 100 of 10,000 rows" in message.shown
     assert file.content.splitlines()[10_000:] == [b"extra 9499,9499"]
 
 
@@ -269,6 +259,7 @@ async def test_a_chart_that_cannot_be_drawn_does_not_cost_the_answer(slack, begi
     assert "could not attach chart.png" in slack.messages[-1].shown
 
 
+@pytest.mark.usefixtures("without_status")
 async def test_a_reply_waits_for_a_new_token_and_goes_nowhere_else(slack, begin):
     sender = await begin()
     slack.fail("chat.update", "token_revoked")
