@@ -26,6 +26,7 @@ SIGNING_SECRET = "fake-signing-secret"
 MANIFEST = YAML(typ="safe").load((Path(__file__).parents[2] / "slack-manifest.yaml").read_text())
 
 _SCOPES = {
+    "agents.sessions.setStatus": "assistant:write",
     "assistant.threads.setStatus": "chat:write",
     "assistant.threads.setSuggestedPrompts": "assistant:write",
     "chat.postMessage": "chat:write",
@@ -87,7 +88,7 @@ class SlackFake:
         self.used_scopes = set()
         self.install(MANIFEST)
         self.statuses, self.status_history, self.prompts = {}, [], {}
-        self.rejections = []
+        self.sessions, self.rejections = {}, []
         self.rejected_blocks = set()
         self.delays = {}
         self.sockets = []
@@ -367,6 +368,14 @@ class SlackFake:
         if status:
             self.statuses[thread] = lines[0] if lines else status
             self.status_history.append(self.statuses[thread])
+        return {}
+
+    def _agents_sessions_setstatus(self, arguments):
+        """Unlike a status, it outlasts a reply."""
+        self._check_member(arguments["channel_id"])
+        status = arguments["status"]
+        _require(status in ("active", "processing", "suspended", "closed"), "invalid_arguments")
+        self.sessions[arguments["channel_id"], arguments["thread_ts"]] = status
         return {}
 
     def _assistant_threads_setsuggestedprompts(self, arguments):

@@ -15,6 +15,7 @@ from slack_bolt.adapter.fastapi.async_handler import AsyncSlackRequestHandler
 from slack_bolt.adapter.socket_mode.aiohttp import AsyncSocketModeHandler
 from slack_bolt.async_app import AsyncAck, AsyncApp
 
+from bot.adapters.slack.allowances import Allowances
 from bot.adapters.slack.api import (
     CallFailed,
     Workspace,
@@ -31,7 +32,6 @@ from bot.adapters.slack.incoming import (
     press_request,
     submitted,
 )
-from bot.adapters.slack.progress import Allowances
 from bot.adapters.slack.render.buttons import ACTION_IDS, DIALOG_ID
 from bot.adapters.slack.sender import SlackSender, unprompted_request
 from bot.adapters.slack.suggestions import Suggestions, opens_pane

@@ -11,9 +11,9 @@ from uuid import uuid4
 from slack_sdk.web.async_client import AsyncWebClient
 from slack_sdk.webhook.async_client import AsyncWebhookClient
 
+from bot.adapters.slack.allowances import Rejections
 from bot.adapters.slack.api import CallFailed, calling_slack, direct_channel, waiting_out_trouble
 from bot.adapters.slack.files import share
-from bot.adapters.slack.rejections import Rejections
 from bot.adapters.slack.render.messages import Message, render
 from bot.adapters.slack.render.text import SlackUpload
 from bot.queue.sender import DeliveryError

@@ -3,23 +3,20 @@
 import asyncio
 import logging
 import time
-from collections import deque
+import warnings
 from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from dataclasses import replace
 
-from cachetools import TTLCache
-
+from bot.adapters.slack.allowances import Allowances
 from bot.adapters.slack.api import (
     LOOKUP_SECONDS,
     CallFailed,
     Workspace,
     calling_slack,
-    in_time,
     waiting_out_trouble,
 )
 from bot.adapters.slack.destinations import Conversation, message_receipt, retract, show
-from bot.adapters.slack.rejections import Rejections
 from bot.adapters.slack.render.messages import WRITING, render_preview, render_status, status_line
 from bot.queue.sender import DeliveryError
 from core.types.reply import Reply
@@ -35,50 +32,18 @@ PREVIEW_SECONDS = 1.5
 RENEWAL_SECONDS = 90.0
 _RENEWALS = 6
 
-# In a minute, Slack takes about 50 edits, deletions or reads of a thread, and 600 statuses.
+# In a minute, Slack takes 600 statuses with a step, and about 50 of each other call here.
 _STATUS_MESSAGES = 30
 _PREVIEWS = 15
 _READS = 30
+_SESSIONS = 20
 _FIRST_STATUSES = 250
 _LATER_STATUSES = 150
 
-_SET_STATUS = "assistant.threads.setStatus"
-
-
-class Pace:
-    """Counts the calls of the last minute."""
-
-    def __init__(self) -> None:
-        self._spent: deque[float] = deque()
-
-    def allows(self, most: int) -> bool:
-        now = time.monotonic()
-        while self._spent and self._spent[0] < now - 60:
-            self._spent.popleft()
-        if has_room := len(self._spent) < most:
-            self._spent.append(now)
-        return has_room
-
-
-class Allowances:
-    """What Slack lets the app do, and how often. All senders of a process share one."""
-
-    def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
-        self.rejections = Rejections()
-        self.edits, self.reads, self.statuses = Pace(), Pace(), Pace()
-        self.step_turns = asyncio.Lock()
-        self._history_scopes: TTLCache[str, str] = TTLCache(10_000, 3_600)
-
-    async def may_read(self, channel: str) -> bool:
-        scope = "im:history" if channel.startswith("D") else self._history_scopes.get(channel)
-        if scope is None:
-            if not (info := await in_time(self._workspace.channel(channel))):
-                return False
-            kind = "groups" if info.get("is_private") else "channels"
-            scope = "mpim:history" if info.get("is_mpim") else f"{kind}:history"
-            self._history_scopes[channel] = scope
-        return self._workspace.has_scope(scope)
+# Slack has deprecated the first. But the second shows no step, and needs the assistant pane.
+_STEP_STATUS = "assistant.threads.setStatus"
+_SESSION_STATUS = "agents.sessions.setStatus"
+warnings.filterwarnings("ignore", f"{_STEP_STATUS} is deprecated")
 
 
 class _Background:
@@ -152,7 +117,9 @@ class ThreadStatus:
         self._steps, self._previews = _Background(), _Background()
         self._answer_mark, self._preview_mark = thread.mark, f"preview {thread.mark}"
         self._early: Conversation | None = None
-        self._set_at: float | None = None
+        self._set_at = 0.0
+        self._may_be_shown = False
+        self._has_session = False
 
     async def begin(self, step: str) -> bool:
         """False if this thread needs a status message instead.
@@ -161,19 +128,18 @@ class ThreadStatus:
         """
         if self._thread.thread_ts is None:
             return False
-        channel, rejections = await self._thread.channel_id(), self._allowances.rejections
-        if rejections.has(_SET_STATUS, channel) or not await self._allowances.may_read(channel):
+        channel = await self._thread.channel_id()
+        if not self._methods(channel) or not await self._allowances.may_read(channel):
             return False
         if self._allowances.statuses.allows(_FIRST_STATUSES):
             await self._set(step)
-        if rejections.has(_SET_STATUS, channel):
-            self._set_at = None
+        if not self._methods(channel):
             return False
         await self._steps.start(lambda: self._keep_showing(step, RENEWAL_SECONDS))
         return True
 
     async def step(self, step: str) -> None:
-        pause = (self._set_at or 0) + STATUS_SECONDS - time.monotonic()
+        pause = self._set_at + STATUS_SECONDS - time.monotonic()
         await self._steps.start(lambda: self._keep_showing(step, pause))
 
     async def preview(self, reply: Reply) -> None:
@@ -187,6 +153,7 @@ class ThreadStatus:
     async def find_earlier_try(self, *, is_repeat: bool) -> None:
         """An answer that it posted is to be overwritten, and its early rows deleted."""
         thread = self._thread
+        self._may_be_shown |= is_repeat
         if thread.thread_ts is None or not (is_repeat or self._allowances.reads.allows(_READS)):
             return
         with suppress(CallFailed), waiting_out_trouble():
@@ -209,8 +176,8 @@ class ThreadStatus:
             except DeliveryError as error:
                 logger.warning("The early rows stay beside the answer: %s", error)
                 self._thread.receipts += receipts
-        # Slack clears it at a reply in the thread, but an answer may have gone elsewhere.
-        if self._set_at is not None:
+        # A reply in the thread clears a step, but no session. And it may have gone elsewhere.
+        if self._may_be_shown:
             await self._set("")
 
     def _preview_place(self) -> Conversation:
@@ -237,20 +204,41 @@ class ThreadStatus:
                     await self._set(step)
             pause = RENEWAL_SECONDS
 
+    def _methods(self, channel: str) -> list[str]:
+        has_pane = self._workspace.has_scope("assistant:write")
+        methods = (_STEP_STATUS, _SESSION_STATUS) if has_pane else (_STEP_STATUS,)
+        return [each for each in methods if not self._allowances.rejections.has(each, channel)]
+
     async def _set(self, step: str) -> None:
         """An empty step clears the status. No status is worth waiting out a rate limit."""
-        channel, rejections = await self._thread.channel_id(), self._allowances.rejections
-        if self._thread.thread_ts is None or rejections.has(_SET_STATUS, channel):
+        channel, thread_ts = self._thread.channel, self._thread.thread_ts
+        if channel is None or thread_ts is None:
+            return None
+        self._set_at, self._may_be_shown = time.monotonic(), True
+        for method in [_SESSION_STATUS] if self._has_session else self._methods(channel):
+            try:
+                with calling_slack():
+                    async with asyncio.timeout(LOOKUP_SECONDS):
+                        call = self._set_step if method == _STEP_STATUS else self._set_session
+                        return await call(channel, thread_ts, step)
+            except CallFailed as failure:
+                if failure.may_pass_later:
+                    return None
+                self._has_session = False
+                self._allowances.rejections.note(method, channel, failure)
+
+    async def _set_step(self, channel: str, thread_ts: str, step: str) -> None:
+        await self._workspace.client.assistant_threads_setStatus(
+            channel_id=channel,
+            thread_ts=thread_ts,
+            status="is working…" if step else "",
+            loading_messages=[status_line(step)] if step else None,
+        )
+
+    async def _set_session(self, channel: str, thread_ts: str, step: str) -> None:
+        if step and (self._has_session or not self._allowances.sessions.allows(_SESSIONS)):
             return
-        self._set_at = time.monotonic()
-        try:
-            with calling_slack():
-                async with asyncio.timeout(LOOKUP_SECONDS):
-                    await self._workspace.client.assistant_threads_setStatus(
-                        channel_id=channel,
-                        thread_ts=self._thread.thread_ts,
-                        status="is working…" if step else "",
-                        loading_messages=[status_line(step)] if step else None,
-                    )
-        except CallFailed as failure:
-            rejections.note(_SET_STATUS, channel, failure)
+        self._has_session = bool(step)
+        await self._workspace.client.agents_sessions_setStatus(
+            channel_id=channel, thread_ts=thread_ts, status="processing" if step else "active"
+        )

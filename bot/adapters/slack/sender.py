@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 
+from bot.adapters.slack.allowances import Allowances, Rejections
 from bot.adapters.slack.api import (
     CLOSED_BECAUSE,
     CallFailed,
@@ -31,8 +32,7 @@ from bot.adapters.slack.destinations import (
     warning,
 )
 from bot.adapters.slack.files import download
-from bot.adapters.slack.progress import Allowances, StatusMessage, ThreadStatus
-from bot.adapters.slack.rejections import Rejections
+from bot.adapters.slack.progress import StatusMessage, ThreadStatus
 from bot.adapters.slack.render.messages import WRITING, Message, render, render_question
 from bot.queue.sender import ChannelGone, DeliveryError, PlatformDown
 from bot.render.captions import SENT_PRIVATELY

@@ -2,9 +2,9 @@
 
 from cachetools import TTLCache
 
+from bot.adapters.slack.allowances import Rejections
 from bot.adapters.slack.api import CallFailed, Payload, Workspace, calling_slack
 from bot.adapters.slack.audience import SlackAudiences
-from bot.adapters.slack.rejections import Rejections
 from bot.queue.submit import RequestQueue
 from core.types.request import Request
 from core.types.text import printable, shorten

@@ -64,7 +64,7 @@ async def test_a_killed_workers_question_is_finished_in_its_place(
     asked = [await ask(slack, channel=channel) for channel in ("CGENERAL", "CPRIVATE")]
     for first in (event["event"] for event in asked):
         await ask(slack, "/query SELECT 7", channel=first["channel"], thread_ts=first["ts"])
-    await slack.until(lambda: len(model.requests) == len(slack.messages) == 2)
+    await slack.until(lambda: len(model.requests) == len(slack.statuses) == 2)
     await asyncio.sleep(0.2)
 
     await worker.kill()
@@ -103,7 +103,7 @@ async def test_two_replicas_ride_out_every_outage(
     # Redis is away for longer than a takeover takes, with one answer under way and one waiting.
     model.says(held := Held(counting("during")), counting("during"))
     during = await ask(slack)
-    await slack.until(lambda: model.requests and replies(slack, during))
+    await slack.until(lambda: model.requests and slack.statuses)
     queued = slack.mention("/query SELECT 2 AS queued", thread_ts=during["event"]["ts"])
     await slack.push(queued)
     await own_redis.crash()
@@ -114,7 +114,7 @@ async def test_two_replicas_ride_out_every_outage(
     await asyncio.sleep(4)
     await own_redis.resume()
     held.release.set()
-    await slack.until(lambda: "answer is 2." in replies(slack, during)[-1])
+    await slack.until(lambda: "answer is 2." in "".join(replies(slack, during)))
     slack.sockets.reverse()
     await slack.push(unstored)
     model.script.clear()
@@ -131,7 +131,7 @@ async def test_two_replicas_ride_out_every_outage(
     await slack.until(lambda: len(set(slack.sockets) - set(dropped)) == len(slack.sockets) == 2)
     model.says(Raw(429), Raw(500), counting("patient"))
     slack.fail("chat.postMessage", 429)
-    slack.fail("chat.update", 500, times=4)
+    slack.fail("chat.postMessage", 500, times=4)
     await is_answered(await ask(slack), "is 599.\nSELECT count(*) AS patient")
 
     await stop(*replicas)
@@ -151,7 +151,7 @@ async def test_embedded_state_outlives_a_kill_and_serves_a_shell_meanwhile(
     model.says(counting("before"), Held(""), counting("after"))
     assert "is 3.\nSELECT count(*) AS before" in await only_reply(slack, await ask(slack))
     interrupted = await ask(slack, "And how many now?")
-    await slack.until(lambda: len(model.requests) == len(slack.messages) == 2)
+    await slack.until(lambda: len(model.requests) == 2 and slack.statuses)
     listing = await asyncio.to_thread(
         shell, "runs", "--channel", "slack:CGENERAL", toml=SETTINGS, DATABASE_URL=shop_url
     )

@@ -8,10 +8,9 @@ import pytest
 from slack_sdk.web.async_client import AsyncWebClient
 
 from bot.adapters.slack.adapter import SlackAdapter
+from bot.adapters.slack.allowances import Allowances
 from bot.adapters.slack.api import Workspace, retry_handlers
 from bot.adapters.slack.audience import SlackAudiences
-from bot.adapters.slack.checkup import NEEDED_SCOPES
-from bot.adapters.slack.progress import Allowances
 from bot.adapters.slack.sender import SlackSender
 from bot.app.settings import load_settings
 from bot.app.wiring import open_app
@@ -19,7 +18,6 @@ from bot.queue.follow_ups import ThreadFollowUps
 from core.types.request import Request
 from tests.support.slack_fake import BOT_TOKEN
 
-HISTORY = {"channels:history", "groups:history"}
 THREAD = {"user": "UANN", "channel": "CGENERAL", "thread_ts": "1.0"}
 
 
@@ -83,7 +81,9 @@ def begin(slack):
     """Gives a sender that has shown its first step. Those of one test share a process."""
     url = slack.environment()["SLACK_API_URL"]
     client = AsyncWebClient(BOT_TOKEN, url, retry_handlers=retry_handlers())
-    workspace = Workspace(client, "UBOT", "THOME", None, "threadquery", NEEDED_SCOPES | HISTORY)
+    workspace = Workspace(
+        client, "UBOT", "THOME", None, "threadquery", frozenset(slack.granted_scopes)
+    )
     audiences, allowances = SlackAudiences(workspace), Allowances(workspace)
 
     async def begin(reply_to=THREAD, *, step="Working on it", takeover_seconds=60, **fields):

@@ -61,7 +61,7 @@ async def test_a_thumb_down_reaches_the_admins_at_most_once_an_hour(bot, slack, 
         return [message.shown for message in slack.messages if message.channel == "DUADMIN"]
 
     assert await told() == []
-    await slack.push(slack.press(await ask(slack.mention(NAMES)), "👎"))
+    await slack.push(slack.press(await ask(slack.mention(NAMES)), "Bad answer"))
     await ask(await slack.fill_in("too few"))
     assert "1 correction: @threadquery /verify queue" in (await told())[0]
     await ask(slack.mention("Remember that a whale is a payment over 15"))

@@ -91,7 +91,7 @@ async def test_a_large_channel_is_checked_with_one_list_of_people(slack, start_b
 @pytest.mark.parametrize("method", ["conversations.members", "conversations.info"])
 async def test_unknown_readers_get_nothing(slack, start_bot, method):
     ask = await start_bot()
-    slack.fail(method, "missing_scope")
+    slack.fail(method, "missing_scope", times=9)
     await ask(slack.mention(QUERY))
     assert SALARY not in slack.seen_in("CGENERAL")
     assert SALARY in slack.seen_in("DUANN")

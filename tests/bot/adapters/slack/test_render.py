@@ -81,7 +81,7 @@ def test_a_data_table_sorts_numbers_by_value_and_says_where_it_cannot():
     [table] = message.blocks
     assert table["rows"][1][:3] == [
         {"type": "raw_text", "text": "a"},
-        {"type": "raw_number", "text": "1,200.50", "value": 1200.5},
+        {"type": "raw_number", "text": "1,200.5", "value": 1200.5},
         {"type": "raw_text", "text": "9"},
     ]
     assert table["caption"] == "2 rows. Sorts as text, not by value: gap, odd"

@@ -18,6 +18,7 @@ THREAD = {"user": "UANN", "channel": "CGENERAL", "thread_ts": "1.0"}
 @pytest.fixture
 def without_status(slack):
     slack.fail("assistant.threads.setStatus", "unknown_method")
+    slack.fail("agents.sessions.setStatus", "feature_disabled")
 
 
 @pytest.mark.usefixtures("without_status")

@@ -12,6 +12,7 @@ from core.types.reply import Query, Reply, Table, Text
 ROWS = Reply((Table(("name", "salary"), (("Ann", 91_000), ("Bo", 5))),))
 ANSWER = Reply((Text("Ann earns most."), *ROWS.parts, Query("SELECT * FROM pay", "sql", "hr", 2)))
 SET_STATUS = "assistant.threads.setStatus"
+SET_SESSION = "agents.sessions.setStatus"
 
 
 def in_channel(channel):
@@ -100,13 +101,28 @@ async def test_private_rows_are_never_shown_early(slack, begin, channel):
 )
 async def test_a_rejected_status_is_a_message_and_is_not_tried_again(slack, begin, error, calls):
     slack.fail(SET_STATUS, error, times=9)
+    slack.fail(SET_SESSION, error, times=9)
     for channel in ("CGENERAL", "CGENERAL", "CPRIVATE", "CPRIVATE"):
         await (await begin(in_channel(channel))).deliver(ANSWER)
 
     assert [(m.notification, bool(m.table)) for m in slack.messages] == [
         ("Working on it", True)
     ] * 4
-    assert slack.calls.count(SET_STATUS) == calls
+    assert slack.calls.count(SET_STATUS) == slack.calls.count(SET_SESSION) == calls
+
+
+@pytest.mark.usefixtures("no_pauses")
+@pytest.mark.parametrize("is_taken_over", [False, True])
+async def test_without_the_deprecated_status_a_session_shows_work(slack, begin, is_taken_over):
+    slack.fail(SET_STATUS, "method_deprecated")
+    sender = await begin()
+    await sender.progress("Running the query")
+    assert (list(slack.sessions.values()), slack.messages) == (["processing"], [])
+
+    await (await begin(sender.reply_to, step=None) if is_taken_over else sender).deliver(ANSWER)
+
+    assert [message.notification for message in slack.messages] == ["Ann earns most."]
+    assert (list(slack.sessions.values()), slack.calls.count(SET_SESSION)) == (["active"], 2)
 
 
 async def test_an_outage_is_no_rejection(slack, begin):
