@@ -146,6 +146,11 @@ class Assistant:
         await self._check_rate_limit(request)
         self._services.access.admit(request)
         await find_uploads(ctx)
+        if request.tool:
+            # Here, like every command's handler, since it loads the tools.
+            from core.commands.tool_use import use_tool
+
+            return await use_tool(ctx, request.tool)
         if request.press and request.is_ephemeral:
             ctx.request = replace(
                 request, text=f"({request.press.action} of {request.press.run_id})"
@@ -167,6 +172,8 @@ class Assistant:
         source = options.pop("source", request.source)
         ctx.request = replace(request, source=source, options={**request.options, **options})
         ctx.trace.intent = command.name
+        if not command.for_agents:
+            ctx.require_person()
         if request.attachments and command.name not in ("ask", "ingest", "search"):
             raise BadInput(
                 f"{ctx.command(command.name)} takes no file, so I did nothing. Send it without "

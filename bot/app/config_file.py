@@ -13,6 +13,7 @@ from pydantic import (
     BaseModel,
     ConfigDict,
     Field,
+    SecretStr,
     StringConstraints,
     model_validator,
 )
@@ -121,6 +122,7 @@ class HttpOptions(BaseModel):
     model_config = ConfigDict(frozen=True, extra="forbid")
 
     folder: _Path | None = None
+    tokens: dict[_Name, Annotated[SecretStr, Field(min_length=1)]] = {}
 
 
 class ConfigFile(AccessRules):

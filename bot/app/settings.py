@@ -130,6 +130,7 @@ class Settings:
     slack: SlackSettings | None
     discord_token: SecretStr | None
     api_token: SecretStr | None
+    named_tokens: Mapping[str, SecretStr]
     http_folder: Path | None
     redact: Redactor
 
@@ -171,9 +172,29 @@ def load_settings(process: Mapping[str, str] = os.environ, folder: Path = Path()
         slack=_slack(env, config),
         discord_token=env.discord_token,
         api_token=env.threadquery_api_token,
+        named_tokens=_named_tokens(env, config),
         http_folder=config.http.folder and path.parent / config.http.folder.expanduser(),
-        redact=Redactor(_secrets(env, sources)),
+        redact=Redactor(
+            [*_secrets(env, sources), *(t.get_secret_value() for t in config.http.tokens.values())]
+        ),
     )
+
+
+def _named_tokens(env: Environment, config: ConfigFile) -> Mapping[str, SecretStr]:
+    tokens = config.http.tokens
+    every = [*tokens.values(), env.threadquery_api_token]
+    for name, token in tokens.items():
+        if every.count(token) > 1:
+            raise SettingsError(
+                f"http.tokens.{name} is the same as another token, so its caller could not be told "
+                "apart. Give each a long random text of its own."
+            )
+    for name in (
+        each.removeprefix("token:") for each in config.people if each.startswith("token:")
+    ):
+        if name not in tokens:
+            raise SettingsError(f'[people."token:{name}"] names no token under [http.tokens].')
+    return tokens
 
 
 def _standing_schedules(config: ConfigFile) -> tuple[Schedule, ...]:

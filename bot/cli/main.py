@@ -45,6 +45,8 @@ def build_parser() -> argparse.ArgumentParser:
     worker.add_argument("--host", default="127.0.0.1", help="address to listen on (%(default)s)")
     worker.add_argument("--port", type=_port, help="serve health and metrics on this port")
 
+    _add_conversation_options(add("mcp", "Offer the tools to an agent, by MCP on stdin and stdout"))
+
     add("doctor", "Check the sources, the model, the stores and the platforms")
 
     for command in COMMANDS:

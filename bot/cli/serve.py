@@ -11,11 +11,15 @@ from pathlib import Path
 from uuid import uuid4
 
 from filelock import FileLock
+from starlette.routing import Route
 
 from bot.adapters.adapter import Adapter, chat_packages
 from bot.adapters.connections import Connections
 from bot.adapters.http.adapter import HttpAdapter
 from bot.adapters.http.api import build_api, listening_socket, serving
+from bot.adapters.http.models import NAMED_CALLERS
+from bot.adapters.http.routes import mcp_caller
+from bot.adapters.mcp.server import http_endpoint
 from bot.app.settings import Settings
 from bot.app.wiring import App, open_app
 from bot.queue.submit import DRAIN_SECONDS, RequestQueue
@@ -180,6 +184,8 @@ async def _serve(settings: Settings, host: str, port: int) -> None:
             receiving.push_async_callback(scheduler.drain)
             routers = [router for each in platforms.adapters for router in each.routers()]
             api = build_api(app, settings, process.http, routers, platforms)
+            mcp = await receiving.enter_async_context(http_endpoint(app, mcp_caller))
+            api.routes.append(Route("/mcp", mcp))
             await receiving.enter_async_context(serving(api, listener))
             receiving.push_async_callback(platforms.stop_receiving)
             await platforms.start_receiving()
@@ -235,7 +241,8 @@ async def _working(settings: Settings, *, listens: bool) -> AsyncIterator[_Proce
         platforms = Connections(adapters, app.queue, listens=listens)
         stack.push_async_callback(platforms.stop_trying)
         await platforms.log_in()
-        app.queue.register(http.platform, http.sender)
+        for platform in (http.platform, NAMED_CALLERS):
+            app.queue.register(platform, http.sender)
         stack.callback(asyncio.create_task(_warm_up(app.services)).cancel)
         # A full collection would otherwise walk every loaded module, and stall the loop as long.
         gc.freeze()

@@ -121,6 +121,11 @@ async def _dispatch(options: Namespace, settings: Settings) -> int:
             from bot.cli.evaluation import evaluate
 
             return await evaluate(app, settings, options)
+        if options.command == "mcp":
+            from bot.adapters.mcp.server import serve_stdio
+
+            await serve_stdio(app, options.channel, options.source)
+            return 0
         if options.command == "context":
             print(await _context_draft(app, options.source), end="")
             return 0

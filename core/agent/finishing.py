@@ -83,10 +83,10 @@ def _warn(ctx: RunContext, state: State, candidate: Candidate) -> None:
     will_be_joined = len(state.steps) > 1 and state.steps[-1].access.configured.channel
     if state.done and not (state.parts or will_be_joined or "step" in candidate.draft.written):
         trace.warn("unused-step", "This query does not use the rows of the step before it.")
-    _warn_of_rows(ctx, candidate)
+    warn_of_rows(ctx, candidate)
 
 
-def _warn_of_rows(ctx: RunContext, candidate: Candidate) -> None:
+def warn_of_rows(ctx: RunContext, candidate: Candidate) -> None:
     trace, limits, result = ctx.trace, ctx.services.limits, candidate.result
     read = candidate.attempt.vetted.tables if candidate.attempt.vetted else ()
     for table in ctx.uploads if candidate.access.configured.channel else ():

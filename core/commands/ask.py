@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from core.agent.graph import final_state, run_graph
 from core.agent.specialists.versions import is_offer_to_replace
-from core.agent.state import NoteProposal, ScheduleProposal, State
+from core.agent.state import NoteProposal, Proposal, ScheduleProposal, State
 from core.agent.tasks import Specialist, Task
 from core.commands.catalog import Handler
 from core.commands.corrections import proposals_from_correction
@@ -34,22 +34,20 @@ _NOTHING_DONE = (Text("I scheduled nothing."),)
 
 async def ask(ctx: RunContext, question: str) -> tuple[Part, ...]:
     word = re.sub(r",? (?:please|thanks|thank you)$", "", question.casefold().rstrip(" .!"))
-    if word in ("yes", "no") and not ctx.request.attachments:
-        last = await own_last_run(ctx)
-        if last and is_proposal(last):
-            ctx.trace.intent = "verify"
-            return await verify(ctx, word)
-        if last and last.intent == "proposal" and last.choices:
-            return await _confirm(ctx, last) if word == "yes" else _NOTHING_DONE
-        if last and is_offer_to_replace(last.choices):
-            return await _replace(ctx, last) if word == "yes" else (Text("I removed nothing."),)
+    is_reply = word in ("yes", "no") and not ctx.request.attachments
+    if is_reply and (parts := await _decide(ctx, word)) is not None:
+        return parts
     if _is_teaching(ctx, question):
+        ctx.require_person()
         ctx.trace.intent = "remember"
         access = await source_for_note(ctx, question)
         return await note_proposal_parts(ctx, access, *read_teaching(question))
     if (asked := _ALERT_IF_UNUSUAL.fullmatch(question)) and not ctx.request.attachments:
+        ctx.require_person()
         return await propose(ctx, ScheduleProposal("watch", "unusual", asked[1].rstrip(".?! ")))
     state = await final_state(ctx, State(question=question))
+    if isinstance(state.remark, Proposal):
+        ctx.require_person()
     match state.remark:
         case ScheduleProposal():
             return await propose(ctx, state.remark)
@@ -61,6 +59,20 @@ async def ask(ctx: RunContext, question: str) -> tuple[Part, ...]:
                 ctx.trace.plan, ctx.trace.relevant, ctx.trace.scopes = [], [], {}
             return await note_proposal_parts(ctx, ctx.access_to(source), term, text)
     return (*state.parts, *await proposals_from_correction(ctx, state))
+
+
+async def _decide(ctx: RunContext, word: str) -> tuple[Part, ...] | None:
+    """None if the asker's last run left nothing to say yes or no to."""
+    ctx.require_person()
+    last = await own_last_run(ctx)
+    if last and is_proposal(last):
+        ctx.trace.intent = "verify"
+        return await verify(ctx, word)
+    if last and last.intent == "proposal" and last.choices:
+        return await _confirm(ctx, last) if word == "yes" else _NOTHING_DONE
+    if last and is_offer_to_replace(last.choices):
+        return await _replace(ctx, last) if word == "yes" else (Text("I removed nothing."),)
+    return None
 
 
 def _is_teaching(ctx: RunContext, message: str) -> bool:

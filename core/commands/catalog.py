@@ -47,6 +47,8 @@ class Command:
     takes_source: bool = False
     options: tuple[Option, ...] = ()
     takes_files: bool = False
+    for_agents: bool = False
+    """It may be run over MCP. Whatever it could change calls `require_person` first."""
 
     @property
     def handler(self) -> Handler:
@@ -70,6 +72,7 @@ COMMANDS = (
         "ask:ask",
         Argument("question", "What you want to know", required=True),
         takes_source=True,
+        for_agents=True,
     ),
     Command(
         "query",
@@ -77,6 +80,7 @@ COMMANDS = (
         "ask:query",
         Argument("query", "One SQL or Cypher statement", required=True),
         takes_source=True,
+        for_agents=True,
     ),
     Command(
         "why",
@@ -84,14 +88,18 @@ COMMANDS = (
         "ask:why",
         Argument("question", "Such as: did revenue drop in May? Or a query"),
         takes_source=True,
+        for_agents=True,
     ),
-    Command("sources", "List the databases that can be asked here", "overview:sources"),
+    Command(
+        "sources", "List the databases that can be asked here", "overview:sources", for_agents=True
+    ),
     Command(
         "schema",
         "Show the tables, one table, or those that a question needs",
         "schema:schema",
         Argument("topic", "A source, a table or a question", completes=True),
         takes_source=True,
+        for_agents=True,
     ),
     Command("forget", "Forget this channel's conversation", "overview:forget"),
     Command(
@@ -116,6 +124,7 @@ COMMANDS = (
         "metrics:metrics",
         Argument("name", "A metric's name"),
         takes_source=True,
+        for_agents=True,
     ),
     Command(
         "remember",
@@ -153,6 +162,7 @@ COMMANDS = (
         "files:files",
         Argument("what", "remove NAME"),
         options=(_SHARED,),
+        for_agents=True,
     ),
     Command(
         "docs",
@@ -160,6 +170,7 @@ COMMANDS = (
         "documents:docs",
         Argument("what", "remove NAME, or reindex", completes=True),
         options=(_SHARED,),
+        for_agents=True,
     ),
     Command(
         "search",
@@ -168,6 +179,7 @@ COMMANDS = (
         Argument("question", "What to look for", required=True),
         takes_source=True,
         options=(Option("strategy", "How to search", True, choices=("hybrid", "vector", "graph")),),
+        for_agents=True,
     ),
     Command(
         "validate",
@@ -176,6 +188,7 @@ COMMANDS = (
         Argument("what", "documents, or a source and perhaps its tables", completes=True),
         takes_source=True,
         options=(_SHARED,),
+        for_agents=True,
     ),
     Command(
         "gaps",
@@ -192,6 +205,7 @@ COMMANDS = (
         Argument("topic", "What it is about", required=True),
         takes_source=True,
         options=(Option("keep", "Also ingest it, marked as generated"),),
+        for_agents=True,
     ),
     Command(
         "health",
@@ -227,5 +241,5 @@ COMMANDS = (
             Option("only", "For unusual: in one direction", True, ("drops", "rises")),
         ),
     ),
-    Command("help", "Show what I can do", "overview:help_"),
+    Command("help", "Show what I can do", "overview:help_", for_agents=True),
 )

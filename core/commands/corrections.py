@@ -55,7 +55,7 @@ async def proposals_from_correction(ctx: RunContext, state: State) -> tuple[Part
     """For an answer to a message that corrects the one before it."""
     asked = [turn.question for turn in state.turns if not COMPLAINT.match(turn.question)]
     is_one_query = len(state.done) == 1 and state.done[0].draft.author == "model"
-    if not (
+    if ctx.request.by_agent or not (
         COMPLAINT.match(state.question) and asked and is_one_query and state.done[0].result.rows
     ):
         return ()

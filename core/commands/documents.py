@@ -29,6 +29,7 @@ async def docs(ctx: RunContext, argument: str) -> tuple[Part, ...]:
         case "remove" | "delete" if name:
             return await _remove(ctx, name.strip(" \"'`“”"))
         case "reindex" if not name:
+            ctx.require_person()
             ctx.require_admin("embed the documents again")
             count = await ctx.services.knowledge.documents.reindex(ctx.progress)
             done = f"I embedded {counted(count, 'document')}. " if count else ""

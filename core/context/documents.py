@@ -57,6 +57,7 @@ def chosen_space(ctx: RunContext) -> str:
 
 
 def writable_space(ctx: RunContext) -> str:
+    ctx.require_person()
     if "shared" in ctx.options:
         ctx.require_admin("change the shared documents")
     if ctx.request.outside_user and not ctx.request.direct:

@@ -121,6 +121,14 @@ class RunContext:
                 f'One can add "{self.request.user}" to admins in threadquery.toml.'
             )
 
+    def require_person(self) -> None:
+        """Call before anything is kept, changed, proposed or confirmed."""
+        if self.request.by_agent:
+            raise AccessDenied(
+                "Over MCP I only read, so I did nothing. A person can do that in chat or in a "
+                "shell."
+            )
+
     def reaches(self, channel: str) -> bool:
         """Whether this asker, if an admin, may see and manage what belongs to that channel."""
         here = self.services.platform_of(self.request.channel)
@@ -263,7 +271,7 @@ class RunContext:
             # Where callers make up their names, totals for each name would grow without end.
             platform = self.services.platform_of(name)
             is_made_up = platform.callers_choose_names or self.request.operator
-            return f"{platform.name}:*" if is_made_up else name
+            return f"{platform.name}:*" if is_made_up else name.partition("/")[0]
 
         sources = [record.source for record in run.queries] or [*run.scopes] or [""]
         about = UsageKey(str(self.usage_day), kept(run.user), kept(run.channel), sources[-1])

@@ -53,7 +53,11 @@ async def explain_change(
         return ran
     # As with a table, a finding goes back once.
     tries = sum(each.query.text == candidate.draft.query.text for each in tool.run.trace.attempts)
-    if tries == 1 and any(finding.check.sent_back for finding in candidate.findings):
+    if (
+        tries == 1
+        and not tool.is_alone
+        and any(finding.check.sent_back for finding in candidate.findings)
+    ):
         advice = "Not analysed yet. Correct it or, if it is right, call this again unchanged."
         return ToolResult(f"{advice}\n{ran.text}", may_repeat=True)
     series = series_of(candidate.result, tool.question)
@@ -62,7 +66,8 @@ async def explain_change(
     explanation = await explain(tool.run, candidate, tool.question, periods)
     seen = explanation.summary if tool.run.services.model_options.share_rows else "It is analysed."
     return ToolResult(
-        f"{seen}\nThe asker gets this. You may show more that sheds light on it.",
+        seen
+        + "\nThe asker gets this. You may show more that sheds light on it." * (not tool.is_alone),
         explanation=explanation,
     )
 

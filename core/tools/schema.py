@@ -7,7 +7,7 @@ from contextlib import suppress
 from core.checks.names import suggestion
 from core.context.sources import SourceAccess
 from core.grounding.profiles import read_profiles
-from core.grounding.schema_text import link_text, table_text
+from core.grounding.schema_text import DIALECT_NAMES, link_text, schema_text, table_text
 from core.sources.result import Result
 from core.tools.tool import ToolContext, ToolResult
 from core.types.errors import BadInput, ThreadqueryError
@@ -26,6 +26,13 @@ async def search_schema(tool: ToolContext, words: str, source: str = "") -> Tool
 
     async def search(visibility: Visibility) -> str:
         found = await access.configured.grounder.ground(words, visibility)
+        if tool.is_alone or access != tool.default:
+            # No prompt has told of this source, its rules and its definitions.
+            values = tool.run.services.model_options.share_rows
+            text = await asyncio.to_thread(
+                schema_text, found, tool.characters * 4 // 5, values=values
+            )
+            return f"The source {access.name} ({DIALECT_NAMES[found.schema.dialect]}):\n{text}"
         names = [*found.tables, *found.nearby][:_FOUND_TABLES]
         return "\n".join(table_text(found.schema.by_name[name], found, None) for name in names)
 

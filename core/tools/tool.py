@@ -35,6 +35,8 @@ class ToolContext:
     question: str
     characters: int
     """The most text that one call may return."""
+    is_alone: bool = False
+    """Another program's model calls it, which has had no prompt of ours, and gets no reply."""
 
     def access(self, source: str) -> SourceAccess:
         access = self.run.access_to(source) if source else self.default

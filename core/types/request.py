@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 from uuid import uuid4
 
 
@@ -49,6 +49,14 @@ class Press:
     """What was typed in its dialog or, for a choice, the option's number from 1."""
 
 
+@dataclass(frozen=True)
+class ToolUse:
+    """One of the analyst's tools, called by another program's model."""
+
+    name: str
+    arguments: Mapping[str, Any]
+
+
 @dataclass(frozen=True, kw_only=True)
 class Request:
     """One message from one person. Every id reads `platform:id`, such as `slack:C012AB3CD`."""
@@ -67,6 +75,10 @@ class Request:
     attachments: tuple[Attachment, ...] = ()
     press: Press | None = None
     """With it, `text` is empty."""
+    tool: ToolUse | None = None
+    """With it, `text` is empty."""
+    by_agent: bool = False
+    """A model sent it, and no person. It changes nothing, and confirms nothing."""
     unmentioned: bool = False
     """Said in a thread that the bot is part of, without a mention."""
     unprompted: bool = False
@@ -114,7 +126,8 @@ class Request:
 
     @property
     def direct(self) -> bool:
-        return self.channel == self.user
+        """Only the asker reads the channel: it is their own id, or `ID/NAME` for one of several."""
+        return self.channel == self.user or self.channel.startswith(f"{self.user}/")
 
     @property
     def has_outsiders(self) -> bool:

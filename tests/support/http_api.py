@@ -36,7 +36,9 @@ async def served(settings, routers=(), *, apart=False):
     """`apart` has an adapter answer that knows of no waiting caller, as a worker's would."""
     async with open_app(settings) as app:
         adapter = HttpAdapter(app, settings)
-        app.queue.register("http", (HttpAdapter(app, settings) if apart else adapter).sender)
+        sender = (HttpAdapter(app, settings) if apart else adapter).sender
+        for platform in ("http", "token"):
+            app.queue.register(platform, sender)
         listener = listening_socket("127.0.0.1", 0, settings)
         url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         async with (

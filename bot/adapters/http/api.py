@@ -63,6 +63,7 @@ def build_api(
     api.add_middleware(
         AuthMiddleware,
         token=settings.api_token,
+        named_tokens=settings.named_tokens,
         open_paths={*_HEALTH_PATHS, *signed},
         page_paths=PAGE_FILES,
     )
@@ -98,7 +99,7 @@ def listening_socket(host: str, port: int, settings: Settings) -> socket.socket:
         # Judged by its address, since a name such as localhost can be made to mean anything.
         found = socket.getaddrinfo(host or None, 0, family, flags=socket.AI_PASSIVE)
         address = found[0][4][0]
-        if not (settings.api_token or ip_address(address).is_loopback):
+        if not (settings.api_token or settings.named_tokens or ip_address(address).is_loopback):
             raise SettingsError(
                 f"Other machines could reach {address}, so it needs THREADQUERY_API_TOKEN. "
                 "Set that to a long random text, or listen on --host 127.0.0.1."

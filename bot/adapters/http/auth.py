@@ -2,7 +2,7 @@
 
 import hmac
 from base64 import b64decode
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from ipaddress import ip_address
 from urllib.parse import urlsplit
 
@@ -22,6 +22,8 @@ _PROXY_HEADERS = (
     "x-real-ip",
 )
 _ADMITTED = "threadquery.admitted"
+_CALLER = "threadquery.caller"
+_FOR_NAMED_TOKENS = ("/agents/", "/mcp", *_DOCS)
 _NOT_LOCAL = (
     "Without a token I answer only at localhost, and not through a proxy or a tunnel. "
     "Set THREADQUERY_API_TOKEN where the server runs."
@@ -37,11 +39,13 @@ class AuthMiddleware:
         self,
         app: ASGIApp,
         token: SecretStr | None,
+        named_tokens: Mapping[str, SecretStr],
         open_paths: Collection[str],
         page_paths: Collection[str],
     ) -> None:
         self._app = app
-        self._token = token.get_secret_value().encode() if token else None
+        every = {**({"": token} if token else {}), **named_tokens}
+        self._tokens = {name: each.get_secret_value().encode() for name, each in every.items()}
         self._open_paths = open_paths
         self._page_paths = page_paths
 
@@ -55,14 +59,19 @@ class AuthMiddleware:
 
     def _refusal(self, scope: Scope) -> Response | None:
         headers, path = Headers(scope=scope), scope["path"]
-        if self._token is None and not _is_local(headers, scope["http_version"]):
+        if not self._tokens and not _is_local(headers, scope["http_version"]):
             return _refuse(403, _NOT_LOCAL)
         if path in self._page_paths:
             return None
         # A link from elsewhere may lead to /docs, which holds no data.
         if path not in _DOCS and _is_from_other_site(headers):
             return _refuse(403, _OTHER_SITE)
-        if self._token and not hmac.compare_digest(_presented(headers, path), self._token):
+        sent = _presented(headers, path)
+        names = [name for name, token in self._tokens.items() if hmac.compare_digest(sent, token)]
+        scope[_CALLER] = "".join(names)
+        if scope[_CALLER] and not path.startswith(_FOR_NAMED_TOKENS):
+            return _refuse(403, "A named token opens only /agents and /mcp.")
+        if self._tokens and not names:
             scheme = 'Basic realm="The token is the password"' if path in _DOCS else "Bearer"
             return _refuse(401, _NO_TOKEN, {"WWW-Authenticate": scheme})
         if scope["method"] == "POST" and not _is_json(headers):
@@ -73,6 +82,11 @@ class AuthMiddleware:
 def is_admitted(request: Request) -> bool:
     """Whether a request for an open path would have been let into the others."""
     return bool(request.scope[_ADMITTED])
+
+
+def token_name(request: Request) -> str:
+    """Empty for the single token, and where there is none."""
+    return str(request.scope.get(_CALLER, ""))
 
 
 def _refuse(status: int, detail: str, headers: dict[str, str] | None = None) -> Response:

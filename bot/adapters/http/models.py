@@ -10,6 +10,7 @@ from core.types.text import printable
 from memory.records import PlanStep, RunWarning
 
 PLATFORM = "http"
+NAMED_CALLERS = "token"
 EVERY_CALLER = "http:*"
 """A role. Callers choose their thread, so only a rule on this one holds for all of them."""
 
@@ -111,17 +112,30 @@ class ErrorBody(Body):
     detail: str = Field(description="The cause, and the next step.")
 
 
-def request_from(thread_id: str | None, text: str = "") -> Request:
+def request_from(thread_id: str | None, text: str = "", token: str = "") -> Request:
     """A thread is a direct message with a person of the same name.
 
     Its caller is its only reader, so no reply has to go elsewhere, and it has a rate limit of its
     own. Without a name, it gets one that nobody else has.
+
+    The holder of a named `token` is one person in all of its threads. What is hidden from every
+    caller is hidden from it too, but it gets nothing that they are granted.
     """
+    if token:
+        user = f"{NAMED_CALLERS}:{token}"
+        return Request(
+            text=text,
+            channel=f"{user}/{thread_id or uuid4().hex}",
+            parent_channel=user,
+            user=user,
+            roles=(f"{NAMED_CALLERS}:*",),
+            unknown_roles=(EVERY_CALLER,),
+        )
     name = f"{PLATFORM}:{thread_id or uuid4().hex}"
     return Request(text=text, channel=name, user=name, roles=(EVERY_CALLER,))
 
 
-def thread_of(channel: str) -> str | None:
-    """None for a channel of another platform."""
-    platform, _, thread_id = channel.partition(":")
-    return thread_id if platform == PLATFORM else None
+def thread_of(channel: str, token: str = "") -> str | None:
+    """None for a channel of another platform, or of another token."""
+    owner, _, thread_id = channel.partition("/" if token else ":")
+    return thread_id if owner == (f"{NAMED_CALLERS}:{token}" if token else PLATFORM) else None

@@ -11,7 +11,7 @@ from fastapi.security import HTTPBearer
 
 from bot.adapters.connections import Connections
 from bot.adapters.http.adapter import HttpAdapter, HttpUpload
-from bot.adapters.http.auth import is_admitted
+from bot.adapters.http.auth import is_admitted, token_name
 from bot.adapters.http.models import (
     Context,
     ErrorBody,
@@ -25,12 +25,24 @@ from bot.app.settings import Settings
 from bot.app.wiring import App
 from core.context.run import RunContext
 from core.documents.readers.document import check_size
+from core.tables.tasks import SUFFIXES as TABLE_SUFFIXES
+from core.tables.tasks import suffix_of
 from core.types.errors import BadInput
 from core.types.options import KnowledgeOptions
+from core.types.request import Request as CoreRequest
 from core.types.text import shorten
 
 # It only gives /docs its Authorize button. The guard checks the token, before any body is read.
 BEARER = Depends(HTTPBearer(auto_error=False, description="THREADQUERY_API_TOKEN, if it is set."))
+
+
+TokenName = Annotated[str, Depends(token_name)]
+
+
+def mcp_caller(request: Request) -> CoreRequest:
+    """Under the single token, all MCP callers are one person."""
+    caller = request_from("mcp", token=token_name(request))
+    return replace(caller, channel=caller.user, parent_channel=None)
 
 
 def read_inside(folder: Path | None, named: str, options: KnowledgeOptions) -> HttpUpload:
@@ -46,7 +58,12 @@ def read_inside(folder: Path | None, named: str, options: KnowledgeOptions) -> H
         # One message for both, which then says nothing of what exists outside.
         if not (path.is_relative_to(root) and path.is_file()):
             raise BadInput(f"There is no file {shown} inside the folder that [http] names.")
-        check_size(shown, path.stat().st_size, options)
+        if suffix_of(named) not in TABLE_SUFFIXES:
+            check_size(shown, path.stat().st_size, options)
+        elif path.stat().st_size > options.table_bytes:
+            raise BadInput(
+                f"{shown} has over {options.table_bytes:,} bytes (knowledge.table_bytes)."
+            )
         return HttpUpload(Path(named).name, path.read_bytes())
     except OSError as error:
         raise BadInput(f"{shown} cannot be read: {error.strerror}.") from None
@@ -61,11 +78,11 @@ def agents_router(adapter: HttpAdapter, settings: Settings) -> APIRouter:
     )
 
     @router.post("/run", response_model=RunSummary, response_model_exclude_unset=True)
-    async def run(question: RunRequest) -> Response:
+    async def run(question: RunRequest, token: TokenName) -> Response:
         """Ask, and wait for the answer. A run that is refused or fails is a 200 with `error`."""
         context = question.context or Context()
         request = replace(
-            request_from(question.thread_id, _text(question.request, context.topic)),
+            request_from(question.thread_id, _text(question.request, context.topic), token),
             source=context.source or None,
             reply_to={} if question.thread_id else TO_NAMELESS_THREAD,
         )
@@ -79,16 +96,18 @@ def agents_router(adapter: HttpAdapter, settings: Settings) -> APIRouter:
         return Response(last.body, media_type="application/json")
 
     @router.get("/run/{run_id}", response_model=RunSummary, response_model_exclude_unset=True)
-    async def get_run(run_id: str) -> dict[str, object]:
+    async def get_run(run_id: str, token: TokenName) -> dict[str, object]:
         """A run of an HTTP thread, with the first rows of its results."""
-        if (found := await adapter.runs.get(run_id)) is None:
+        if (found := await adapter.runs.get(run_id, token)) is None:
             raise HTTPException(404, "There is no such run to show. GET /agents/runs lists them.")
         return found
 
     @router.get("/runs", response_model=list[RunSummary], response_model_exclude_unset=True)
-    async def list_runs(limit: Annotated[int, Query(ge=1)] = 20) -> list[dict[str, object]]:
-        """The runs of all HTTP threads, newest first."""
-        return await adapter.runs.newest(limit)
+    async def list_runs(
+        token: TokenName, limit: Annotated[int, Query(ge=1)] = 20
+    ) -> list[dict[str, object]]:
+        """The runs of all HTTP threads, or a named token's own, newest first."""
+        return await adapter.runs.newest(limit, token)
 
     return router
 
@@ -131,7 +150,9 @@ def probes_router(app: App, platforms: Connections | None) -> APIRouter:
     @router.get("/agents/health", dependencies=[BEARER])
     async def health(request: Request) -> Health:
         """As /readyz, but always a 200. To try the sources and the model, run `/health`."""
-        sources = list(RunContext(request_from(None), app.services).usable_sources)
+        sources = list(
+            RunContext(request_from(None, token=token_name(request)), app.services).usable_sources
+        )
         shown = sources if is_admitted(request) else None
         return state(await why_not_ready()).model_copy(update={"sources": shown})
 

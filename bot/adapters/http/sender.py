@@ -11,7 +11,7 @@ from datetime import timedelta
 from typing import Literal, assert_never
 
 from bot.adapters.http.answer_channel import AnswerChannel, RunEvent
-from bot.adapters.http.models import request_from, thread_of
+from bot.adapters.http.models import NAMED_CALLERS, request_from, thread_of
 from bot.queue.sender import DeliveryError, PlatformDown
 from bot.render.captions import picture_caption, query_caption, rows_caption
 from bot.render.charts import to_png
@@ -78,7 +78,10 @@ class StoredRuns:
         reply, run = answer.reply, answer.run
         if not reply.run_id:
             return
-        await self._store.append(_LISTING, run.id, self._services.limits.runs_listed, self._seconds)
+        token = run.user.removeprefix(f"{NAMED_CALLERS}:") if thread_of(run.user) is None else ""
+        await self._store.append(
+            _LISTING + token, run.id, self._services.limits.runs_listed, self._seconds
+        )
         # Other replies hold what no scope vouches for, such as words of a document since removed.
         has_quotes = any(isinstance(part, Quote) for part in reply.parts)
         if run.intent in ("query", "own query") and not has_quotes:
@@ -87,11 +90,11 @@ class StoredRuns:
                 output = _Output(markdown=markdown).model_dump_json()
                 await self._store.put(key("http", "output", run.id), output, self._seconds)
 
-    async def get(self, run_id: str) -> dict[str, object] | None:
+    async def get(self, run_id: str, token: str = "") -> dict[str, object] | None:
         run = await self._services.runs.get(run_id.casefold())
-        if run is None or (thread_id := thread_of(run.channel)) is None:
+        if run is None or (thread_id := thread_of(run.channel, token)) is None:
             return None
-        ctx = RunContext(request_from(thread_id), self._services)
+        ctx = RunContext(request_from(thread_id, token=token), self._services)
         try:
             steps = await steps_of(ctx, await visible_run(ctx, run.id))
         except BadInput:
@@ -106,13 +109,13 @@ class StoredRuns:
             return kept_summary(run, _Output.model_validate_json(stored).markdown)
         return kept_summary(run, await asyncio.to_thread(to_markdown, Reply(steps)))
 
-    async def newest(self, count: int) -> list[dict[str, object]]:
+    async def newest(self, count: int, token: str = "") -> list[dict[str, object]]:
         found: list[dict[str, object]] = []
         # A delivery that was tried again is listed twice.
-        for run_id in dict.fromkeys(reversed(await self._store.items(_LISTING))):
+        for run_id in dict.fromkeys(reversed(await self._store.items(_LISTING + token))):
             if len(found) == count:
                 break
-            if run := await self.get(run_id):
+            if run := await self.get(run_id, token):
                 found.append(run)
         return found
 

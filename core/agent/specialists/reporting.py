@@ -35,6 +35,7 @@ async def keep_report(ctx: RunContext, report: File) -> Notice:
         return ParsedDocument(tuple(_passages(report)))
 
     try:
+        ctx.require_person()
         # What the channel may not see is kept with the asker's own documents.
         space = space_of(ctx.request.user) if ctx.audience.is_private else writable_space(ctx)
         await library.prepare()

@@ -19,7 +19,7 @@ async def test_a_question_is_answered_and_can_be_read_again(serve, model):
     api = await serve(model=model)
     answer = await api.run("Who is customer 2?")
 
-    assert answer.keys() == RunSummary.model_fields.keys()
+    assert answer.keys() == RunSummary.model_fields.keys() - {"causes", "watch"}
     assert (answer["intent"], answer["error"], answer["model_calls"]) == ("query", None, 2)
     assert answer["output"].startswith("It is Birch, of Québec.")
     assert answer["results"][0]["rows"] == [["Birch", "Québec"]]
