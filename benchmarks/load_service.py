@@ -78,7 +78,7 @@ def _python(*arguments: object, **options) -> Iterator[subprocess.Popen]:
 
 @asynccontextmanager
 async def running_service(
-    shared: Path, store: str, model_seconds: float, variables: dict[str, str]
+    shared: Path, store: str, model_seconds: float, variables: dict[str, str], workers: int = 0
 ) -> AsyncIterator[Service]:
     with ExitStack() as stack:
         home = Path(stack.enter_context(tempfile.TemporaryDirectory()))
@@ -102,7 +102,9 @@ async def running_service(
         log = home / "serve.log"
         options = {"env": variables, "cwd": home, "stderr": stack.enter_context(log.open("w"))}
         serve = stack.enter_context(_python("bot", "serve", "--port", 0, **options))
-        while "Answering on" not in log.read_text():
+        for _ in range(workers):
+            stack.enter_context(_python("bot", "worker", **options))
+        while len(re.findall("Answering on|Working for", log.read_text())) <= workers:
             assert serve.poll() is None, log.read_text()
             await asyncio.sleep(0.1)
         try:

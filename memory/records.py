@@ -15,7 +15,7 @@ Outcome = Literal["answered", "asked back", "declined", "refused", "failed"]
 class Record(BaseModel):
     """The base of everything that is stored."""
 
-    model_config = ConfigDict(frozen=True)
+    model_config = ConfigDict(frozen=True, defer_build=True)
 
 
 class QueryRecord(Record):
@@ -333,6 +333,8 @@ class UploadedColumn(Record):
     name: str
     type: str
     comment: str = ""
+    doubt: str = ""
+    """Why a sum over it may be wrong."""
 
 
 class UploadedTable(Record):

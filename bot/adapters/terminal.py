@@ -12,8 +12,6 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import assert_never
 
-from prompt_toolkit import PromptSession
-from prompt_toolkit.history import FileHistory
 from rich import box
 from rich.bar import Bar
 from rich.console import Console, Group, RenderableType
@@ -311,6 +309,10 @@ class Terminal:
 
     async def _chat_at_prompt(self, history: Path) -> None:
         history.touch(mode=0o600)  # noqa: ASYNC240
+        # Here, since a single command has no use for it.
+        from prompt_toolkit import PromptSession
+        from prompt_toolkit.history import FileHistory
+
         session = PromptSession[str](history=FileHistory(history))
         await self._turn("hello")
         self._console.print("/help lists the commands. Leave with exit or quit.\n", style="dim")

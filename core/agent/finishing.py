@@ -89,9 +89,12 @@ def _warn(ctx: RunContext, state: State, candidate: Candidate) -> None:
 def warn_of_rows(ctx: RunContext, candidate: Candidate) -> None:
     trace, limits, result = ctx.trace, ctx.services.limits, candidate.result
     read = candidate.attempt.vetted.tables if candidate.attempt.vetted else ()
-    for table in ctx.uploads if candidate.access.configured.channel else ():
-        if table.doubt and table.name in read:
-            trace.warn("doubtful-totals", f"{table.name}: {table.doubt}")
+    uploads = [t for t in ctx.uploads if candidate.access.configured.channel and t.name in read]
+    for table in (each for each in uploads if each.doubt):
+        trace.warn("doubtful-totals", f"{table.name}: {table.doubt}")
+    for column in (each for table in uploads for each in table.columns if each.doubt):
+        if re.search(rf"(?<!\w){re.escape(column.name)}(?!\w)", candidate.attempt.query.text, re.I):
+            trace.warn("unread-values", column.doubt)
     if result.filtered_tables:
         trace.warn("row-security", _filtered(result, candidate.attempt.query.text))
     if result.in_own_zone:

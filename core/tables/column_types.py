@@ -6,7 +6,8 @@ fits the most values wins. Two that fit equally, and give different values, leav
 
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from datetime import date
 from typing import Literal
 
 from duckdb import DuckDBPyConnection
@@ -28,6 +29,9 @@ _CODE = r"0\d+|\+\d{8,}|\d{16,}"
 _NAMES_CODE = re.compile(
     r"(?:^|[\W_])(?:id|code|number|no|nr|ref|sku|zip|phone)\W*$", re.IGNORECASE
 )
+_NAMES_VERSION = re.compile(r"\bversion\b", re.IGNORECASE)
+_SHORT_YEAR = r"^\d\d?[-/.]\w+[-/.]\d\d(?:$| )"
+_YEARS_AHEAD = 20
 _NARROW = "0123456789,.-/%"
 _WIDE = "".join(chr(ord(sign) + 0xFEE0) for sign in _NARROW)
 _TIME = r"[ T,]+(\d\d?:\d\d.*)$"
@@ -65,7 +69,7 @@ def _number(kind: Kind, style: Style) -> Reading:
     value = rf"CASE WHEN regexp_matches({{x}}, '\(|{_MINUS}') THEN '-' ELSE '' END || {plain}"
     simple = rf"-?\d+(?:{point}\d+)?(?:[eE][-+]\d+)?"
     quick = f"WHEN regexp_full_match({{x}}, '{simple}') THEN replace({{x}}, ',', '.') "
-    quick += f"WHEN starts_with({{x}}, '{TYPED}') THEN substr({{x}}, 2)"
+    quick += f"WHEN starts_with({{x}}, '{TYPED}') THEN split_part(substr({{x}}, 2), ' ', 1)"
     first = quick if kind == "number" else "WHEN {x} = '0' THEN '0'"
     return Reading(
         kind, style, f"CASE {first} WHEN regexp_full_match({{x}}, '{whole}') THEN {value} END"
@@ -77,7 +81,7 @@ def _date(style: Style) -> Reading:
     day = f"regexp_replace({{x}}, '{_TIME}', '')"
     day = rf"regexp_replace({day}, '^(?i:mon|tue|wed|thu|fri|sat|sun)\w*,? |日$', '')"
     day = rf"regexp_replace({day}, '(\d)(?:st|nd|rd|th)\b', '\1')"
-    day = f"regexp_replace({day}, '[./ ,年月-]+', '-', 'g')"
+    day = f"regexp_replace(regexp_replace({day}, '(?i)(sep)t\\b', '\\1'), '[./ ,年月-]+', '-', 'g')"
     formats = [f"{order}-%y", f"{order}-%Y", "%Y-%m-%d", *_NAMED_MONTHS]
     time = f"coalesce(nullif(regexp_extract({{x}}, '{_TIME}', 1), ''), '0:00')"
     moment = (
@@ -99,6 +103,9 @@ def _date(style: Style) -> Reading:
     return Reading("date", style, sql)
 
 
+_WHOLE = Reading(
+    "number", "", r"CASE WHEN regexp_full_match({x}, '-?(?:0|[1-9]\d{0,14})') THEN {x} END"
+)
 _READINGS = [
     *(_number(kind, style) for kind in ("number", "percentage") for style in ("point", "comma")),
     _date("day-first"),
@@ -144,6 +151,10 @@ class TextColumn:
         return f"CASE WHEN {is_odd} THEN ltrim({self.raw}, '{TYPED}') END"
 
     @property
+    def has_short_year(self) -> str:
+        return f"regexp_matches({self.raw}, '{_SHORT_YEAR}')"
+
+    @property
     def currency(self) -> str:
         return f"nullif(regexp_extract({self.raw}, '{_CURRENCY}'), '')"
 
@@ -165,13 +176,15 @@ def examine(database: DuckDBPyConnection, raw: str, name: str) -> TextColumn:
         database.execute(
             f"UPDATE raw SET {raw} = translate({raw}, '{_WIDE}', '{_NARROW}') WHERE {is_wide}"
         )
-    is_whole = all(text.isdigit() for text in sample)
-    tried = _READINGS[:2] if is_whole else _READINGS
-    if not is_whole:
-        each = ", ".join(f"count({reading.of('x')})" for reading in tried)
-        counts = row_of(database, f"SELECT {each} FROM ({known} LIMIT {_SAMPLED})")
-        kind = tried[counts.index(max(counts))].kind
-        tried = [reading for reading in tried if reading.kind == kind]
+    # Plain whole numbers are common, and need none of the long patterns.
+    if all(text.isdigit() for text in sample):
+        values, whole = row_of(database, f"SELECT count(x), count({_WHOLE.of('x')}) FROM ({known})")
+        if values == whole:
+            return replace(column, readings=[_WHOLE], values=values)
+    each = ", ".join(f"count({reading.of('x')})" for reading in _READINGS)
+    counts = row_of(database, f"SELECT {each} FROM ({known} LIMIT {_SAMPLED})")
+    kind = _READINGS[counts.index(max(counts))].kind
+    tried = [reading for reading in _READINGS if reading.kind == kind]
     one, other = (reading.of("x") for reading in (tried[0], tried[-1]))
     differ = (
         "a <> b" if tried[0].kind in ("date", "flag") else "CAST(a AS DOUBLE) <> CAST(b AS DOUBLE)"
@@ -187,8 +200,10 @@ def examine(database: DuckDBPyConnection, raw: str, name: str) -> TextColumn:
     )
     first, second = first or 0, second or 0
     odd = column.values - max(first, second)
-    if 2 * odd >= column.values or (
-        tried[0].kind == "number" and (has_code or (odd and _NAMES_CODE.search(name)))
+    if (
+        2 * odd >= column.values
+        or _NAMES_VERSION.search(name)
+        or (tried[0].kind == "number" and (has_code or (odd and _NAMES_CODE.search(name))))
     ):
         return column
     best = tried[0] if first >= second else tried[-1]
@@ -221,6 +236,9 @@ def converted(database: DuckDBPyConnection, column: TextColumn) -> str:
             f"SELECT bool_or(CAST(v AS DATE) <> v) FROM (SELECT {value} AS v FROM (SELECT "
             f"DISTINCT {column.raw} FROM raw))",
         )
+        # With two digits, a birthday in 48 would lie in the future.
+        is_ahead = f"{column.has_short_year} AND year({value}) > {date.today().year + _YEARS_AHEAD}"
+        value = f"CASE WHEN {is_ahead} THEN {value} - INTERVAL 100 YEAR ELSE {value} END"
         return value if has_time else f"CAST({value} AS DATE)"
     if column.kind not in ("number", "percentage"):
         return value

@@ -17,6 +17,7 @@ _FIGURE = re.compile(
 _PERIOD = re.compile(
     r"(?:19|20)\d\d(?:[-/.]\d\d?(?:[-/.]\d\d?)?|[-/]\d{4})? ?\*?|\d\d?[-/.]\d\d?[-/.]\d{4}"
 )
+_THOUSANDS = re.compile(r"\W+000s?\W*")
 _MISSING = re.compile(MISSING, re.IGNORECASE)
 _MOST_ROWS = 6
 # In a table with no figures, the header is looked for among so many rows.
@@ -40,7 +41,15 @@ def filled(cells: Sequence[str]) -> list[int]:
 
 def figures(cells: Sequence[str]) -> list[int]:
     """The places of the cells that look like a number or a date."""
-    return [place for place, cell in enumerate(cells) if _FIGURE.fullmatch(cell)]
+    return [
+        n
+        for n, cell in enumerate(cells)
+        if _FIGURE.fullmatch(cell) and not _THOUSANDS.fullmatch(cell)
+    ]
+
+
+def is_period(cell: str) -> bool:
+    return bool(_PERIOD.fullmatch(cell))
 
 
 def could_be_header(cells: Sequence[str]) -> bool:
@@ -101,8 +110,10 @@ def _goes_on(
     is_merged = any(top < number <= bottom for (top, _), (bottom, _) in merged)
     words = {place for place in filled(cells) if not _MISSING.fullmatch(cells[place])}
     has_units = not cells[used[0]] and numeric and words and (is_unclear or words <= set(numeric))
+    # Survey exports have a row of questions under their ids.
+    describes = len({cells[place] for place in words.intersection(numeric)}) == len(numeric) > 1
     return could_be_header(cells) and bool(
-        is_merged or has_units or (is_unclear and words_over(cells, numeric))
+        describes or is_merged or has_units or (is_unclear and words_over(cells, numeric))
     )
 
 
@@ -126,11 +137,15 @@ def _starts_data(grid: Sequence[list[str]], row: int, full: list[int]) -> bool:
 
 
 def _without_plain_header(grid: Sequence[list[str]], full: list[int], data: int | None) -> Header:
-    """A lone year names a column if what stands under it is no year."""
+    """A lone year names a column if no year stands under it. A figure may stand beside a header."""
     first = full[0] if data is None else data
     own = figures(grid[first])
     below = grid[first + 1] if first + 1 < len(grid) else grid[first]
-    if all(_PERIOD.fullmatch(grid[first][p]) and not _PERIOD.fullmatch(below[p]) for p in own):
+    is_beside = not any(below[p] for p in own) and all(grid[first][p] for p in figures(below))
+    is_year = all(
+        _PERIOD.fullmatch(grid[first][p]) and not _PERIOD.fullmatch(below[p]) for p in own
+    )
+    if is_year or (is_beside and figures(below)):
         return Header(first, first + 1, [_name([cell]) for cell in grid[first]])
     while first and len(filled(grid[first - 1])) > 1:
         first -= 1
@@ -175,5 +190,9 @@ def _names(layers: Sequence[list[str]]) -> list[str]:
 
 
 def _name(parts: Sequence[str]) -> str:
-    text = one_line(" ".join(dict.fromkeys(parts)).replace(TYPED, ""))
+    text = one_line(
+        " ".join(dict.fromkeys(part for part in parts if not part.startswith('{"'))).replace(
+            TYPED, ""
+        )
+    )
     return shorten(printable(text), _LONGEST_NAME)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from itertools import chain, islice
 
 from core.documents.readers.text import Unreadable
-from core.tables.header import could_be_header, figures, filled, find_header, words_over
+from core.tables.header import could_be_header, figures, filled, find_header, is_period, words_over
 from core.tables.sheets import TYPED, NumberedRow, Sheet
 from core.types.text import counted, one_line, shorten
 
@@ -64,6 +64,7 @@ class Layout:
             is_lone = cells.count("") == self._width - 1
             if cells in self._header_rows:
                 repeats += 1
+                held, loose = self._before_repeat(held, number)
             elif (is_apart or is_lone) and self._may_be_text(cells, is_apart):
                 held.append((number, cells))
                 loose += not is_apart
@@ -96,14 +97,22 @@ class Layout:
         """These have turned out to be no notes."""
         for number, cells in held:
             if len(filled(cells)) > 1 and self._is_header(cells):
-                raise Unreadable(
-                    f" holds more than one table: another starts at {self._sheet.row_word} "
-                    f"{number}. {_SEPARATE}"
-                )
+                raise self._another_table(number)
             if self.has_sections and _is_heading(cells):
                 self._section = [_text([(number, cells)])]
             else:
                 yield [str(number), *cells, *self._section]
+
+    def _before_repeat(self, held: list[NumberedRow], number: int) -> tuple[list[NumberedRow], int]:
+        """A printed page repeats the title too. Under another title, the header starts a table."""
+        own = [row for row in held if _text([row]) not in self.titles]
+        if own and self.titles and not self.has_sections and not _NOTE.match(_text(own[-1:])):
+            raise self._another_table(number)
+        return own, len(own)
+
+    def _another_table(self, number: int) -> Unreadable:
+        place = f"{self._sheet.row_word} {number}"
+        return Unreadable(f" holds more than one table: another starts at {place}. {_SEPARATE}")
 
     def _is_header(self, cells: list[str]) -> bool:
         """Dates alone could be a header, but not in a table whose rows have only dates."""
@@ -132,9 +141,9 @@ class Layout:
         for number, cells in rows:
             for place, (label, bottom) in labels.items():
                 cells[place] = label if number <= bottom else cells[place]
-            words = [p for p in filled(cells) if p not in figures(cells)]
             for place, bottom in starting.get(number, ()):
-                if place in words or (words and place < words[-1]) or not place:
+                cell = cells[place]
+                if not figures([cell]) or is_period(cell) or (not place and cell.isdigit()):
                     labels[place] = cells[place], bottom
             yield number, cells
 

@@ -19,6 +19,8 @@ from python_calamine import (
 from core.documents.readers.delimited import delimited_rows, delimiter_of
 from core.documents.readers.encoding import decoded
 from core.documents.readers.text import Unreadable
+from core.tables.cell_formats import Place, telling_formats
+from core.types.cells import to_cell
 from core.types.text import counted
 
 NumberedRow = tuple[int, list[str]]
@@ -58,7 +60,7 @@ def delimited_sheet(path: Path) -> Sheet:
 def workbook_sheets(path: Path, most_bytes: int, notes: list[str]) -> Iterator[Sheet]:
     """Those that are visible and not empty. What is left out is added to `notes`."""
     try:
-        if zipfile.is_zipfile(path):
+        if is_archive := zipfile.is_zipfile(path):
             notes += _check_archive(path, most_bytes * _UNPACKED_RATIO)
         # By its content, since exports often have another workbook's suffix.
         with path.open("rb") as file:
@@ -75,11 +77,15 @@ def workbook_sheets(path: Path, most_bytes: int, notes: list[str]) -> Iterator[S
                     for (top, first), (bottom, last) in sheet.merged_cell_ranges or ()
                     if first >= left
                 ]
-                yield Sheet(about.name, _rows(sheet), merged)
+                formats = _formats(path, about.name) if is_archive else {}
+                yield Sheet(about.name, _rows(sheet, formats, left), merged)
     except PasswordError:
         raise Unreadable(" is encrypted. Save a copy without the password.") from None
     except (CalamineError, zipfile.BadZipFile):
-        raise Unreadable(" is corrupt, or is no workbook. Save it again as XLSX or CSV.") from None
+        raise Unreadable(
+            " is corrupt, or is no workbook: some programs export a web page or text under that "
+            "suffix. Open it in a spreadsheet, and save it as XLSX or CSV."
+        ) from None
 
 
 def _check_archive(path: Path, most_bytes: int) -> list[str]:
@@ -104,9 +110,21 @@ def _check_archive(path: Path, most_bytes: int) -> list[str]:
     return [said] * bool(count)
 
 
-def _rows(sheet: CalamineSheet) -> Iterator[NumberedRow]:
+def _formats(path: Path, sheet: str) -> dict[Place, str]:
+    with zipfile.ZipFile(path) as archive:
+        return telling_formats(archive, sheet)
+
+
+def _rows(sheet: CalamineSheet, formats: dict[Place, str], left: int) -> Iterator[NumberedRow]:
     for number, row in enumerate(sheet.iter_rows(), start=1):
-        yield number, [cell.strip() if isinstance(cell, str) else _text(cell) for cell in row]
+        cells = [cell.strip() if isinstance(cell, str) else _text(cell) for cell in row]
+        for place, cell in enumerate(row) if formats else ():
+            if isinstance(cell, float) and (shown := formats.get((number, place + left))):
+                is_zeros = shown.isdigit()
+                cells[place] = (
+                    cells[place].zfill(len(shown)) if is_zeros else f"{TYPED}{cell:.15g} {shown}"
+                )
+        yield number, cells
 
 
 def _text(cell: object) -> str:
@@ -115,4 +133,4 @@ def _text(cell: object) -> str:
         return str(int(cell)) if cell.is_integer() and abs(cell) < 1e18 else f"{TYPED}{cell:.15g}"
     if isinstance(cell, datetime) and cell.time() == time():
         return str(cell.date())
-    return str(cell)
+    return str(to_cell(cell))

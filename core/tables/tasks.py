@@ -11,6 +11,7 @@ from memory.records import UploadedTable
 
 DELIMITED = frozenset({".csv", ".tsv"})
 SUFFIXES = DELIMITED | {".xlsx", ".xlsm", ".xls", ".ods", ".parquet"}
+FRACTION = "A fraction: 12% is 0.12."
 
 
 class LoadTask(BaseModel):

@@ -11,7 +11,7 @@ from core.context.run import RunContext
 from core.documents.readers.document import read_document
 from core.documents.readers.triples import holds_triples
 from core.tables.library import AddedFile
-from core.tables.tasks import DELIMITED, SUFFIXES, suffix_of
+from core.tables.tasks import DELIMITED, FRACTION, SUFFIXES, suffix_of
 from core.types.errors import BadInput
 from core.types.reply import Text
 from core.types.secret_names import is_secret_column
@@ -109,7 +109,7 @@ def _described(table: UploadedTable) -> str:
 
 
 def _kind(column: UploadedColumn) -> str:
-    if column.comment.startswith("A fraction"):
+    if column.comment.startswith(FRACTION):
         return "percentage, as a fraction"
     is_number = column.type.startswith(("DECIMAL", "DOUBLE", "FLOAT"))
     if is_number or column.type.endswith(("INT", "INTEGER")):

@@ -75,7 +75,7 @@ def _header(rows: list[Row], words_head: bool) -> list[Row]:
     marked = marked if len(marked) < len(rows) else []
     for number, row in enumerate(rows[:_HEADER_ROWS]):
         if number >= len(marked) and _names_periods(rows, number):
-            return rows[: number + 1]
+            return rows[: number + 1 + _names_parts(row, rows[number + 1])]
         # Only such a row as "Year ended 31 December" stands above the years.
         spans = not row[0].text or len(_filled(row)) < sum(bool(cell.text) for cell in row)
         if not (spans and could_be_header([cell.text for cell in row])):
@@ -100,12 +100,33 @@ def _names_periods(rows: list[Row], number: int) -> bool:
     return periods * 2 < len(under) and (len(_filled(row)) > 2 or not row[0].text)
 
 
+def _names_parts(years: Row, below: Row) -> bool:
+    """As Revenue and Cost do, under a year that spans both."""
+    spanned = [
+        n for n, cell in enumerate(years) if years.count(cell) > 1 and _PERIOD.fullmatch(cell.text)
+    ]
+    parts = [below[n] for n in spanned if n < len(below)]
+    return len(set(parts)) == len(spanned) > 0 and all(
+        c.text and not any(map(str.isdigit, c.text)) for c in parts
+    )
+
+
 def _heads_anew(rows: list[Row], number: int, header: list[Row]) -> bool:
     """One table may hold another run of years further down."""
     row = rows[number]
     looks_alike = row[0].text in ("", header[-1][0].text) or all(c.header for c in _filled(row))
     is_dated = any(_PERIOD.fullmatch(cell.text) for cell in header[-1])
-    return is_dated and looks_alike and len(_filled(row)) > 1 and _names_periods(rows, number)
+    # Under figures that are no years, a whole row of years is a header, whatever its first cell.
+    years = [cell for cell in row[1:] if cell.text]
+    is_run = len({cell.text for cell in years}) > 1 and all(
+        _PERIOD.fullmatch(c.text) for c in years
+    )
+    return (
+        is_dated
+        and (looks_alike or is_run)
+        and len(_filled(row)) > 1
+        and _names_periods(rows, number)
+    )
 
 
 def _labelled(header: list[Row], rows: list[Row]) -> Iterator[str]:

@@ -120,6 +120,22 @@ def test_each_figure_keeps_its_year(suffix, make):
             "<tr><td>Loss<td>$<td>(5<td>)<td>6",
             ["Loss; Year 2024: $(5); Year 2023: 6"],
         ),
+        (
+            html(
+                [
+                    ["Was", "2022", "2023"],
+                    ["A", "1", "2"],
+                    ["Plan", "2024", "2025"],
+                    ["A", "3", "4"],
+                ]
+            ),
+            ["Was: A; 2022: 1; 2023: 2", "Plan: A; 2024: 3; 2025: 4"],
+        ),
+        (
+            "<table><tr><td><td colspan=2>2024<td colspan=2>2025<tr><td><td>In<td>Out<td>In<td>Out"
+            "<tr><td>Oslo<td><td>2<td>3<td>4",
+            ["Oslo; 2024 Out: 2; 2025 In: 3; 2025 Out: 4", "In"],
+        ),
     ],
 )
 def test_a_header_is_told_from_values(page, expected):

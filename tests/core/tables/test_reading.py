@@ -1,12 +1,14 @@
 """A spreadsheet as people save it gives the table that a clean one gives, or names the cause."""
 
 import csv
+import io
 import zipfile
 from datetime import date, datetime
 from decimal import Decimal
 
 import duckdb
 import pytest
+import xlsxwriter
 
 from core.documents.readers.text import Unreadable
 from core.tables.loading import load
@@ -119,6 +121,18 @@ def test_a_header_of_two_rows_names_each_column(read, form):
         ("Region,2025,2026\nNorth,1,2\n", ["Region", "2025", "2026"], [("North", 1, 2)]),
         ("Region,2025\nNorth,1\nSouth,7\n", ["Region", "2025"], [("North", 1), ("South", 7)]),
         ("who,n,paid\n,,EUR\nAnn,1,2\n", ["who", "n", "paid EUR"], [("Ann", 1, 2)]),
+        ("who,cost\n,$000\na,12\n", ["who", "cost $000"], [("a", 12)]),
+        ("version,n\n1.10,5\n1.1,7\n", ["version", "n"], [("1.10", 5), ("1.1", 7)]),
+        (
+            'Q1,Q2\nAge?,Score?\n"{""id"":1}","{""id"":2}"\n31,4\n',
+            ["Q1 Age?", "Q2 Score?"],
+            [(31, 4)],
+        ),
+        (
+            "who,n,,FX,1.1\na,10\nb,25\n",
+            ["who", "n", "FX", "1.1"],
+            [("a", 10, None, None), ("b", 25, None, None)],
+        ),
         ("Ann,31\nBo,45\n", ["column_1", "column_2"], [("Ann", 31), ("Bo", 45)]),
         (
             "name,city\nAnn,\nBo,NA\nCy,\n",
@@ -176,6 +190,12 @@ def test_subtotals_are_left_out_and_headings_become_a_column(read):
     [
         "shop,city,sales\nAldi,Essen,5\nTotal Wine,Bethesda,9\nLidl,Ulm,3\n",
         "shop,city,sales\nAldi,Essen,5\nLidl,Ulm,3\nTotal,Paris,9\n",
+        "day,memo,n\n"
+        + "".join(f"2026-01-1{n},Taxi,23.5{n}\n" for n in range(5))
+        + "2026-01-31,Card,117.60\n",
+        "day,payee,n,qty\n2026-01-13,Costco,25,1\n2026-01-14,Total Wine,80.10,1\n",
+        "rating,n\nExcellent,40\nGood,31\nAverage,17\nPoor,5\n",
+        "name,n,,,\na,10,,Total,76\nb,25,,,\nc,41,,,\n",
         "shop,a,b\nA,100,10\nB,200,20\nC,300,30\nD,600,60\n",
     ],
 )
@@ -183,12 +203,54 @@ def test_a_row_that_only_looks_like_a_total_is_kept(read, text):
     assert len(read(text)) == text.count("\n") - 1
 
 
+@pytest.mark.parametrize(
+    "total", ["Gesamtergebnis,35,0", "Totalt,35,", "All,35,", "Total,35,\nAverage,17.5,"]
+)
+def test_other_labels_of_a_total(read, total):
+    assert read(f"Item,Debit,Credit\nPen,10,\nInk,25,\n{total}\n") == [
+        ("Pen", 10, None),
+        ("Ink", 25, None),
+    ]
+    assert not read.tables[0].doubt
+
+
+def test_a_row_that_may_add_up_the_others_is_kept_with_a_doubt(read):
+    assert len(read("Month,n\nJan,1000\nFeb,2000\nMar,1500\nQ1,4500\nApr,1200\n")) == 5
+    assert "line 5 (“Q1”), which may be a total" in read.tables[0].doubt
+
+
+def test_a_pivot_table_gets_its_labels_back(read):
+    text = (
+        "Region,Fruit,n\nEast,Apple,1\n,Pear,2\nEast Total,,3\nWest,Apple,3\n,Pear,4\nWest "
+        "Total,,7\n"
+    )
+
+    assert [row[0] for row in read(text)] == ["East", "East", "West", "West"]
+
+
+def test_formats_that_change_a_value_are_kept(read):
+    file = io.BytesIO()
+    with xlsxwriter.Workbook(file, {"in_memory": True}) as book:
+        sheet = book.add_worksheet()
+        sheet.write_row(0, 1, ["zip", "paid"])
+        for row, code in enumerate(['"$"#,##0.00', "#,##0.00 [$€-407]"], start=1):
+            sheet.write(row, 1, 2134, book.add_format({"num_format": "00000"}))
+            sheet.write(row, 2, 1.125, book.add_format({"num_format": code}))
+
+    assert read(file.getvalue(), ".xlsx") == [("02134", 1.125, "$"), ("02134", 1.125, "€")]
+
+
+def test_years_of_two_digits_are_not_put_far_ahead(read):
+    assert read("born\n13/05/65\n21/11/03\n") == [(date(1965, 5, 13),), (date(2003, 11, 21),)]
+    assert "I read 13/05/65 as 1965-05-13" in read.notes
+
+
 def test_a_merged_label_holds_for_each_row_and_a_merged_amount_counts_once(read):
-    rows = [["Team", "Name", "Budget"], ["Red", "Ann", 100], ["", "Bo", ""], ["Blue", "Cy", 7]]
+    rows = [["Team", "Budget", "Name"], ["Red", 100, "Ann"], ["", "", "Bo"], ["Blue", 7, "Cy"]]
 
-    found = read(workbook({"A": rows}, merged=["A2:A3", "C2:C3"]), ".xlsx")
+    found = read(workbook({"A": rows}, merged=["A2:A3", "B2:B3"]), ".xlsx")
 
-    assert found == [("Red", "Ann", 100), ("Red", "Bo", None), ("Blue", "Cy", 7)]
+    assert found == [("Red", 100, "Ann"), ("Red", None, "Bo"), ("Blue", 7, "Cy")]
 
 
 @pytest.mark.parametrize(
@@ -219,6 +281,7 @@ def test_one_column_settles_another(read):
         ("a,b\n1,2\n3,4,5\n", "line 3: the row has 3 values for 2 columns"),
         ('a,b\n1,"2\n3,4\n', "line 2: .* double quotes"),
         ("a,b\nx,1\ny,2\n\nname,size\nz,3\n", "another starts at line 5"),
+        ("Actuals\na,b\nx,1\n\nBudget\na,b\nx,3\n", "another starts at line 6"),
         ("a,b,,c,d\nx,1,,y,2\nz,3,,,\n", "another starts at “c”"),
         (
             "by,n,m\nx,100,3\ny,23,400\nTotal,123,403\nold,120,400\nnew,3,3\nTotal,123,403\n",

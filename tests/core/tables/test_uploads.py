@@ -101,6 +101,13 @@ async def test_rows_that_disagree_with_their_total_warn_on_each_answer(ask):
     assert [warning.kind for warning in answer.run.warnings] == ["doubtful-totals"]
 
 
+async def test_an_answer_warns_of_values_that_are_no_numbers(ask):
+    await send(ask, {"q3 sales.csv": "region,amount\nEurope,30\nAsia,5\nMars,1.2M\n"})
+
+    assert "such as “1.2M”" in text_of(await ask(f"/query {TOTAL}"))
+    assert not (await ask("/query SELECT COUNT(*) FROM q3_sales")).run.warnings
+
+
 async def test_sheets_are_tables_of_their_own(ask):
     await send(ask, {"plan.xlsx": workbook({"Costs": [["n"], [1]], "2026 Pay": [["n"], [2]]})})
 
