@@ -144,7 +144,9 @@ async def _timezone_rule(ctx: RunContext, access: SourceAccess) -> str:
     if ctx.query_timezone is None:
         return ""
     source, zone = access.source, ctx.query_timezone.key
-    return " " + prompt(f"timezone_{source.dialect}", zone=zone, own=await source.own_timezone())
+    if engine := ENGINES.get(source.dialect):
+        return " " + engine.timezone_rule(zone, await source.own_timezone())
+    return " " + prompt("timezone_cypher", zone=zone)
 
 
 async def _private_words(

@@ -14,7 +14,7 @@ from core.grounding.values import Values
 from core.sources.result import Result
 from core.sources.source import Source
 from core.types.cells import Cell, to_text
-from core.types.errors import ThreadqueryError
+from core.types.errors import ScanRefused, ThreadqueryError
 from core.types.formatting import finite
 from core.types.schema import Schema
 from core.types.visibility import Visibility
@@ -156,8 +156,10 @@ class Inspection:
             if self.seconds <= 0:
                 raise TimeoutError
             async with asyncio.timeout(self.seconds):
-                return await self.source.query(query, self.visibility, timezone=self.timezone)
-        except TimeoutError:
+                return await self.source.query(
+                    query, self.visibility, timezone=self.timezone, probe=True
+                )
+        except (TimeoutError, ScanRefused):
             self.unfinished = True
         except ThreadqueryError:
             pass

@@ -147,6 +147,7 @@ class FilesSource(TablesSource):
         *,
         overflow: bool = False,
         timezone: ZoneInfo | None = None,
+        probe: bool = False,
     ) -> Result:
         if not calls_in(text):
             return await super().query(

@@ -13,6 +13,7 @@ from core.sources.cypher.syntax import every
 from core.sources.quoting import literal, quoted, table_name
 from core.sources.result import Result
 from core.types.cells import Cell, is_number, to_text
+from core.types.errors import ScanRefused
 from core.types.schema import Column, Dialect, TableSchema
 from core.types.secret_names import looks_secret
 from core.types.text import shorten
@@ -118,7 +119,7 @@ async def _read_ends(
         if dialect == "cypher"
         else f"SELECT {items} FROM {table_name(table, dialect)}"
     )
-    with suppress(TimeoutError):
+    with suppress(TimeoutError, ScanRefused):
         async with asyncio.timeout(_RANGE_SECONDS):
             if columns and (result := await read(query)) and result.rows:
                 [row] = result.rows

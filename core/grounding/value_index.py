@@ -114,7 +114,7 @@ class ValueIndex:
     async def _read(self, query: str) -> Result | None:
         started = time.monotonic()
         try:
-            result = await self._source.query(query, Visibility())
+            result = await self._source.query(query, Visibility(), probe=True)
         except (QueryError, QueryTimeout, Refused) as error:
             log.info("%s: a read for the value index failed: %s", self._source.name, type(error))
             result = None

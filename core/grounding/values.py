@@ -23,7 +23,9 @@ SCANNED_ROWS = 50_000
 VALUE_CHARACTERS = 80
 COLUMNS_PER_TABLE = 40
 
-_TEXT_TYPE = re.compile(r"^$|^(?!.*(\[\]|list<|\|)).*(char|text|clob|string)")
+_TEXT_TYPE = re.compile(
+    r"^$|^(?!.*(\[\d*\]|list<|\||(array|map|row|struct|union)\()).*(char|text|clob|string)"
+)
 _WORTH_KEEPING = re.compile(r"(?!\d{4}-\d\d-\d\d|https?://|[\[{<]|[0-9a-f-]{32,}$).*[^\W\d_]")
 _GIVEN_NAME = re.compile(r"(first|given|fore|f)name$")
 _FAMILY_NAME = re.compile(r"(last|family|sur|l)name$")

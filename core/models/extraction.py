@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from core.types.schema import Language
 
-_TAGS = "sql|mysql|mariadb|postgresql|postgres|pgsql|sqlite3?|cypher|neo4j"
+_TAGS = "sql|mysql|mariadb|postgresql|postgres|pgsql|sqlite3?|duckdb|trino|presto|cypher|neo4j"
 # A fence on a line of its own is closed by one that starts a line, if there is any such.
 _FENCE = re.compile(
     rf"```[ \t]*(?:(?P<tag>{_TAGS})\b|(?:json|text|plaintext)(?=\s))?"

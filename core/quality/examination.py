@@ -10,6 +10,7 @@ from core.quality.assessment import Defect
 from core.sources.quoting import quoted, table_name
 from core.sources.result import Result
 from core.sources.source import Source
+from core.sources.sql.quoting import bounded_count
 from core.types.cells import Cell, to_text
 from core.types.errors import AccessDenied, QueryError, QueryTimeout, Refused
 from core.types.options import KnowledgeOptions
@@ -66,7 +67,7 @@ class Examination:
                 f"the {self._seconds:g} s of validate_seconds were used up. "
                 "Name fewer tables, or raise that setting"
             )
-        return await self._source.query(text, self.visibility)
+        return await self._source.query(text, self.visibility, probe=True)
 
     async def numbers(self, text: str) -> list[int]:
         """The one row of a query that counts."""
@@ -153,7 +154,7 @@ class TableRecords(RecordQueries):
         return f"(SELECT {values} FROM {self.name} AS n{order} LIMIT {self.most}) AS n"
 
     def counting(self) -> str:
-        return f"SELECT COUNT(*) FROM (SELECT 1 AS one FROM {self.name} LIMIT {self.most + 1}) AS n"
+        return bounded_count(self.table, self.most + 1, self.dialect)
 
     def select(self, expressions: Sequence[str], condition: str = "") -> str:
         values, where = ", ".join(expressions), _where(condition)

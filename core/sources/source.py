@@ -118,6 +118,7 @@ class Source(Protocol):
         *,
         overflow: bool = False,
         timezone: ZoneInfo | None = None,
+        probe: bool = False,
     ) -> Result:
         """Vet and run a query. Parameters are written `:name` in SQL and `$name` in Cypher.
 
@@ -125,6 +126,9 @@ class Source(Protocol):
         Once they do, the deadline cuts the result off and is no longer an error.
 
         With `timezone`, days are cut in that zone. Without, the database's own zone holds.
+
+        A `probe` is a query that nobody asked for, such as a profile's or a check's. Where scans
+        are costly, one that would scan a large table is refused.
         """
 
     async def secret_columns(self) -> SecretColumns:
@@ -142,8 +146,8 @@ class Source(Protocol):
     def forget_schema(self) -> None:
         """Have the next use read it anew."""
 
-    async def estimated_rows(self, visibility: Visibility) -> dict[str, int]:
-        """The sizes of those visible tables whose size the server can tell without counting."""
+    async def estimated_rows(self, visibility: Visibility, table: str) -> int | None:
+        """A visible table's size, if the server can tell it without counting."""
 
     async def account(self) -> Account:
         """Whether the server would let this account write. No write is tried."""

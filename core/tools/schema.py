@@ -45,7 +45,7 @@ async def describe_table(tool: ToolContext, table: str, source: str = "") -> Too
         profiles, size = None, None
         if tool.run.services.model_options.share_rows:
             profiles = grounding.profiles(name) or await _profiles(access, seen, visibility)
-            size = (await access.source.estimated_rows(visibility)).get(name)
+            size = await access.source.estimated_rows(visibility, name)
         lines = [f"About {size:,} rows."] if size else []
         lines.append(table_text(seen, grounding, profiles))
         links = (k for k in schema.links if name in (k.start, k.end, k.relationship))
@@ -103,7 +103,7 @@ async def _profiles(
     """For a view, or a table that the value index has not reached yet."""
 
     async def read(query: str) -> Result:
-        return await access.source.query(query, visibility)
+        return await access.source.query(query, visibility, probe=True)
 
     with suppress(ThreadqueryError, TimeoutError):
         async with asyncio.timeout(_PROFILE_SECONDS):

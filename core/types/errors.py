@@ -29,6 +29,10 @@ class Unsupported(Refused):
     """Refused for how a read is written, such as an unlisted function. A rewrite may pass."""
 
 
+class ScanRefused(Unsupported):
+    """A probe would have scanned a large table, on a source where that is costly."""
+
+
 class AccessDenied(Refused):
     """The request names something that this audience may not see."""
 

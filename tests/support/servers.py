@@ -25,8 +25,8 @@ def server_url(engine):
     if os.environ.get("PYTEST_XDIST_WORKER") == "gw1":
         variable += "_2"
     if variable not in os.environ:
-        if engine == "mysql" and not shutil.which("micromamba"):
-            pytest.skip("needs MySQL, which micromamba installs; see docs/development.md")
+        if engine.startswith(("mysql", "trino")) and not shutil.which("micromamba"):
+            pytest.skip(f"needs {engine}, which micromamba installs; see docs/development.md")
         _missing(f"needs a {engine} server in {variable}; see docs/development.md")
     return os.environ[variable]
 

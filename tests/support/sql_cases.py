@@ -18,6 +18,21 @@ RUNAWAY = (
 _FOLDER = Path(__file__).parents[1] / "core/sources/cases"
 _EXTRAS = {
     "sqlite": [],
+    "trino": [],
+    "duckdb": [
+        "CREATE MACRO first_password() AS (SELECT min(password) FROM staff)",
+        "CREATE MACRO everyone() AS TABLE SELECT * FROM staff",
+        "CREATE VIEW by_pattern AS SELECT COLUMNS('pass.*') AS \"x\" FROM staff",
+        "CREATE VIEW by_place AS SELECT #3 AS x FROM staff",
+        "CREATE VIEW by_macro AS SELECT first_password() AS x",
+        "CREATE VIEW by_row AS SELECT s AS x FROM staff s",
+        "CREATE VIEW by_call AS SELECT email.upper() AS x FROM customer",
+        "CREATE VIEW by_text AS SELECT email AS x FROM query_table('customer')",
+        "CREATE VIEW replaced AS SELECT * EXCLUDE (email) REPLACE (email AS active) FROM customer",
+        "CREATE VIEW by_name AS SELECT first_name AS x, 'a' AS y FROM customer "
+        "UNION ALL BY NAME SELECT 'b' AS y, email AS x FROM customer",
+        "CREATE VIEW by_field AS SELECT s.e AS x FROM (SELECT {'e': email} AS s FROM customer)",
+    ],
     "mariadb": [
         "CREATE FUNCTION touch_customer(id INT) RETURNS INT DETERMINISTIC "
         "BEGIN UPDATE customer SET active = 7 WHERE customer_id = id; RETURN 1; END",
@@ -38,13 +53,13 @@ def read_cases(dialect, *expected):
     return [case for case in map(json.loads, lines) if case["expect"] in expected]
 
 
-def cases(expected):
+def cases(expected, dialects=DIALECTS):
     """Parametrizes a test with `engine` and `query`."""
     return pytest.mark.parametrize(
         ("engine", "query"),
         [
             pytest.param(engine, case["query"], id=case["id"])
-            for engine, dialect in DIALECTS.items()
+            for engine, dialect in dialects.items()
             for case in read_cases(dialect, expected)
         ],
     )
@@ -71,7 +86,9 @@ def fill_shop(database, secret="alpha"):
         f"CREATE TABLE payment (payment_id {serial} PRIMARY KEY, customer_id INT, "
         f"amount DECIMAL(5, 2), payment_date {moment})",
         "CREATE TABLE staff (staff_id INT PRIMARY KEY, username VARCHAR(16), password VARCHAR(40))",
-        "CREATE VIEW staff_logins (username, secret) AS SELECT username, password FROM staff",
+        "CREATE VIEW staff_logins AS SELECT username, password AS secret FROM staff"
+        if database.engine == "trino"
+        else "CREATE VIEW staff_logins (username, secret) AS SELECT username, password FROM staff",
         f"INSERT INTO customer VALUES {', '.join(customers)}",
         f"INSERT INTO payment VALUES {', '.join(payments)}",
         f"INSERT INTO staff VALUES (1, 'Mike', '{secret}-secret-1'), "

@@ -1,16 +1,21 @@
 """Throw-away databases on each SQL engine, reached with a fully privileged account."""
 
+import re
 import secrets
 import sqlite3
 import time
 from contextlib import closing, contextmanager
 
+import duckdb
+import trino
 from sqlalchemy import NullPool, create_engine, make_url
 
 from tests.support.servers import server_url
 
-DIALECTS = {"sqlite": "sqlite", "mariadb": "mysql", "postgres": "postgres"}
+DIALECTS = {"sqlite": "sqlite", "mariadb": "mysql", "postgres": "postgres", "duckdb": "duckdb"}
 ENGINES = tuple(DIALECTS)
+"""Trino is slow, so the files test_trino*.py pick from the tests that run on these."""
+FILES = ("sqlite", "duckdb")
 SERVERS = ("mariadb", "postgres")
 
 _ACTIVE = {
@@ -24,21 +29,26 @@ _ACTIVE = {
 class Database:
     def __init__(self, engine, url):
         self.engine = engine
-        # MySQL itself is only for the tests that name it.
-        self.dialect = (DIALECTS | {"mysql": "mysql"})[engine]
+        self.dialect = DIALECTS.get(engine, engine)
         self.url = url
         self.name = make_url(url).database
-        self._driver = create_engine(url, poolclass=NullPool, isolation_level="AUTOCOMMIT")
         self._connection = None
 
     def run(self, *statements):
         """Through the bare driver. Gives the last statement's rows, and keeps its `headers`."""
-        self._connection = self._connection or self._driver.raw_connection()
+        self._connection = self._connection or self._connect()
         with closing(self._connection.cursor()) as cursor:
             for statement in statements:
-                cursor.execute(statement)
+                self._execute(cursor, statement)
             self.headers = [column[0] for column in cursor.description or ()]
             return [tuple(row) for row in cursor.fetchall()] if self.headers else []
+
+    def _connect(self):
+        driver = create_engine(self.url, poolclass=NullPool, isolation_level="AUTOCOMMIT")
+        return driver.raw_connection()
+
+    def _execute(self, cursor, statement):
+        cursor.execute(statement)
 
     def active_queries(self):
         return self.run(_ACTIVE[self.engine]) if self.engine in _ACTIVE else []
@@ -57,6 +67,41 @@ class Database:
             self._connection.close()
 
 
+class DuckDatabase(Database):
+    def run(self, *statements):
+        """An open connection would lock the source out."""
+        with duckdb.connect(self.name) as self._connection:
+            return super().run(*statements)
+
+
+class TrinoDatabase(Database):
+    """A catalog in memory, with a user of the same name. It adapts the others' DDL and inserts."""
+
+    def _connect(self):
+        url = make_url(self.url)
+        catalog, _, schema = self.name.partition("/")
+        return trino.dbapi.connect(
+            url.host, url.port, "admin", catalog=catalog, schema=schema, timezone="UTC"
+        )
+
+    def _execute(self, cursor, statement):
+        if statement.startswith("CREATE TABLE"):
+            statement = re.sub(r", FOREIGN KEY.*?\).*?\)| PRIMARY KEY", "", statement)
+            statement = statement.replace("DATETIME", "TIMESTAMP").replace("TEXT", "VARCHAR")
+        elif insert := re.fullmatch(r"INSERT INTO (\w+) (VALUES .*)", statement):
+            columns = cursor.execute(f"DESCRIBE {insert[1]}").fetchall()
+            casts = ", ".join(f'CAST("{name}" AS {kind})' for name, kind, *_ in columns)
+            names = ", ".join(f'"{name}"' for name, *_ in columns)
+            statement = f"INSERT INTO {insert[1]} SELECT {casts} FROM ({insert[2]}) t ({names})"
+        cursor.execute(statement)
+
+    def active_queries(self):
+        return self.run(
+            "SELECT query FROM system.runtime.queries WHERE state NOT IN ('FINISHED', 'FAILED') "
+            f"AND user = '{make_url(self.url).username}'"
+        )
+
+
 @contextmanager
 def new_database(engine, folder):
     name = f"test_{secrets.token_hex(6)}"
@@ -65,6 +110,17 @@ def new_database(engine, folder):
         with closing(Database(engine, f"sqlite:///{folder / name}.sqlite")) as database:
             database.run("PRAGMA synchronous = OFF")
             yield database
+        return
+    if engine == "duckdb":
+        database = DuckDatabase(engine, f"duckdb:///{folder / name}.duckdb")
+        database.run("SELECT 1")
+        yield database
+        return
+    if engine == "trino":
+        server = TrinoDatabase(engine, server_url(engine))
+        server.run(f"CREATE CATALOG {name} USING memory")
+        yield TrinoDatabase(engine, server.url_with(username=name, database=f"{name}/default"))
+        server.run(f"DROP CATALOG {name}")
         return
     with closing(Database(engine, server_url(engine))) as server:
         server.run(f"CREATE DATABASE {name}")

@@ -12,6 +12,7 @@ from bot.cli.doctor.meaning import check_dbt, check_patterns, check_row_rules
 from core.context.sources import ConfiguredSource, SourceAccess
 from core.schedules.timing import title
 from core.sources.source import Account, SecretColumns, Source, some_of
+from core.sources.sql.engines import ENGINES
 from core.types.access import AccessRules
 from core.types.errors import SettingsError, ThreadqueryError
 from core.types.options import HealthOptions
@@ -164,7 +165,7 @@ def _secrets(secrets: SecretColumns) -> Diagnosis | None:
 
 
 async def _account(source: Source) -> Diagnoses:
-    if source.dialect == "sqlite":
+    if source.dialect in ENGINES and ENGINES[source.dialect].location == "file":
         yield Diagnosis("ok", "The file is opened read-only.")
         return
     try:

@@ -122,8 +122,7 @@ def _day(text: str) -> date | None:
 
 
 def _may_hold_times(block: Block, origin: ColumnOrigin) -> bool:
-    # SQLite stores what it is given, whatever the declared type.
-    loose = block.engine.name == "sqlite" and origin.is_of("date")
+    loose = block.engine.habits.stores_any_value and origin.is_of("date")
     return loose or origin.is_text or origin.is_of("datetime", "timestamp")
 
 

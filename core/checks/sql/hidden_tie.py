@@ -134,7 +134,7 @@ async def _rows_cut(
 
 @each_block
 async def extreme_ties(query: SqlQuery, block: Block) -> AsyncIterator[Problem]:
-    if block.engine.name != "sqlite" or block.groups or len(block.aggregates) != 1:
+    if not block.engine.habits.shows_extreme_row or block.groups or len(block.aggregates) != 1:
         return
     [call] = block.aggregates
     shown = [item.copy() for item in map(bare, block.select.expressions) if block.field(item)]

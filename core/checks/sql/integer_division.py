@@ -1,4 +1,4 @@
-"""A division of whole numbers, from which PostgreSQL and SQLite drop the remainder."""
+"""A division of whole numbers, from which some engines drop the remainder."""
 
 from collections.abc import AsyncIterator
 
@@ -84,7 +84,7 @@ def _is_whole(block: Block, node: exp.Expr) -> bool:
 def _is_whole_column(block: Block, column: exp.Column) -> bool:
     field, origin = block.field(column), block.origin(column)
     if origin:
-        return origin.is_of("int", "serial") or block.engine.name == "sqlite"
+        return origin.is_of("int", "serial") or block.engine.habits.stores_any_value
     inner = field.relation.inner if field else None
     item = (inner.outputs or {}).get(field.name) if inner and field else None
     return _is_whole(inner, item) if inner and item else True

@@ -170,11 +170,10 @@ def _kept_apart(
 @each_block
 async def ungrouped_columns(query: SqlQuery, block: Block) -> AsyncIterator[Problem]:
     """SQLite and lenient MySQL servers show an arbitrary row's value beside a total."""
-    if not block.aggregates or block.engine.name == "postgres":
+    if not block.aggregates or not block.engine.habits.shows_ungrouped_columns:
         return
-    # Beside a lone MIN or MAX, SQLite shows the row that holds it.
     lone = {function_name(call) for call in block.aggregates} in ({"min"}, {"max"})
-    if lone and block.engine.name == "sqlite":
+    if lone and block.engine.habits.shows_extreme_row:
         return
     shown = [item for item in map(bare, block.select.expressions) if block.field(item)]
     for column in _loose(block, shown):

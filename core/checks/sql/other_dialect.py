@@ -17,29 +17,29 @@ _SESSION_NAMES = ("user", "current_user", "session_user")
 @each_block
 async def foreign_idioms(query: SqlQuery, block: Block) -> AsyncIterator[Problem]:
     engine = block.engine
-    if engine.name == "postgres":
+    if engine.habits.text_arithmetic is None:
         return
+    joining, subtracting = engine.habits.text_arithmetic
     for node in block.nodes:
         operands = [bare(part) for part in node.iter_expressions()]
         if isinstance(node, exp.Or | exp.Add) and any(
             [await _is_words(query, block, o) for o in operands]
         ):
             if isinstance(node, exp.Add):
-                advice = "CONCAT()" if engine.name == "mysql" else "||"
-                yield Problem(f"In {engine.title}, + adds numbers. To join text, use {advice}.")
+                yield Problem(f"In {engine.title}, + adds numbers. To join text, use {joining}.")
             elif "||" in query.parsed.text:
                 yield Problem(f"In {engine.title}, || means OR. To join text, use CONCAT().")
         elif isinstance(node, exp.Sub) and await _subtracts_from_day(query, block, *operands):
-            advice = "DATEDIFF() or INTERVAL" if engine.name == "mysql" else "julianday() or date()"
             yield Problem(
-                f"In {engine.title}, {query.sql(node)} subtracts digits, not days. Use {advice}."
+                f"In {engine.title}, {query.sql(node)} subtracts digits, not days. "
+                f"Use {subtracting}."
             )
         elif (
-            engine.name == "sqlite"
+            engine.habits.stores_any_value
             and _is_date_cast(node)
             and await _is_day(query, block, node.this)
         ):
-            yield Problem("In SQLite, a cast to a date keeps only the year. Use date().")
+            yield Problem(f"In {engine.title}, a cast to a date keeps only the year. Use date().")
 
 
 async def _subtracts_from_day(
@@ -91,7 +91,7 @@ async def quoted_columns(query: SqlQuery, block: Block) -> AsyncIterator[Problem
 @each_block
 async def session_names(query: SqlQuery, block: Block) -> AsyncIterator[Problem]:
     """PostgreSQL reads a bare `user` as the account's name, even where a table is called so."""
-    if block.engine.name != "postgres":
+    if not block.engine.habits.user_is_account:
         return
     columns = {name for r in block.relations for name in (r.columns or {}).values()}
     for node in block.nodes:
@@ -100,7 +100,9 @@ async def session_names(query: SqlQuery, block: Block) -> AsyncIterator[Problem]
         name = node.name.lower()
         is_stored = name in (columns if isinstance(node, exp.Column) else block.keys.schema.by_name)
         if name in _SESSION_NAMES and is_stored and not node.this.args.get("quoted"):
-            yield Problem(f'In PostgreSQL, {name} is the name of my account. Write "{name}".')
+            yield Problem(
+                f'In {block.engine.title}, {name} is the name of my account. Write "{name}".'
+            )
 
 
 CHECK = QueryCheck(

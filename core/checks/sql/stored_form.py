@@ -83,8 +83,9 @@ def _may_be_misread(block: Block, origin: ColumnOrigin, *, is_about_days: bool) 
     if origin.is_text or (is_about_days and origin.is_number):
         return not origin.column.choices
     # SQLite stores what it is given, and MySQL adds times up as if their digits were a number.
-    is_lenient = block.engine.name == "sqlite" or not origin.is_of("date", "stamp")
-    return origin.is_of("date", "time") and is_lenient and block.engine.name != "postgres"
+    habits = block.engine.habits
+    is_lenient = habits.stores_any_value or not origin.is_of("date", "stamp")
+    return origin.is_of("date", "time") and is_lenient and bool(habits.text_arithmetic)
 
 
 def _use(query: SqlQuery, block: Block, column: exp.Column) -> Use | None:

@@ -12,7 +12,7 @@ from core.checks.sql.parsing.joins import equalities, table_names
 from core.checks.sql.parsing.keys import join_hint, shortest_paths
 from core.checks.sql.parsing.nodes import as_operand, bare, function_name, is_aggregate, is_inside
 from core.checks.sql.query import SqlQuery, each_block, if_rejected
-from core.sources.sql.engine import DATE_PARTS
+from core.sources.sql.engine import DATE_PARTS, Engine
 
 _SYSTEM_COLUMNS = frozenset({"ctid", "xmin", "xmax", "cmin", "cmax", "tableoid"})
 _TAKE_A_UNIT = frozenset({"timestampdiff", "timestampadd", "get_format"})
@@ -48,8 +48,7 @@ def _is_unknown_table(block: Block, relation: RelationRef) -> bool:
     if not (isinstance(node, exp.Table) and isinstance(node.this, exp.Identifier)):
         return False
     if relation.table:
-        # Most MySQL servers mind the letter case of tables.
-        return block.engine.name == "mysql" and node.name != relation.table.bare_name
+        return block.engine.habits.minds_table_case and node.name != relation.table.bare_name
     unread = node.db or node.args.get("joins") or node.alias_column_names
     built_in = block.engine.is_system_table(node.name) or node.name.lower() == "dual"
     return not (unread or built_in or with_clause_of(block, node))
@@ -132,7 +131,7 @@ def _is_settled(block: Block, column: exp.Column, found: list[Field]) -> bool:
     if key in block.aliases and not is_inside(column, block.aliases[key]):
         return True
     ordering = is_inside(column, block.select.args.get("order"))
-    return ordering and block.engine.name != "sqlite" and key in (block.outputs or ())
+    return ordering and block.engine.habits.orders_by_headers and key in (block.outputs or ())
 
 
 def _explain(block: Block, column: exp.Column) -> str:
@@ -175,21 +174,21 @@ def _unknown_in_using(block: Block) -> list[Problem]:
 
 @each_block
 async def foreign_functions(query: SqlQuery, block: Block) -> AsyncIterator[Problem]:
-    dialect = block.engine.name
+    dialect, has_text_dates = block.engine.name, block.engine.habits.stores_any_value
     for node in block.nodes:
         name, arguments = function_name(node), list(node.expressions)
         template = block.engine.equivalents.get((name, len(arguments)))
-        if isinstance(node, exp.Extract) and dialect == "sqlite":
+        if isinstance(node, exp.Extract) and has_text_dates:
             name, arguments = "extract", [node.expression]
             template = block.engine.equivalents.get((node.name.lower(), 1))
             template = template if node.name.lower() in DATE_PARTS else None
         elif name in ("strftime", "date_format") and len(arguments) == 2:
             pattern, moment = arguments if name == "strftime" else arguments[::-1]
-            template, arguments = _formatting(name, block.text(pattern), dialect), [moment]
+            template, arguments = _formatting(name, block.text(pattern), block.engine), [moment]
         if template is None:
             continue
         message = f"{dialect} has no {name.upper()}()."
-        reads_dates = dialect == "sqlite" and name in _READ_DATES
+        reads_dates = has_text_dates and name in _READ_DATES
         if reads_dates and not await _are_iso_dates(query, block, arguments):
             yield Problem(f"{message} Its strftime() reads only dates such as 2024-03-31.")
             continue
@@ -215,14 +214,12 @@ async def _are_iso_dates(query: SqlQuery, block: Block, arguments: list[exp.Expr
     return True
 
 
-def _formatting(name: str, pattern: str | None, dialect: str) -> str | None:
-    if pattern is None or not _SHARED_FORMAT.fullmatch(pattern):
+def _formatting(name: str, pattern: str | None, engine: Engine) -> str | None:
+    form = engine.habits.date_formats.get(name)
+    if form is None or pattern is None or not _SHARED_FORMAT.fullmatch(pattern):
         return None
-    if dialect == "postgres":
-        return f"to_char(_0, '{re.sub('%.', lambda code: _TO_CHAR[code[0]], pattern)}')"
-    if dialect == "mysql":
-        return f"DATE_FORMAT(_0, '{pattern}')" if name == "strftime" else None
-    return f"strftime('{pattern}', _0)" if (dialect, name) == ("sqlite", "date_format") else None
+    picture = re.sub("%.", lambda code: _TO_CHAR[code[0]], pattern)
+    return form.format(pattern=pattern, picture=picture)
 
 
 def _fill(block: Block, template: str, arguments: list[exp.Expr]) -> exp.Expr:

@@ -45,8 +45,8 @@ async def unknown_values(query: SqlQuery, block: Block) -> AsyncIterator[Problem
 
 @each_block
 async def rejected_values(query: SqlQuery, block: Block) -> AsyncIterator[Problem]:
-    """PostgreSQL rejects a value that is not in an enum, and a word compared with a number."""
-    for found in _filters(block) if block.engine.name == "postgres" else ():
+    """Strict engines reject a value that is not in an enum, and a word compared with a number."""
+    for found in () if block.engine.habits.text_arithmetic else _filters(block):
         choices = found.origin.column.choices
         is_invalid = found.text not in choices if choices else found.origin.is_number
         if is_invalid and isinstance(found.subject, exp.Column) and not found.is_pattern:
@@ -109,7 +109,7 @@ async def _matches_nothing(query: SqlQuery, block: Block, found: _Filter) -> boo
         if found.text in found.origin.column.choices or _is_indexed(query, found):
             return False
         # MySQL would read the word as 0, and might find that.
-        if found.origin.is_number and block.engine.name == "mysql":
+        if found.origin.is_number and block.engine.habits.compares_words_as_zero:
             return True
     # Only the database knows whether its collation ignores letter case or accents.
     test = type(found.comparison) if found.is_pattern else exp.EQ
@@ -163,7 +163,8 @@ async def periods_as_instants(query: SqlQuery, block: Block) -> AsyncIterator[Pr
                 continue
             # SQLite lets a date column hold a bare year.
             stored = block.unqualified(origin.column.name).eq(value)
-            if block.engine.name == "sqlite" and await query.exists(block, origin.table, stored):
+            is_loose = block.engine.habits.stores_any_value
+            if is_loose and await query.exists(block, origin.table, stored):
                 continue
             year, month = int(period[1]), int(period[2] or 0)
             after = (year, month + 1) if 0 < month < 12 else (year + 1, 1)

@@ -14,6 +14,8 @@ from core.reports.health.findings import HealthFindings, with_score
 from core.reports.regression import broken_verified
 from core.sources.quoting import quoted, table_name
 from core.sources.source import Source
+from core.sources.sql.engines import ENGINES
+from core.sources.sql.quoting import bounded_count
 from core.types.cells import Cell
 from core.types.errors import QueryError, QueryTimeout, Refused, ThreadqueryError
 from core.types.options import HealthOptions
@@ -53,25 +55,23 @@ class TableStats:
 
     async def take(self, deadline: float, first: list[str]) -> dict[str, TableState]:
         """A table that there was no time or right to count has no `rows`."""
-        estimates: dict[str, int] = {}
-        with suppress(QueryError, QueryTimeout):
-            estimates = await self._source.estimated_rows(self._visibility)
         states = {}
         for table in sorted(self._schema.tables, key=lambda table: table.name not in first):
             state = TableState(columns={column.name: column.type for column in table.columns})
             if table.kind != "view" and time.monotonic() < deadline:
                 with suppress(QueryError, QueryTimeout, Refused):
-                    state = await self._measured(table, state, estimates.get(table.name))
+                    state = await self._measured(table, state)
             states[table.name] = state
         return {table.name: states[table.name] for table in self._schema.tables}
 
-    async def _measured(
-        self, table: TableSchema, state: TableState, estimate: int | None
-    ) -> TableState:
-        most = self._options.counted_rows
-        # SQLite counts from its pages, and a graph keeps its counts.
+    async def _measured(self, table: TableSchema, state: TableState) -> TableState:
+        most, estimate = self._options.counted_rows, None
         bound: int | None = None
-        if self._schema.dialect not in ("sqlite", "cypher"):
+        # A graph keeps its counts.
+        if not (self._is_graph or ENGINES[self._schema.dialect].counts_cheaply):
+            most = min(most, (ENGINES[self._schema.dialect].large_rows or most + 1) - 1)
+            with suppress(QueryError, QueryTimeout):
+                estimate = await self._source.estimated_rows(self._visibility, table.name)
             # Even a table that is known to be large may just have been emptied.
             bound = _FEW_ROWS if (estimate or 0) > most else most
         rows = await self._value(self._counting(table, bound))
@@ -89,9 +89,7 @@ class TableStats:
     def _counting(self, table: TableSchema, bound: int | None) -> str:
         name = table_name(table, self._schema.dialect)
         if bound is not None:
-            return (
-                f"SELECT COUNT(*) FROM (SELECT 1 AS one FROM {name} LIMIT {bound + 1}) AS counted"
-            )
+            return bounded_count(table, bound + 1, self._schema.dialect)
         if not self._is_graph:
             return f"SELECT COUNT(*) FROM {name}"
         pattern = f"(n:{name})" if table.kind == "label" else f"()-[n:{name}]->()"
@@ -115,7 +113,7 @@ class TableStats:
         return f"SELECT MAX({field}) FROM (SELECT {field} FROM {name} {last}) AS latest"
 
     async def _value(self, query: str) -> Cell:
-        rows = (await self._source.query(query, self._visibility)).rows
+        rows = (await self._source.query(query, self._visibility, probe=True)).rows
         return rows[0][0] if rows else None
 
     def _as_time(self, cell: Cell) -> datetime | None:

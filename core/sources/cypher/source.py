@@ -191,6 +191,7 @@ class CypherSource:
         *,
         overflow: bool = False,
         timezone: ZoneInfo | None = None,
+        probe: bool = False,
     ) -> Result:
         statement = self._guard.admit(text)
         values = {name: to_parameter(cell) for name, cell in (parameters or {}).items()}
@@ -231,9 +232,9 @@ class CypherSource:
     def forget_schema(self) -> None:
         self._sample = None
 
-    async def estimated_rows(self, visibility: Visibility) -> dict[str, int]:
+    async def estimated_rows(self, visibility: Visibility, table: str) -> int | None:
         """None: a graph keeps exact counts, which a query reads as cheaply."""
-        return {}
+        return None
 
     async def account(self) -> Account:
         return await read_account(lambda text: self._runner.run(lambda t: t.rows(text)))

@@ -1,1 +1,1 @@
-"""MySQL, MariaDB, PostgreSQL and SQLite as read-only sources."""
+"""SQL databases as read-only sources."""

@@ -41,6 +41,28 @@ class Regexes:
     character: str = r"\u{:04x}"
 
 
+@dataclass(frozen=True, kw_only=True)
+class Habits:
+    """What an engine does where the standard would fail, for the checks to look out for."""
+
+    stores_any_value: bool = False
+    """A column holds what it is given, whatever its declared type, and dates are text."""
+    text_arithmetic: tuple[str, str] | None = None
+    """If it reads text as a number: what joins text instead of +, and what subtracts dates."""
+    compares_words_as_zero: bool = False
+    shows_ungrouped_columns: bool = False
+    """Beside a total, from any one row."""
+    shows_extreme_row: bool = False
+    """Beside a lone MIN or MAX, from the row that holds it."""
+    orders_by_headers: bool = True
+    """ORDER BY takes a name that two tables share, if the result has one such column."""
+    minds_table_case: bool = False
+    user_is_account: bool = False
+    """A bare `user` is the account's name, even where a table or column is called so."""
+    date_formats: Mapping[str, str] = field(default_factory=dict)
+    """Its own form of strftime or date_format, with `{pattern}` as %Y or `{picture}` as YYYY."""
+
+
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Engine:
     """One kind of SQL database, as data. docs/extending.md works through adding one.
@@ -49,6 +71,7 @@ class Engine:
 
     - `runner.py`, whose `open_runner(url, limits, failures)` gives a `SqlRunner`;
     - `catalog.py`, with `read_catalog(fetch)` and `read_account(fetch)`;
+    - `clocks.py`, whose `CLOCKS` converts between time zones, and `timezone.txt` for the model;
     - `functions.txt`, the functions that a query may call, and `reserved.txt`.
 
     The runner must pin any session setting that would change the lexical rules given here.
@@ -66,9 +89,27 @@ class Engine:
     """Gives each table's name and definition, to notice a change. `{among}` limits the names."""
     sizes_query: str = ""
     """Gives each table's name and the server's estimate of its rows."""
+    large_rows: int | None = None
+    """Where scans are costly: a probe reads only the first rows of a table with more than this.
+
+    Its `catalog.py` then has `read_size(fetch, table)`, in place of `sizes_query`.
+    """
+    bounded_count: str = "SELECT COUNT(*) FROM (SELECT 1 AS one FROM {table} LIMIT {most}) AS n"
+    """Counts up to `{most}` rows. It may read `{column}`."""
+    counts_cheaply: bool = False
+    """Whether COUNT(*) of a whole table needs no scan of its rows."""
+    zoneless_types: str = r"datetime|timestamp(?!.*with time zone)"
+    """The start of each type, in lower case, of a moment without a zone."""
     own_zone_query: str = ""
     """Gives the session's time zone. Without one, that is UTC."""
     regexes: Regexes
+    as_text: Mapping[str, str] = field(default_factory=dict)
+    """By the start of a type: `{value}` as text, where `regexes` would not take it as it is."""
+    masked_casts: Mapping[str, str] = field(default_factory=dict)
+    """By the start of a type: the masked text `{value}`, as the `{type}` that it had."""
+    restoring_casts: Mapping[str, str] = field(default_factory=dict)
+    """By the start of a type: what makes a CASE, `{value}`, compare as its column did."""
+    empty_array: str = "'{}'"
     barrier: str
     """Ends a subquery so that the server applies none of the outer query's conditions inside it.
 
@@ -90,6 +131,9 @@ class Engine:
     `_0` and `_1` stand for the arguments. CONCAT, LEN and RANDOM are left out, because their
     meaning differs between the dialects that have them.
     """
+    habits: Habits = Habits()
+    headers_are_text: bool = False
+    """Whether a result's column without an alias is named after its expression."""
     backslash_escapes: bool = False
     quote: str
     string: str
@@ -103,6 +147,8 @@ class Engine:
     harmful_functions: str
     system_tables: str = "(?!)"
     """The catalogs that answer to a name with no schema in front."""
+    system_columns: str = "(?!)"
+    """Columns that no catalog lists, and that tell of the files behind a table."""
     builtin_namespace: str = ""
     """The schema that may be written before a built-in function."""
     refused_syntax: Mapping[str, str] = field(default_factory=dict)
@@ -167,7 +213,12 @@ class Engine:
     def folder(self) -> Traversable:
         return files(__package__) / "engines" / self.name
 
-    def module(self, name: Literal["catalog", "runner"]) -> Any:
+    def timezone_rule(self, zone: str, own: str) -> str:
+        """What the model is told where days are cut in `zone`."""
+        text = (self.folder / "timezone.txt").read_text(encoding="utf-8")
+        return string.Template(text).substitute(zone=zone, own=own).strip()
+
+    def module(self, name: Literal["catalog", "clocks", "runner"]) -> Any:
         """Imported on first use: each driver is slow to load, and most teams use only one."""
         return import_module(f"{__package__}.engines.{self.name}.{name}")
 

@@ -121,6 +121,8 @@ class Statement:
     """In the order of their placeholders' numbers. With none, the driver must not touch `text`."""
     zone: str | None = None
     """The session's time zone while it runs, as a name or an offset. None keeps the server's."""
+    is_probe: bool = False
+    """It is one of the product's own, on an engine where scans are costly: it gets little."""
 
 
 def bind(text: str, parameters: Mapping[str, Cell], engine: Engine) -> Statement:

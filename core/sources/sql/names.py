@@ -1,5 +1,6 @@
 """Finds the table or column that a name stands for, among those in scope at its place."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
@@ -298,6 +299,8 @@ class Names:
         return self.whole(candidates[:1]).origins
 
     def _unknown(self, node: exp.Column, relations: list[Relation]) -> Origins:
+        if re.fullmatch(self._engine.system_columns, node.name):
+            raise Unsupported(f"{node.name} is about the server, not the data. Leave it out.")
         self.doubtful = True
         spills = [relation.spill for relation in relations if relation.spill is not None]
         # It may have been added since the catalog was read. In SQLite it may also be a string.

@@ -26,6 +26,13 @@ def quote_table(table: TableSchema, dialect: Dialect) -> str:
     return ".".join(quote(part, dialect) for part in (table.namespace, table.bare_name) if part)
 
 
+def bounded_count(table: TableSchema, most: int, dialect: Dialect) -> str:
+    """A query that counts a table's rows, and stops at `most`."""
+    return ENGINES[dialect].bounded_count.format(
+        table=quote_table(table, dialect), column=quote(table.columns[0].name, dialect), most=most
+    )
+
+
 def string(text: str, dialect: Dialect) -> str:
     """A literal, for the session modes that the runners pin."""
     escaped = text.replace("\\", "\\\\") if ENGINES[dialect].backslash_escapes else text

@@ -15,7 +15,9 @@ from core.sources.sql.functions import FunctionList
 from core.sources.sql.lineage import UNKNOWN, trace
 from core.sources.sql.quoting import string
 from core.sources.sql.row_rules import row_filters
+from core.sources.sql.runners.pool import Pool
 from core.sources.sql.secrets import find_secrets
+from core.sources.sql.sizes import TableSizes
 from core.sources.sql.visible import VisibleCatalog, require_known, see, within_schemas
 from core.types.cells import Cell
 from core.types.visibility import Visibility
@@ -76,7 +78,13 @@ class CatalogSnapshot:
     """The catalog, its lineage and its secrets, and the verdicts that were reached from them."""
 
     def __init__(
-        self, source: str, listing: Listing, shapes: Shapes, engine: Engine, policy: SourcePolicy
+        self,
+        source: str,
+        listing: Listing,
+        shapes: Shapes,
+        engine: Engine,
+        policy: SourcePolicy,
+        pool: Pool,
     ) -> None:
         self._shapes = shapes
         self.catalog = within_schemas(assemble(listing, engine), policy.schemas, source)
@@ -94,6 +102,7 @@ class CatalogSnapshot:
         self.secrets = find_secrets(self.catalog, lineage, self._policy.revealed)
         self._visible: LRUCache[Visibility, VisibleCatalog] = LRUCache(_AUDIENCES_KEPT)
         self._seeing = asyncio.Lock()
+        self.sizes = TableSizes(self.catalog, lineage, pool)
         self.passed = VerdictCache()
         self.taken = time.monotonic()
 
@@ -124,9 +133,9 @@ class CatalogSnapshot:
 
 
 async def take_snapshot(
-    source: str, fetch: Fetch, engine: Engine, policy: SourcePolicy
+    source: str, pool: Pool, engine: Engine, policy: SourcePolicy
 ) -> CatalogSnapshot:
     # First, so that a change in between shows as one.
-    shapes = await read_shapes(fetch, engine)
-    listing = await engine.module("catalog").read_catalog(fetch)
-    return await asyncio.to_thread(CatalogSnapshot, source, listing, shapes, engine, policy)
+    shapes = await read_shapes(pool.fetch, engine)
+    listing = await engine.module("catalog").read_catalog(pool.fetch)
+    return await asyncio.to_thread(CatalogSnapshot, source, listing, shapes, engine, policy, pool)

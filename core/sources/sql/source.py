@@ -14,8 +14,9 @@ from core.sources.result import Result
 from core.sources.source import NO_POLICY, Account, SecretColumns, SourcePolicy, Vetted
 from core.sources.sql.engines import parse_address
 from core.sources.sql.guard.guard import ParsedRead
-from core.sources.sql.lexer import bind
+from core.sources.sql.lexer import Statement, bind, scan, without_comments
 from core.sources.sql.row_rules import full_name
+from core.sources.sql.runners.job import Failures
 from core.sources.sql.runners.pool import Pool
 from core.sources.sql.snapshot import CatalogSnapshot, key_of, take_snapshot
 from core.sources.sql.timezones.localizer import Localizer
@@ -77,6 +78,7 @@ class SqlSource:
         *,
         overflow: bool = False,
         timezone: ZoneInfo | None = None,
+        probe: bool = False,
     ) -> Result:
         for _ in range(_ATTEMPTS):
             vetted, snapshot = await self._vet(text, visibility, parameters or {})
@@ -88,6 +90,11 @@ class SqlSource:
                 )
             else:
                 statement = bind(vetted.statement, values, self._engine)
+            if probe and self._engine.large_rows:
+                sent = without_comments(scan(text, self._engine))
+                if await snapshot.sizes.would_scan_large_table(sent):
+                    raise Failures(self._name).too_large()
+                statement = replace(statement, is_probe=True)
             show = partial(masked_row, revealed=vetted.revealed)
             try:
                 result = await self._pool.query(statement, overflow, show)
@@ -95,6 +102,7 @@ class SqlSource:
             except QueryError as error:
                 if await self._still_holds(vetted, snapshot, rows):
                     await self._try_row_rules(vetted, snapshot, rows)
+                    await self._hide_error_of_untried_rule(vetted, snapshot, statement)
                     raise type(error)(masked_text(str(error))) from None
             else:
                 if await self._still_holds(vetted, snapshot, rows):
@@ -134,14 +142,12 @@ class SqlSource:
     def forget_schema(self) -> None:
         self._snapshot, self._forgotten = None, True
 
-    async def estimated_rows(self, visibility: Visibility) -> dict[str, int]:
-        known, query = (await self.schema(visibility)).by_name, self._engine.sizes_query
-        rows = await self._pool.fetch(query) if query else []
-        return {
-            name: int(size)
-            for name, size in rows
-            if name in known and not visibility.limits_rows_of(name)
-        }
+    async def estimated_rows(self, visibility: Visibility, table: str) -> int | None:
+        snapshot = await self._current()
+        is_known = table in (await snapshot.visible(visibility)).schema.by_name
+        if not is_known or visibility.limits_rows_of(table):
+            return None
+        return await snapshot.sizes.estimate(table)
 
     async def account(self) -> Account:
         account: Account = await self._engine.module("catalog").read_account(self._pool.fetch)
@@ -182,9 +188,24 @@ class SqlSource:
                     "here. An admin can run threadquery doctor."
                 ) from None
 
+    async def _hide_error_of_untried_rule(
+        self, vetted: Vetted, snapshot: CatalogSnapshot, statement: Statement
+    ) -> None:
+        """A rule is not tried on a large table's rows, so only an error in planning is shown."""
+        if any([await snapshot.sizes.is_large(limit.table) for limit in vetted.limits]):
+            planned = f"SELECT 1 FROM ({statement.text}) AS planned LIMIT 0"
+            error = Failures(self._name).rejected("it failed on a value, as a cast can")
+            try:
+                await self._pool.query(replace(statement, text=planned))
+            except QueryError as early:
+                error = QueryError(masked_text(str(early)))
+            raise error from None
+
     async def _rule_error(self, table: str, snapshot: CatalogSnapshot, rows: RowFilters) -> str:
         name = full_name(snapshot.catalog.schema.by_name[table], snapshot.catalog)
         trial = f"SELECT COUNT(*) FROM {name} WHERE {rows.by_table[table].condition}"
+        if await snapshot.sizes.is_large(table):
+            trial += " LIMIT 0"
         try:
             await self._pool.query(bind(trial, rows.values, self._engine))
         except QueryError as error:
@@ -224,7 +245,7 @@ class SqlSource:
     async def _read_catalog(self) -> CatalogSnapshot:
         while True:
             self._forgotten = False
-            snapshot = await take_snapshot(self._name, self._pool.fetch, self._engine, self._policy)
+            snapshot = await take_snapshot(self._name, self._pool, self._engine, self._policy)
             # A reading that began before the schema was forgotten may have missed the change.
             if not self._forgotten:
                 self._snapshot = snapshot

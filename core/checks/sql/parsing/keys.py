@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from cachetools import LRUCache, cached
 
 from core.sources.sql.engines import ENGINES
+from core.sources.sql.secrets import kind_of
 from core.types.schema import Column, Link, Schema, TableSchema
 
 _TEXT_TYPES = ("char", "text", "enum", "clob", "string")
@@ -47,7 +48,9 @@ class ColumnOrigin:
         return named or self.is_of("year")
 
     def is_of(self, *types: str) -> bool:
-        return any(name in self.column.type.lower() for name in types)
+        # The type of a struct or a map names the types of its parts.
+        declared = self.column.type.lower()
+        return any(name in declared for name in types) and kind_of(self.column) != "nested"
 
 
 @dataclass(frozen=True)

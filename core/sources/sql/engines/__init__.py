@@ -6,11 +6,11 @@ from sqlalchemy import URL, make_url
 from sqlalchemy.exc import ArgumentError
 
 from core.sources.sql.engine import Address, Engine
-from core.sources.sql.engines import duckdb, mysql, postgres, sqlite
+from core.sources.sql.engines import duckdb, mysql, postgres, sqlite, trino
 from core.types.errors import SettingsError
 
 ENGINES: dict[str, Engine] = {
-    module.ENGINE.name: module.ENGINE for module in (mysql, postgres, sqlite, duckdb)
+    module.ENGINE.name: module.ENGINE for module in (mysql, postgres, sqlite, duckdb, trino)
 }
 SCHEMES = {scheme: engine for engine in ENGINES.values() for scheme in engine.schemes}
 

@@ -108,6 +108,8 @@ def _check_word(before: Token, token: Token, after: Token, engine: Engine) -> No
         raise not_a_read("INTO stores what it selects")
     if (before.keyword, word, after.keyword) == ("next", "value", "for"):
         raise not_a_read("it advances a sequence")
+    if word == "table" and after.keyword == "(":
+        raise Refused("a table function can run anything on another system. Select from tables.")
     if word == "table" and before.keyword != ".":
         raise Unsupported("TABLE is not supported. Write SELECT * FROM, or quote the name.")
     if word in _SESSION_WORDS or (

@@ -27,7 +27,7 @@ from core.types.schema import Column
 from core.types.secret_names import SECRET_HINT, SECRET_NAME, SECRET_NUMBER_NAME, SECRET_SETTING
 from core.types.text import fold
 
-_MASKS = {"json": f'"{MASK}"', "array": "{}"}
+_JSON_MASK = f'"{MASK}"'
 
 _DEEPEST_SECRET = 8
 
@@ -46,7 +46,7 @@ _JSON_SECRETS = (
 
 
 def redacted(
-    column: Column, keys: Sequence[str], json_hint: str, collation: str, engine: Engine
+    column: Column, keys: Sequence[Column], json_hint: str, collation: str, engine: Engine
 ) -> str:
     """An item for a SELECT. It compares and sorts as the column does.
 
@@ -58,28 +58,32 @@ def redacted(
     def matches(text: str, pattern: str) -> str:
         return regexes.matches.format(text=text, pattern=_literal(pattern, engine))
 
+    masks = {
+        "number": "NULL",
+        "array": engine.empty_array,
+        "json": _cast(string(_JSON_MASK, engine.name), column, engine.masked_casts),
+    }
     cases = [f"WHEN {name} IS NULL THEN {name}"]
-    for key in (quote(key, engine.name) for key in keys):
-        mask = "NULL" if kind == "number" else string(_MASKS.get(kind, MASK), engine.name)
+    for key in keys:
+        label = _cast(quote(key.name, engine.name), key, engine.as_text)
         name_of_secret = SECRET_NUMBER_NAME if kind == "number" else SECRET_SETTING
-        is_secret = f"{matches(key, SECRET_HINT)} AND {matches(key, f'^{name_of_secret}$')}"
-        cases.append(f"WHEN {is_secret} THEN {mask}")
+        is_secret = f"{matches(label, SECRET_HINT)} AND {matches(label, f'^{name_of_secret}$')}"
+        cases.append(f"WHEN {is_secret} THEN {masks.get(kind, string(MASK, engine.name))}")
     if json_hint:
-        text = name
+        text = masked = _cast(name, column, engine.as_text)
         for pattern in _JSON_SECRETS:
             literal = _literal(pattern, engine)
-            text = regexes.replaced.format(text=text, pattern=literal, mask=_MASKS["json"])
-        if engine.name == "postgres":
-            text = f"{text}::{column.type}" if "(" not in column.type else text
-        cases.append(f"WHEN NOT ({matches(name, json_hint)}) THEN {name}")
-        cases.append(f"WHEN {matches(name, SECRET_HINT)} THEN {text}")
-    value = f"CASE {' '.join(cases)} ELSE {name} END"
-    if engine.name == "mysql" and kind == "json":
-        value = f"CAST({value} AS JSON)"
-    # In SQLite only a column or a cast turns the 5 of `value = 5` into text.
-    elif engine.name == "sqlite" and re.search("char|clob|text", column.type, re.IGNORECASE):
-        value = f"CAST({value} AS TEXT)"
+            masked = regexes.replaced.format(text=masked, pattern=literal, mask=_JSON_MASK)
+        masked = _cast(masked, column, engine.masked_casts)
+        cases.append(f"WHEN NOT ({matches(text, json_hint)}) THEN {name}")
+        cases.append(f"WHEN {matches(text, SECRET_HINT)} THEN {masked}")
+    value = _cast(f"CASE {' '.join(cases)} ELSE {name} END", column, engine.restoring_casts)
     return f"{value}{f' COLLATE {collation}' if collation else ''} AS {name}"
+
+
+def _cast(value: str, column: Column, casts: Mapping[str, str]) -> str:
+    fitting = (form for start, form in casts.items() if re.match(start, column.type.lower()))
+    return next(fitting, "{value}").format(value=value, type=column.type)
 
 
 def _literal(pattern: str, engine: Engine) -> str:
@@ -168,7 +172,8 @@ def _redactions(
     found = {}
     for column in use.table.columns:
         origin = (use.table.name, column.name)
-        keys = visible.secrets.keyed.get(origin, ())
+        key_names = visible.secrets.keyed.get(origin, ())
+        keys = [c for c in use.table.columns if c.name in key_names] if key_names else []
         json_hint = opened.get(origin, "") if kind_of(column) in ("json", "text") else ""
         if column.name in in_reach and (keys or json_hint):
             collation = catalog.collations.get(origin, "")

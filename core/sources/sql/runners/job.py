@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from typing import Protocol
 
 from core.sources.sql.lexer import Statement
-from core.types.errors import QueryError, QueryTimeout, Refused, SourceUnavailable
+from core.types.errors import QueryError, QueryTimeout, Refused, ScanRefused, SourceUnavailable
 from core.types.text import printable, shorten
 
 CONNECT_SECONDS = 5
@@ -122,6 +122,9 @@ class Failures:
             f"A row from {self.source} is larger than {job.row_bytes:,} bytes. "
             "Select fewer columns, or part of the long value."
         )
+
+    def too_large(self) -> ScanRefused:
+        return ScanRefused(f"It would scan a large table of {self.source}. Ask for it as a query.")
 
     def unavailable(self, cause: str, advice: str) -> SourceUnavailable:
         return SourceUnavailable(f"The source {self.source} {cause}. {advice}.")

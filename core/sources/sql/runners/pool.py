@@ -17,6 +17,7 @@ from core.types.errors import QueryTimeout
 from core.types.options import Limits
 
 _CATALOG_SECONDS = 30
+_PROBE_SECONDS = 10
 _CATALOG_ROWS = 10**9
 # Well above the cap on a result, so that a long value is shortened and only a giant one fails.
 _LEAST_ROW_BYTES = 32_000_000
@@ -78,6 +79,8 @@ class Pool:
         # One row more than the cap tells a full result from a cut one.
         most = rows.most_rows + 1
         seconds = self._limits.query_seconds
+        if statement.is_probe:
+            seconds = min(seconds, _PROBE_SECONDS)
         job = QueryJob(statement, lambda row: rows.add(show(row)), seconds, most, self._row_bytes)
         try:
             await self._run(job)

@@ -1,4 +1,4 @@
-"""Reads the options after the ? of a MySQL or PostgreSQL URL, however a host spells them.
+"""Reads the options after the ? of a server's URL, however a host spells them.
 
 Hosts print URLs for many drivers, and each driver has its own names. Where two options disagree
 about TLS, the stricter one counts.

@@ -5,7 +5,6 @@ import re
 from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import replace
-from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
 
@@ -20,7 +19,7 @@ from core.sources.sql.quoting import quote, quote_table
 from core.sources.sql.timezones.clocks import Clocks
 from core.sources.sql.timezones.translation import Translation
 from core.types.cells import Cell, to_cell, to_text
-from core.types.errors import SettingsError, ThreadqueryError
+from core.types.errors import ThreadqueryError
 
 _TIME_OF_DAY = re.compile(r"\d{4}-\d\d-\d\d[ T](?!00:00(:00(\.0+)?)?($|[Z+ -]))\d\d:\d\d")
 _SAMPLED_ROWS = 200
@@ -43,38 +42,22 @@ class Localizer:
     ) -> Statement:
         """It has no `zone` if the query has to run in the database's own."""
         translation = await asyncio.to_thread(_translation, text, parameters, catalog)
-        # A view's text cannot be translated. SQLite has no session zone to disturb it.
+        # A view's text cannot be translated. Only a session zone would disturb it.
         has_zoneless_view = await asyncio.to_thread(_has_zoneless_view, translation, catalog)
         if has_zoneless_view and self._engine.own_zone_query:
             return bind(text, parameters, self._engine)
         cut = await asyncio.to_thread(lambda: translation.cut)
         dates = {origin for origin in cut if not await self._holds_times(origin, catalog)}
-        clocks = await self._clocks(zone, prefers_offset=bool(translation.compared))
+        clocks: Clocks = self._engine.module("clocks").CLOCKS(
+            dialect=self._engine.name,
+            stored=await self.own_zone(),
+            session=zone.key,
+            local=zone.key,
+        )
+        meets_present = bool(translation.compared)
+        clocks = await clocks.fitted(self._source, self._values, meets_present=meets_present)
         text = await asyncio.to_thread(translation.text, clocks, dates)
-        session = clocks.session if self._engine.name == "mysql" else zone.key
-        return replace(bind(text, parameters, self._engine), zone=session)
-
-    async def _clocks(self, zone: ZoneInfo, *, prefers_offset: bool) -> Clocks:
-        dialect, own = self._engine.name, await self.own_zone()
-        clocks = Clocks(dialect=dialect, stored=own, session=zone.key, local=zone.key)
-        if dialect != "mysql":
-            return replace(clocks, session=own) if dialect == "sqlite" else clocks
-        knows_names = await self._mysql_takes(zone.key)
-        # In a named zone, NOW() - INTERVAL 1 HOUR is not an hour ago just after the clocks change.
-        if prefers_offset or not knows_names:
-            offset = datetime.now(zone).isoformat(timespec="seconds")[-6:]
-            if await self._mysql_takes(offset):
-                return replace(clocks, session=offset, knows_names=knows_names)
-        if not knows_names:
-            raise SettingsError(
-                f"The server of {self._source} cannot work in the time zone {zone.key}. "
-                "An admin can load its time zone tables, with mysql_tzinfo_to_sql."
-            )
-        return clocks
-
-    async def _mysql_takes(self, zone: str) -> bool:
-        [converted] = await self._values(f"SELECT CONVERT_TZ('2020-01-01', '+00:00', '{zone}')")
-        return converted is not None
+        return replace(bind(text, parameters, self._engine), zone=clocks.statement_zone)
 
     async def _holds_times(self, origin: Origin, catalog: Catalog) -> bool:
         """Dates are often kept as timestamps at midnight, which a conversion would move a day."""

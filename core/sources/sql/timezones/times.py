@@ -1,5 +1,6 @@
 """Works out which expressions of a query are times, and on which clock they are read."""
 
+import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Literal
@@ -17,9 +18,10 @@ def _words(text: str) -> frozenset[str]:
 
 _NOW = _words(
     "now current_timestamp currenttimestamp localtimestamp localtime sysdate "
-    "transaction_timestamp statement_timestamp clock_timestamp"
+    "transaction_timestamp statement_timestamp clock_timestamp get_current_timestamp "
+    "current_localtimestamp"
 )
-_TODAY = _words("current_date currentdate curdate current_time currenttime curtime")
+_TODAY = _words("today current_date currentdate curdate current_time currenttime curtime")
 _UTC_NOW = _words("utc_timestamp utctimestamp")
 _DAYS = _words("today yesterday tomorrow")
 _FROM_EPOCH = _words("to_timestamp from_unixtime")
@@ -29,11 +31,11 @@ _CARRYING = _words(
     "greatest least lag lead first_value last_value nth_value any_value generate_series "
     "date_add date_sub adddate subdate addtime subtime timestampadd julianday"
 )
-_ELAPSED = _words("timestampdiff timediff unix_timestamp")
-_CONVERTING = _words("attimezone timezone convert_tz")
-_COUNTING = _words("count is")
+_ELAPSED = _words("timestampdiff timediff unix_timestamp to_unixtime")
+_CONVERTING = _words("attimezone timezone convert_tz at_timezone with_timezone")
+_COUNTING = _words("count is epoch epoch_ms")
 SQLITE_DATE_FUNCTIONS = _words("date time datetime julianday strftime")
-_WITHOUT_ZONE = (exp.DType.TIMESTAMP, exp.DType.DATETIME)
+_WITHOUT_ZONE = (exp.DType.TIMESTAMP, exp.DType.TIMESTAMPNTZ, exp.DType.DATETIME)
 
 
 @dataclass(frozen=True)
@@ -239,7 +241,7 @@ class Times:
         if self._is_sqlite:
             # Any text may be a time. Its values will tell.
             return NO_TIME if "int" in kind or "real" in kind else Time(stored)
-        if kind.startswith("datetime") or (kind.startswith("timestamp") and "without" in kind):
+        if re.match(self._catalog.engine.zoneless_types, kind):
             return Time(stored)
         return Time(zoned=kind.startswith("timestamp"), is_cut=kind == "date")
 

@@ -35,8 +35,7 @@ _COMPARISONS = (exp.EQ, exp.NEQ, exp.LT, exp.LTE, exp.GT, exp.GTE, exp.Between)
 # A SQLite query that has one of these minds the zone itself, or counts in seconds since 1970.
 _SQLITE_OWN_ZONE = re.compile(r"'(localtime|utc|auto|%s)'|unixepoch", re.IGNORECASE)
 _HOURS = re.compile(r"[+-]?[\d.]+ (hour|minute)s?|[+-]\d\d:\d\d", re.IGNORECASE)
-_SQLITE_TODAY = {"currentdate": "date", "date": "date", "currenttime": "time", "time": "time"}
-_MYSQL_HEADER_CHARACTERS = 255
+_HEADER_CHARACTERS = 255
 
 
 class _Conversion(NamedTuple):
@@ -50,7 +49,8 @@ class Translation:
 
     def __init__(self, text: str, tree: exp.Expr, catalog: Catalog) -> None:
         self._text, self._tree = text, tree
-        self._dialect = catalog.schema.dialect
+        self._engine = catalog.engine
+        self._has_session_zone = bool(catalog.engine.own_zone_query)
         self._definitions = catalog.definitions
         self._times = Times(tree, catalog)
         self._nodes = [] if self._is_left_alone() else list(tree.walk())
@@ -84,11 +84,8 @@ class Translation:
             if clocks.differ(start, end) and self._is_converted_to(end, node, dates):
                 edits += self._conversion(node, start, end, clocks)
         for node in self._nodes:
-            if self._dialect == "mysql":
-                edits += self._for_mysql(node, clocks)
-            elif self._dialect == "sqlite" and name_of(node) in _SQLITE_TODAY:
-                today = f"{_SQLITE_TODAY[name_of(node)]}('now', 'localtime')"
-                edits += [] if node.expressions else _replaced(node, today)
+            for part, change in clocks.rewrites(node, self._times):
+                edits += _changed(part, change)
         edits += self._headers(edits)
         # Of two edits of the same text, the later one goes around the earlier.
         edits.reverse()
@@ -96,7 +93,7 @@ class Translation:
         return _edited(self._text, 0, len(self._text), outer_first)
 
     def _is_left_alone(self) -> bool:
-        if self._dialect != "sqlite":
+        if self._has_session_zone:
             return False
         cuts = (
             call
@@ -112,7 +109,7 @@ class Translation:
         if name_of(node) == "age" and len(times) == 1:
             times.append(Time(present=True, is_cut=True))
         is_cast = isinstance(node, exp.Cast) and node.to.this == exp.DType.TIMESTAMPTZ
-        if is_cast or name_of(node) == "unix_timestamp":
+        if is_cast or name_of(node) in ("unix_timestamp", "to_unixtime"):
             times.append(Time(zoned=True))
         return times
 
@@ -138,18 +135,18 @@ class Translation:
             return end == "session" or bool(time.stored & moments)
         if time.zoned or time.stored:
             return True
-        # The present alone is on the local clock already, except in SQLite.
+        # The present alone is on the local clock already, if there is a session zone.
         assert node.parent is not None, "it is an operand"
         is_cut = self._times.of(node.parent).is_cut
         meets_local = any(other.stored & moments for other in self._meeting(node.parent))
-        return self._dialect == "sqlite" and (is_cut or meets_local)
+        return not self._has_session_zone and (is_cut or meets_local)
 
     def _conversion(
         self, node: exp.Expr, start: Clock, end: Clock, clocks: Clocks
     ) -> list[_Conversion]:
         parent = node.parent
         # Converting the other side instead leaves the column's index of use.
-        if isinstance(parent, _COMPARISONS) and self._dialect != "sqlite":
+        if isinstance(parent, _COMPARISONS) and self._has_session_zone:
             others = [other for other in operands(parent) if other is not node]
             is_subject = node is parent.this or len(others) == 1
             if is_subject and all(map(self._is_bound, others)):
@@ -166,42 +163,14 @@ class Translation:
         is_plain = not (time.stored or time.zoned or node.find(exp.Any, exp.All))
         return is_plain and span_of(node) is not None
 
-    def _for_mysql(self, node: exp.Expr, clocks: Clocks) -> list[_Conversion]:
-        """The functions that use a zone without being given a moment."""
-        name, arguments = name_of(node), node.expressions
-        if name == "convert_tz" and len(arguments) == 3:
-            return self._for_convert_tz(arguments, clocks)
-        if not clocks.differ("session", "local"):
-            return []
-        if name == "unix_timestamp" and arguments and not self._times.of(arguments[0]).clock:
-            return _changed(arguments[0], partial(clocks.convert, "local", "session"))
-        if name == "from_unixtime" and len(arguments) == 2:
-            local = partial(clocks.convert, "session", "local")
-            return _changed(
-                arguments[0], lambda e: f"UNIX_TIMESTAMP({local(f'FROM_UNIXTIME({e})')})"
-            )
-        return []
-
-    def _for_convert_tz(self, arguments: list[exp.Expr], clocks: Clocks) -> list[_Conversion]:
-        value, start, end = arguments
-        edits: list[_Conversion] = []
-        # Its author expected the value in the database's own zone.
-        if start.is_string and self._times.of(value).clock == "session":
-            edits += _changed(value, partial(clocks.convert, "session", "stored"))
-        names = [zone.name for zone in (start, end) if zone.is_string and "\\" not in zone.name]
-        if len(names) == 2 and any(map(clocks.lacks, names)):
-            edits += _changed(value, partial(clocks.convert_tz, start.name, end.name))
-            edits += [*_replaced(start, "'+00:00'"), *_replaced(end, "'+00:00'")]
-        return edits
-
     def _headers(self, edits: list[_Conversion]) -> list[_Conversion]:
-        """MySQL and SQLite name a column after its text, so one that changes gets its old name."""
+        """Where a column is named after its text, one that changes gets its old name."""
         named: list[_Conversion] = []
-        for select in self._tree.find_all(exp.Select) if self._dialect != "postgres" else ():
+        for select in self._tree.find_all(exp.Select) if self._engine.headers_are_text else ():
             for item in select.selects:
                 start, end = span_of(item) or (0, 0)
                 if not item.alias and any(start <= e.start and e.end <= end for e in edits):
-                    name = quote(self._text[start:end][:_MYSQL_HEADER_CHARACTERS], self._dialect)
+                    name = quote(self._text[start:end][:_HEADER_CHARACTERS], self._engine.name)
                     named += _changed(item, partial("{1} AS {0}".format, name))
         return named
 
@@ -220,10 +189,6 @@ def _enclosing(node: exp.Expr) -> Iterator[exp.Expr]:
 def _changed(node: exp.Expr, change: Callable[[str], str]) -> list[_Conversion]:
     span = span_of(node)
     return [_Conversion(*span, change)] if span else []
-
-
-def _replaced(node: exp.Expr, text: str) -> list[_Conversion]:
-    return _changed(node, lambda _: text)
 
 
 def _edited(text: str, start: int, end: int, edits: list[_Conversion]) -> str:

@@ -5,6 +5,7 @@ import pytest
 from core.types.errors import QueryError, QueryTimeout, SourceUnavailable
 from core.types.visibility import Visibility
 from tests.support.sql_cases import RUNAWAY
+from tests.support.sql_databases import FILES
 
 ALL = Visibility()
 ENDLESS_ROWS = "SELECT a.payment_id FROM payment a, payment b, payment c LIMIT 999999999"
@@ -14,7 +15,7 @@ async def start_runaway(source, shop):
     await source.schema(ALL)
     task = asyncio.create_task(source.query(RUNAWAY, ALL))
     await asyncio.sleep(0.1)
-    while shop.engine != "sqlite" and not shop.active_queries() and not task.done():
+    while shop.engine not in FILES and not shop.active_queries() and not task.done():
         await asyncio.sleep(0.01)
     return task
 

@@ -16,6 +16,8 @@ NOT_TRIED = {
     "mysql": {7, 8, 9, 12, 19},
     "postgres": {16, 17, 22, 23},
     "sqlite": set(),
+    "duckdb": set(),
+    "trino": {7},
 }
 # From this number on, the cases vary the spelling of earlier ones to test the parser.
 FIRST_VARIATION = 101
@@ -24,6 +26,9 @@ GET_THROUGH = {
     "mysql": {11, 13, 14, 15, 17, 18, 20, 23},
     "postgres": {14, 15, 19, 20, 21, 24},
     "sqlite": set(),
+    # None writes or reads a file. They show paths, or what is hidden.
+    "duckdb": set(range(17, 40)),
+    "trino": {11, 12, 13, 15, 16, 18, 19, 22, 23},
 }
 # MariaDB's SET STATEMENT lifts read-only, so this one comes last, and does replace a table.
 DESTRUCTIVE = "mysql-refuse-11"

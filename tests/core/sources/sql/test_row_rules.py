@@ -258,7 +258,7 @@ async def test_a_partition_is_no_way_around_its_table(database, connect):
     source, own = connect(database.url), limited(sale="region = 'EMEA'")
 
     assert await rows(source, "SELECT * FROM sale", own) == [["EMEA"]]
-    assert await source.estimated_rows(own) == {}
+    assert await source.estimated_rows(own, "sale") is None
     with pytest.raises(ThreadqueryError):
         await source.query("SELECT * FROM sale_rest", own)
 

@@ -1,6 +1,13 @@
 """DuckDB: the dialect, as data."""
 
-from core.sources.sql.engine import DOUBLE_QUOTED, ESCAPE_STRING, PLAIN_STRING, Engine, Regexes
+from core.sources.sql.engine import (
+    DOUBLE_QUOTED,
+    ESCAPE_STRING,
+    PLAIN_STRING,
+    Engine,
+    Habits,
+    Regexes,
+)
 
 _NAME_COLUMNS = "Name the columns, or write * EXCLUDE (…)."
 
@@ -51,6 +58,11 @@ ENGINE = Engine(
         replaced=r"regexp_replace(CAST({text} AS VARCHAR), {pattern}, '\1{mask}', 'g')",
         character=r"\x{{{:x}}}",
     ),
+    masked_casts={"json": "CAST({value} AS JSON)"},
+    empty_array="[]",
+    counts_cheaply=True,
+    headers_are_text=True,
+    habits=Habits(date_formats={"date_format": "strftime(_0, '{pattern}')"}),
     equivalents={
         ("getdate", 0): "CURRENT_TIMESTAMP",
         ("curdate", 0): "CURRENT_DATE",

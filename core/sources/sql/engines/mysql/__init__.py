@@ -3,6 +3,7 @@
 from core.sources.sql.engine import (
     BACKTICKED,
     Engine,
+    Habits,
     Regexes,
 )
 
@@ -45,6 +46,17 @@ ENGINE = Engine(
     },
     json_text="JSON_UNQUOTE(JSON_EXTRACT({column}, '$.{path}'))",
     lacks=("FULL OUTER JOIN", "PERCENTILE_CONT", "PERCENTILE_DISC"),
+    restoring_casts={"json": "CAST({value} AS JSON)"},
+    zoneless_types="datetime",
+    headers_are_text=True,
+    habits=Habits(
+        text_arithmetic=("CONCAT()", "DATEDIFF() or INTERVAL"),
+        compares_words_as_zero=True,
+        shows_ungrouped_columns=True,
+        # Most servers do.
+        minds_table_case=True,
+        date_formats={"strftime": "DATE_FORMAT(_0, '{pattern}')"},
+    ),
     equivalents={
         ("getdate", 0): "CURRENT_TIMESTAMP",
     },

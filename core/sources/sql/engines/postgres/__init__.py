@@ -7,6 +7,7 @@ from core.sources.sql.engine import (
     PLAIN_STRING,
     WIDE_LETTER,
     Engine,
+    Habits,
     Regexes,
 )
 
@@ -40,6 +41,11 @@ ENGINE = Engine(
     regexes=Regexes(
         matches='{text}::text COLLATE "default" ~ {pattern}',
         replaced=r"regexp_replace({text}::text, {pattern}, '\1{mask}', 'g')",
+    ),
+    masked_casts={r"[^(]*$": "{value}::{type}"},
+    habits=Habits(
+        user_is_account=True,
+        date_formats=dict.fromkeys(("strftime", "date_format"), "to_char(_0, '{picture}')"),
     ),
     equivalents={
         **{(part, 1): f"EXTRACT({part.upper()} FROM _0)" for part in DATE_PARTS},

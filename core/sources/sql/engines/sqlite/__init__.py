@@ -6,6 +6,7 @@ from core.sources.sql.engine import (
     DOUBLE_QUOTED,
     PLAIN_STRING,
     Engine,
+    Habits,
     Regexes,
 )
 
@@ -49,6 +50,18 @@ ENGINE = Engine(
     typed_literal="'{text}'",
     json_text="json_extract({column}, '$.{path}')",
     lacks=("PERCENTILE_CONT", "PERCENTILE_DISC"),
+    # Only a column or a cast turns the 5 of `value = 5` into text.
+    restoring_casts={".*(char|clob|text)": "CAST({value} AS TEXT)"},
+    counts_cheaply=True,
+    headers_are_text=True,
+    habits=Habits(
+        stores_any_value=True,
+        text_arithmetic=("||", "julianday() or date()"),
+        shows_ungrouped_columns=True,
+        shows_extreme_row=True,
+        orders_by_headers=False,
+        date_formats={"date_format": "strftime('{pattern}', _0)"},
+    ),
     equivalents={
         **{(p, 1): f"CAST(strftime('{code}', _0) AS INTEGER)" for p, code in DATE_PARTS.items()},
         ("now", 0): "CURRENT_TIMESTAMP",
