@@ -38,6 +38,8 @@ class Regexes:
     matches: str
     replaced: str
     """It keeps the first group of each match, and puts `mask` after it."""
+    hints: str = ""
+    """A quicker `matches`, if there is one for patterns that do not look ahead."""
     character: str = r"\u{:04x}"
 
 

@@ -51,8 +51,9 @@ class FunctionList:
         self._default_namespace = catalog.default_namespace.lower()
         self._builtin_namespace = catalog.engine.builtin_namespace
         self._extra = {name.lower() for name in extra}
+        syntax = {word for word in _SYNTAX if not catalog.engine.is_harmful(word)}
         # A stored function can take the name of a built-in, and the server may then prefer it.
-        self._built_in = (catalog.engine.functions | _SYNTAX) - catalog.routines.custom
+        self._built_in = (catalog.engine.functions | syntax) - catalog.routines.custom
 
     def allows(self, call: FunctionCall) -> bool:
         if call.namespace in ("", self._builtin_namespace) and call.name in self._built_in:

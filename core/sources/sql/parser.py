@@ -24,6 +24,9 @@ _SPARE_STEPS = 20_000
 _CHARACTERS_KEPT = 20_000
 _SPANNED_RULES = ("primary", "function", "type", "unary", "factor", "term", "bitwise", "expression")
 
+# These have no syntax of their own, although sqlglot has rules for them.
+_PLAIN_CALL = re.compile(r"(ARG_?)?(MAX|MIN)(_BY|_NULL)?|(APPROX_)?QUANTILE.*")
+
 _OPERATORS = (exp.JSONExtract, exp.JSONExtractScalar, exp.JSONBExtract, exp.JSONBExtractScalar)
 _FUNCTIONS = (
     {"json_extract", "json_extract_string", "json_extract_scalar", "json_query"}
@@ -137,12 +140,14 @@ def _parser_class(engine: Engine) -> type[Parser]:
     lambdas = {
         k: v for k, v in base.LAMBDAS.items() if engine.arrow_lambdas or k != TokenType.ARROW
     }
+    parsers = {k: v for k, v in base.FUNCTION_PARSERS.items() if not _PLAIN_CALL.fullmatch(k)}
 
     class Verbatim(base):  # type: ignore[valid-type, misc]
         """sqlglot's parser, with a limit on its steps and no rewriting of functions."""
 
         # The builders of known functions rearrange and drop arguments, which would go unchecked.
         FUNCTIONS: dict[str, object] = {}  # noqa: RUF012
+        FUNCTION_PARSERS = parsers
         LAMBDAS = lambdas
         steps = 0
 

@@ -40,7 +40,8 @@ def causes(answer):
 
 
 def total(sales, month):
-    days = f"sold_on >= '2026-{month}-01' AND sold_on < '2026-{month + 1}-01'"
+    text = "CHAR" if sales.dialect == "mysql" else "VARCHAR"
+    days = f"CAST(sold_on AS {text}) LIKE '2026-{month}-%'"
     [[amount]] = sales.run(f"SELECT SUM(amount) FROM sale WHERE {days}")
     return round(Decimal(amount), 2)
 

@@ -58,6 +58,10 @@ def redacted(
     def matches(text: str, pattern: str) -> str:
         return regexes.matches.format(text=text, pattern=_literal(pattern, engine))
 
+    def hints(text: str, pattern: str) -> str:
+        form = regexes.hints or regexes.matches
+        return form.format(text=text, pattern=_literal(pattern, engine))
+
     masks = {
         "number": "NULL",
         "array": engine.empty_array,
@@ -67,7 +71,7 @@ def redacted(
     for key in keys:
         label = _cast(quote(key.name, engine.name), key, engine.as_text)
         name_of_secret = SECRET_NUMBER_NAME if kind == "number" else SECRET_SETTING
-        is_secret = f"{matches(label, SECRET_HINT)} AND {matches(label, f'^{name_of_secret}$')}"
+        is_secret = f"{hints(label, SECRET_HINT)} AND {matches(label, f'^{name_of_secret}$')}"
         cases.append(f"WHEN {is_secret} THEN {masks.get(kind, string(MASK, engine.name))}")
     if json_hint:
         text = masked = _cast(name, column, engine.as_text)
@@ -75,8 +79,8 @@ def redacted(
             literal = _literal(pattern, engine)
             masked = regexes.replaced.format(text=masked, pattern=literal, mask=_JSON_MASK)
         masked = _cast(masked, column, engine.masked_casts)
-        cases.append(f"WHEN NOT ({matches(text, json_hint)}) THEN {name}")
-        cases.append(f"WHEN {matches(text, SECRET_HINT)} THEN {masked}")
+        cases.append(f"WHEN NOT ({hints(text, json_hint)}) THEN {name}")
+        cases.append(f"WHEN {hints(text, SECRET_HINT)} THEN {masked}")
     value = _cast(f"CASE {' '.join(cases)} ELSE {name} END", column, engine.restoring_casts)
     return f"{value}{f' COLLATE {collation}' if collation else ''} AS {name}"
 

@@ -10,6 +10,7 @@ import pytest
 
 from core.sources.source import SourcePolicy
 from core.sources.sql.engines.sqlite import reader as sqlite_reader
+from core.sources.sql.functions import FunctionCall
 from core.sources.sql.runners import process, worker
 from core.types.errors import AccessDenied, QueryError, SourceUnavailable
 from core.types.visibility import Visibility
@@ -79,6 +80,16 @@ asyncio.run(SqlSource("shop", {shop.url!r}, Limits()).query("SELECT now()", Visi
 print("duckdb" in sys.modules)"""
 
     assert subprocess.check_output([sys.executable, "-c", script], text=True) == "False\n"
+
+
+@on_duckdb
+async def test_no_allowed_name_is_also_a_table_function_that_reads(shop, source):
+    functions = (await source._current()).functions
+    names = shop.run("SELECT function_name FROM duckdb_functions() WHERE function_type ^@ 'table'")
+
+    assert {name for (name,) in names if functions.allows(FunctionCall(name))} == {
+        *("generate_series", "json_each", "json_tree", "range", "repeat", "unnest")
+    }
 
 
 @on_duckdb

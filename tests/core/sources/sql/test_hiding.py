@@ -23,6 +23,7 @@ async def test_a_star_works_without_the_hidden_column(source):
         "SELECT p.*, first_name FROM payment p JOIN customer USING (customer_id)",
     ],
 )
+@pytest.mark.parametrize("engine", ["sqlite", "mariadb", "postgres"])
 async def test_a_query_that_cannot_reach_a_hidden_column_is_left_alone(source, query):
     assert await source.vet(query, ALL) == Vetted(query)
 

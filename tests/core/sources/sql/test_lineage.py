@@ -33,10 +33,11 @@ VIEWS = {
 
 @pytest.fixture
 def people(database):
+    kept = "VIRTUAL" if database.engine == "duckdb" else "STORED"
     database.run(
         "CREATE TABLE person (id INT, name VARCHAR(9), pay INT, "
-        "yearly INT GENERATED ALWAYS AS (pay * 12) STORED, "
-        "next_id INT GENERATED ALWAYS AS (id + 1) STORED)",
+        f"yearly INT GENERATED ALWAYS AS (pay * 12) {kept}, "
+        f"next_id INT GENERATED ALWAYS AS (id + 1) {kept})",
         "INSERT INTO person (id, name, pay) VALUES (1, 'Ann', 7), (2, 'Bo', 3)",
     )
     return database

@@ -28,7 +28,7 @@ async def test_tables_views_keys_and_links(database, connect):
         "shelf": "table",
     }
     assert [c.name for c in cache.columns if c.nullable] == ["note"]
-    assert cache.columns[3].type.lower() == "text"
+    assert cache.columns[3].type.lower() == ("varchar" if database.engine == "duckdb" else "text")
     assert (cache.primary_key, cache.unique_keys) == (("bay", "aisle"), (("code",),))
     assert schema.links == (Link("box", "shelf", ("b", "a"), ("bay", "aisle")),)
 

@@ -14,6 +14,7 @@ CONFIG = '{"host": "shown", "smtp": {"password": "unseen"}}'
 PICK = {
     "postgres": "config #>> '{{{}}}'",
     "mysql": "JSON_VALUE(config, '$.{}')",
+    "duckdb": "json_extract_string(config, '$.{}')",
     "sqlite": "json_extract(config, '$.{}')",
 }
 

@@ -126,6 +126,11 @@ async def test_nothing_of_our_own_scans_a_large_table(tpch):
         with pytest.raises(ScanRefused):
             await read(query)
     assert tpch.falls_idle()
+    [(most_rows,)] = tpch.run(
+        "SELECT max(raw_input_rows) FROM system.runtime.tasks JOIN system.runtime.queries "
+        f"USING (query_id) WHERE user = '{make_url(tpch.url).username}' AND query LIKE '%{name}%'"
+    )
+    assert 0 < most_rows < 2_000_000
 
 
 async def test_the_deadline_and_a_cancel_end_the_query_on_the_server(shop, connect):
@@ -141,7 +146,7 @@ async def test_the_deadline_and_a_cancel_end_the_query_on_the_server(shop, conne
     assert shop.falls_idle()
 
 
-async def test_row_rules(sales):
+async def test_a_row_rule_holds_in_joins_errors_and_views(sales):
     own, rows = test_row_rules.EMEA, test_row_rules.rows
     joined = "SELECT name, sum(amount) FROM account a JOIN deal ON a.id = account_id GROUP BY 1"
     by_asker = test_row_rules.limited(rep="email = :asker_email")

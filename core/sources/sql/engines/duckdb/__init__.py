@@ -24,7 +24,8 @@ ENGINE = Engine(
     symbols="(),.;+-*/%<>=!~^&|[]{}:#",
     placeholder="${name}",
     harmful_functions=(
-        r"(read|duckdb|pragma|parquet|sniff|enable|disable|truncate)_.*|.*_scan|glob|query(_table)?"
+        r"histogram_values|summary|(read|duckdb|pragma|parquet|sniff|enable|disable|truncate)_.*|.*_scan"
+        r"|glob|query(_table)?"
         r"|json_(de)?serialize.*|json_execute.*|current_(setting|query)|get(env|variable)|stats"
         r"|(force_)?checkpoint|(next|set|curr)val|setseed|write_log|sleep_ms|pg_sleep|which_secret"
     ),
@@ -54,9 +55,11 @@ ENGINE = Engine(
     json_text="json_extract_string({column}, '$.{path}')",
     barrier="OFFSET 0",
     regexes=Regexes(
-        matches="regexp_matches(CAST({text} AS VARCHAR), {pattern})",
-        replaced=r"regexp_replace(CAST({text} AS VARCHAR), {pattern}, '\1{mask}', 'g')",
-        character=r"\x{{{:x}}}",
+        # DuckDB's own cannot look ahead, so the reader adds these two, which are much slower.
+        matches="threadquery_matches(CAST({text} AS VARCHAR), {pattern})",
+        replaced=r"threadquery_replace(CAST({text} AS VARCHAR), {pattern}, '\1{mask}')",
+        hints="regexp_matches(CAST({text} AS VARCHAR), {pattern})",
+        character="{:c}",
     ),
     masked_casts={"json": "CAST({value} AS JSON)"},
     empty_array="[]",

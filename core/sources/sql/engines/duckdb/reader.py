@@ -1,6 +1,7 @@
 """A locked-down connection to a DuckDB file. It runs in `runners/worker.py`, and only there."""
 
 import os
+import re
 import resource
 import time
 from collections.abc import Iterator
@@ -48,6 +49,7 @@ class Reader:
         _limit_process()
         self._connection = _connect(path, min(seconds / 2, _LOCK_WAIT_SECONDS))
         self._connection.execute(_LOCK_DOWN)
+        self._can_mask = False
         [(self.tables,)] = self._connection.execute(
             "SELECT count(*) FROM information_schema.tables"
         ).fetchall()
@@ -56,6 +58,8 @@ class Reader:
     def rows(
         self, text: str, values: dict[str, object], zone: str | None, **_: object
     ) -> Iterator[tuple[list[str], Iterator[tuple[object, ...]]]]:
+        if "threadquery_" in text and not self._can_mask:
+            self._add_masking_functions()
         with closing(self._connection.cursor()) as cursor:
             # A read-only file still allows temporary tables, and several statements at once.
             statements = cursor.extract_statements(text)
@@ -67,6 +71,21 @@ class Reader:
 
     def close(self) -> None:
         self._connection.close()
+
+    def _add_masking_functions(self) -> None:
+        """The guard masks secrets with these. They load numpy, so they are added on first use."""
+        os.environ["OPENBLAS_NUM_THREADS"] = "1"
+        self._connection.create_function("threadquery_matches", _matches)
+        self._connection.create_function("threadquery_replace", _replace)
+        self._can_mask = True
+
+
+def _matches(text: str, pattern: str) -> bool:
+    return bool(re.search(pattern, text))
+
+
+def _replace(text: str, pattern: str, replacement: str) -> str:
+    return re.sub(pattern, replacement, text)
 
 
 def _limit_process() -> None:

@@ -12,7 +12,7 @@ ENGINE = Engine(
     string=PLAIN_STRING,
     quoted_name=DOUBLE_QUOTED,
     line_comment=r"--[^\r\n]*",
-    symbols="(),.;+-*/%<>=!|[]",
+    symbols="(),.;+-*/%<>=!&|[]",
     # The protocol has no parameters, so the runner writes literals in their place.
     placeholder=":{name}",
     harmful_functions=r"(raw_|native_)?query|procedure|execute|sheet|ai_.*",
