@@ -5,7 +5,7 @@ WORKDIR /source
 # As constraints, the lock fixes every version and brings in none of its development tools.
 COPY pyproject.toml requirements.lock ./
 RUN uv venv /opt/threadquery \
-    && uv pip install --requirement pyproject.toml --constraint requirements.lock
+    && uv pip install --requirement pyproject.toml --all-extras --constraint requirements.lock
 COPY README.md ./
 COPY bot bot
 COPY core core
