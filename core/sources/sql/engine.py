@@ -12,8 +12,9 @@ from typing import Any, Literal
 
 from sqlalchemy import URL
 
-from core.types.schema import Dialect
+from core.types.schema import Dialect, TableSchema
 
+_PLAIN_NAME = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _ASCII_LOWER = str.maketrans(string.ascii_uppercase, string.ascii_lowercase)
 # The servers take every character outside ASCII for a letter. Wide spaces are left out here
 # because the lexer turns them into plain ones.
@@ -196,6 +197,24 @@ class Engine:
         if self.name_bytes:
             name = name.encode()[: self.name_bytes].decode(errors="ignore")
         return name
+
+    def identifier(self, name: str) -> str:
+        """In quotes only if it would be misread without them."""
+        if (
+            _PLAIN_NAME.fullmatch(name)
+            and name.lower() not in self.reserved
+            and self.key(name, quoted=False) == self.key(name)
+        ):
+            return name
+        return self.quote + name.replace(self.quote, self.quote * 2) + self.quote
+
+    def table_name(self, table: TableSchema) -> str:
+        return ".".join(map(self.identifier, filter(None, (table.namespace, table.bare_name))))
+
+    def literal(self, text: str) -> str:
+        """A string, for the session modes that the runners pin."""
+        escaped = text.replace("\\", "\\\\") if self.backslash_escapes else text
+        return "'" + escaped.replace("'", "''") + "'"
 
     def is_harmful(self, function: str) -> bool:
         return bool(re.fullmatch(self.harmful_functions, function, re.IGNORECASE))

@@ -37,11 +37,12 @@ class TableSizes:
             return self._listed.get(name)
         table = self._catalog.schema.by_name[name]
         if name not in self._estimates and table.kind == "table":
-            self._estimates[name] = None
+            size = None
             with suppress(QueryError):
-                self._estimates[name] = await self._engine.module("catalog").read_size(
+                size = await self._engine.module("catalog").read_size(
                     self._pool.fetch, quote_table(table, self._engine.name)
                 )
+            self._estimates[name] = size
         return self._estimates.get(name)
 
     async def would_scan_large_table(self, text: str) -> bool:

@@ -6,9 +6,8 @@ from typing import Any, Literal, Self
 
 from sqlglot import exp
 
-from core.sources.sql.quoting import string
+from core.sources.sql.engine import Engine
 from core.sources.sql.timezones.times import Times
-from core.types.schema import Dialect
 
 Clock = Literal["stored", "session", "local"]
 Ask = Callable[[str], Awaitable[list[Any]]]
@@ -21,7 +20,7 @@ Rewrite = tuple[exp.Expr, Callable[[str], str]]
 class Clocks:
     """Each is a zone's name or an offset. An engine overrides what it does in its own way."""
 
-    dialect: Dialect
+    engine: Engine
     stored: str
     """The database's own zone, in which it writes columns that have none."""
     session: str
@@ -45,7 +44,7 @@ class Clocks:
         return bool(getattr(self, one) != getattr(self, other))
 
     def convert(self, start: Clock, end: Clock, sql: str) -> str:
-        zone = string(self.stored, self.dialect)
+        zone = self.engine.literal(self.stored)
         return f"(({sql}){'::timestamptz' if end == 'stored' else ''} AT TIME ZONE {zone})"
 
     def rewrites(self, node: exp.Expr, times: Times) -> list[Rewrite]:

@@ -15,7 +15,6 @@ from core.sources.sql.catalog import Catalog, Fetch, Origin
 from core.sources.sql.engine import Engine
 from core.sources.sql.lexer import Statement, bind, scan, without_comments
 from core.sources.sql.parser import parse_with_spans
-from core.sources.sql.quoting import quote, quote_table
 from core.sources.sql.timezones.clocks import Clocks
 from core.sources.sql.timezones.translation import Translation
 from core.types.cells import Cell, to_cell, to_text
@@ -49,7 +48,7 @@ class Localizer:
         cut = await asyncio.to_thread(lambda: translation.cut)
         dates = {origin for origin in cut if not await self._holds_times(origin, catalog)}
         clocks: Clocks = self._engine.module("clocks").CLOCKS(
-            dialect=self._engine.name,
+            engine=self._engine,
             stored=await self.own_zone(),
             session=zone.key,
             local=zone.key,
@@ -63,10 +62,9 @@ class Localizer:
         """Dates are often kept as timestamps at midnight, which a conversion would move a day."""
         if (table := catalog.schema.by_name.get(origin[0])) is None:
             return False
-        dialect = self._engine.name
-        column = quote(origin[1], dialect)
+        column = self._engine.identifier(origin[1])
         values = await self._values(
-            f"SELECT {column} FROM {quote_table(table, dialect)} "
+            f"SELECT {column} FROM {self._engine.table_name(table)} "
             f"WHERE {column} IS NOT NULL LIMIT {_SAMPLED_ROWS}"
         )
         return any(_TIME_OF_DAY.match(to_text(to_cell(value))) for value in values)

@@ -18,7 +18,6 @@ from sqlglot import exp
 
 from core.sources.sql.catalog import Catalog, Origin
 from core.sources.sql.parser import span_of
-from core.sources.sql.quoting import quote
 from core.sources.sql.timezones.clocks import Clock, Clocks
 from core.sources.sql.timezones.times import (
     NO_TIME,
@@ -170,7 +169,7 @@ class Translation:
             for item in select.selects:
                 start, end = span_of(item) or (0, 0)
                 if not item.alias and any(start <= e.start and e.end <= end for e in edits):
-                    name = quote(self._text[start:end][:_HEADER_CHARACTERS], self._engine.name)
+                    name = self._engine.identifier(self._text[start:end][:_HEADER_CHARACTERS])
                     named += _changed(item, partial("{1} AS {0}".format, name))
         return named
 

@@ -6,7 +6,6 @@ from core.sources.source import Account
 from core.sources.sql.catalog import ColumnRow, Fetch, KeyRow, Listing, Routines, TableRow
 from core.sources.sql.engines.duckdb import ENGINE as DUCKDB
 from core.sources.sql.lexer import significant, with_neighbours
-from core.sources.sql.quoting import quote, string
 from core.types.errors import QueryError
 from core.types.schema import Column
 
@@ -43,8 +42,8 @@ async def read_catalog(fetch: Fetch) -> Listing:
         namespace = "" if schema == "main" else schema
         tables.append(TableRow(name, kind, comment, _view_query(sql), namespace, bool(namespace)))
         if kind == "view" and bare.lower() not in outside:
-            view = f"{quote(schema, 'duckdb')}.{quote(bare, 'duckdb')}"
-            views.append(_VIEW_COLUMNS.format(name=string(name, "duckdb"), view=view))
+            view = f"{DUCKDB.identifier(schema)}.{DUCKDB.identifier(bare)}"
+            views.append(_VIEW_COLUMNS.format(name=DUCKDB.literal(name), view=view))
 
     listed, stored = await fetch(_COLUMNS), {row.name for row in tables if row.kind == "table"}
     comments = {(table, name): comment for table, name, _, comment, *_ in listed}

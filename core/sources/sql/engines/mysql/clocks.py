@@ -9,7 +9,6 @@ from zoneinfo import ZoneInfo, available_timezones
 
 from sqlglot import exp
 
-from core.sources.sql.quoting import string
 from core.sources.sql.timezones.clocks import Ask, Clock, Clocks, Rewrite
 from core.sources.sql.timezones.times import Times, name_of
 from core.types.errors import SettingsError
@@ -80,7 +79,8 @@ class MysqlClocks(Clocks):
             sql, start = _shifted(sql, start, to_utc=True), "+00:00"
         first_end = "+00:00" if self._lacks(end) else end
         if start != first_end:
-            sql = f"CONVERT_TZ({sql}, {string(start, 'mysql')}, {string(first_end, 'mysql')})"
+            zones = ", ".join(map(self.engine.literal, (start, first_end)))
+            sql = f"CONVERT_TZ({sql}, {zones})"
         return _shifted(sql, end, to_utc=False) if self._lacks(end) else sql
 
 

@@ -2,7 +2,7 @@
 
 from core.sources.source import READER, Account
 from core.sources.sql.catalog import ColumnRow, Fetch, Listing, TableRow
-from core.sources.sql.quoting import string
+from core.sources.sql.engines.trino import ENGINE as TRINO
 from core.types.schema import Column
 
 _OWN = "table_schema <> 'information_schema'"
@@ -23,7 +23,7 @@ FROM information_schema.columns WHERE {_OWN} ORDER BY ordinal_position"""
 async def read_catalog(fetch: Fetch) -> Listing:
     """Trino knows no keys."""
     [(database, default)] = await fetch("SELECT current_catalog, coalesce(current_schema, '')")
-    own = string(database, "trino")
+    own = TRINO.literal(database)
     materialized = await fetch(_MATERIALIZED.format(own))
     views = {(row[0], row[1]): row[2] or "" for row in [*await fetch(_VIEWS), *materialized]}
     # Such a table has a materialized view's rows, without its lineage.

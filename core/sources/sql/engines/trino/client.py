@@ -17,7 +17,6 @@ from trino.types import NamedRowTuple
 
 from core.sources.sql.engines.trino import ENGINE as TRINO
 from core.sources.sql.lexer import Statement, scan
-from core.sources.sql.quoting import string
 from core.sources.sql.runners.job import CONNECT_SECONDS, Failures, QueryJob
 from core.sources.sql.runners.url_options import SYSTEM_CA, TlsMode, UrlOptions
 from core.types.cells import Cell, to_text
@@ -223,7 +222,7 @@ def _literal(value: Cell) -> str:
         return f"DOUBLE '{repr(value).replace('inf', 'Infinity').replace('nan', 'NaN')}'"
     kinds = {Decimal: "DECIMAL", datetime: "TIMESTAMP", date: "DATE", time: "TIME"}
     kind = next((name for each, name in kinds.items() if isinstance(value, each)), "")
-    return f"{kind} {string(to_text(value), 'trino')}"
+    return f"{kind} {TRINO.literal(to_text(value))}"
 
 
 def _plain(value: Any) -> object:

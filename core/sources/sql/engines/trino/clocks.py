@@ -1,6 +1,5 @@
 """A Trino timestamp with a zone keeps its own zone, whatever the session's is."""
 
-from core.sources.sql.quoting import string
 from core.sources.sql.timezones.clocks import Clock, Clocks
 
 
@@ -13,8 +12,10 @@ class TrinoClocks(Clocks):
     def convert(self, start: Clock, end: Clock, sql: str) -> str:
         moment = f"CAST({sql} AS timestamp(6) with time zone)"
         if start == "stored":
-            moment = f"with_timezone(CAST({sql} AS timestamp(6)), {string(self.stored, 'trino')})"
-        moved = f"at_timezone({moment}, {string(getattr(self, end), 'trino')})"
+            moment = (
+                f"with_timezone(CAST({sql} AS timestamp(6)), {self.engine.literal(self.stored)})"
+            )
+        moved = f"at_timezone({moment}, {self.engine.literal(getattr(self, end))})"
         return f"CAST({moved} AS timestamp(6))" if end == "stored" else moved
 
 
