@@ -213,17 +213,18 @@ class ThreadStatus:
         """An empty step clears the status. No status is worth waiting out a rate limit."""
         channel, thread_ts = self._thread.channel, self._thread.thread_ts
         if channel is None or thread_ts is None:
-            return None
+            return
         self._set_at, self._may_be_shown = time.monotonic(), True
         for method in [_SESSION_STATUS] if self._has_session else self._methods(channel):
             try:
                 with calling_slack():
                     async with asyncio.timeout(LOOKUP_SECONDS):
                         call = self._set_step if method == _STEP_STATUS else self._set_session
-                        return await call(channel, thread_ts, step)
+                        await call(channel, thread_ts, step)
+                return
             except CallFailed as failure:
                 if failure.may_pass_later:
-                    return None
+                    return
                 self._has_session = False
                 self._allowances.rejections.note(method, channel, failure)
 

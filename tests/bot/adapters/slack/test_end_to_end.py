@@ -122,6 +122,32 @@ async def test_a_long_query_is_one_press_away(slack, bot, shop_url):
     assert query in without_buttons.shown
 
 
+async def test_the_long_query_of_a_private_answer_is_shown_privately(slack, bot, hr_url):
+    ask = await bot('[people."slack:UANN"]\nsources = ["hr"]', DATABASE_URL=hr_url)
+    query = "SELECT name, salary FROM employee WHERE id = 1" + "\nOR id = 2" * 15
+    await ask(slack.mention(f"/query {query}"))
+    [answer] = [message for message in slack.messages if message.table]
+    shown = await ask(slack.press(answer, "Query"))
+
+    assert (shown.channel, query in shown.shown) == ("DUANN", True)
+    assert "salary" not in slack.seen_in("CGENERAL")
+
+
+async def test_the_long_query_of_a_scheduled_post_is_one_press_away(slack, bot, shop_url):
+    ask = await bot(DATABASE_URL=shop_url)
+    query = "SELECT name FROM customer WHERE id = 1" + "\nOR id = 2" * 15
+    await ask(slack.press(await ask(slack.mention(f"/query {query}")), "Schedule"))
+    await ask(await slack.fill_in("every day at 9:00"))
+    ask.clock.now += timedelta(days=1)
+    scheduler = Scheduler(ask.app, {"slack": ask.adapter})
+    await scheduler.tick()
+    await scheduler.drain()
+    post = slack.messages[-1]
+
+    assert post.thread_ts is None
+    assert query in (await ask(slack.press(post, "Query", user="UBO"))).shown
+
+
 async def test_a_long_query_that_failed_stays_in_the_reply(slack, bot, shop_url):
     ask = await bot(DATABASE_URL=shop_url)
     query = "SELECT abs(-9223372036854775807 - id)" + "\n+ 1" * 15 + " FROM customer"

@@ -80,6 +80,35 @@ async def test_suggestions_name_only_what_the_person_may_see(slack, bot, hr_url)
     assert named == ["DUANN"]
 
 
+async def test_a_verified_question_is_suggested_only_to_who_may_run_it(slack, model, bot, hr_url):
+    rules = """
+        admins = ["slack:UADMIN"]
+        [people."slack:UADMIN"]
+        sources = ["hr"]
+        [people."slack:UBO"]
+        sources = ["hr"]
+        hidden = ["hr.employee.salary"]
+    """
+    ask = await bot(rules, DATABASE_URL=hr_url)
+    payroll, offices = "What is the payroll?", "Where are the offices?"
+    for ts, question, query in (
+        ("1.0", payroll, "SELECT SUM(salary) FROM employee"),
+        ("2.0", offices, "SELECT town FROM office"),
+    ):
+        model.says(sql(query))
+        await ask(slack.direct_message(question, user="UADMIN", ts=ts))
+        await ask(slack.direct_message(f"/verify as {question}", user="UADMIN", thread_ts=ts))
+    for user in ("UADMIN", "UBO", "UGUEST"):
+        await slack.push(slack.pane_opened(user=user))
+    await slack.until(lambda: len(slack.prompts) == 3)
+
+    offered = {
+        channel: {each["message"] for each in prompts[:-1]}
+        for (channel, _), prompts in slack.prompts.items()
+    }
+    assert offered == {"DUADMIN": {payroll, offices}, "DUBO": {offices}, "DUGUEST": set()}
+
+
 async def test_an_app_with_the_assistant_view_gets_prompts_in_each_thread(slack, connect):
     manifest = deepcopy(MANIFEST)
     manifest["features"]["assistant_view"] = manifest["features"].pop("agent_view")
