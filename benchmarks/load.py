@@ -1,9 +1,9 @@
 """The service under load, with a stand-in model.
 
-Run as `python -m benchmarks.load ../shared [slack] [http] [long] [workers]`. It starts `threadquery serve`
-on Sakila, embedded and then on a Redis of its own, which needs redis-server. No question or query
-comes twice, but they have three forms and differ in their numbers. The stand-in, the
-Slack fake and the callers share the cores with it.
+Run as `python -m benchmarks.load ../shared [slack] [http] [long] [workers]`. It starts
+`threadquery serve` on Sakila, embedded and then on a Redis of its own, which needs redis-server.
+No question or query comes twice, but they have three forms and differ in their numbers. The
+stand-in, the Slack fake and the callers share the cores with it.
 """
 
 import argparse

@@ -164,7 +164,7 @@ async def test_the_checks_see_each_part_and_the_whole(with_targets):
     assert kinds == [["fan-out"], ["unknown-value"]]
 
 
-@pytest.mark.parametrize("engine", [each for each in ENGINES if each != "trino"])
+@pytest.mark.parametrize("engine", ENGINES)
 async def test_values_keep_their_types(start, engine, tmp_path):
     with new_database(engine, tmp_path) as database:
         ask = await start(f'[sources.shop]\nurl = "{fill_sales(database).url}"')
