@@ -6,5 +6,6 @@ PLATFORMS = (
     Platform("slack", id_pattern="[A-Z0-9]+"),
     Platform("discord", id_pattern=r"\d+"),
     Platform("http", is_chat=False, callers_choose_names=True),
+    Platform("page", id_pattern="user", is_chat=False),
     Platform("terminal", is_chat=False),
 )

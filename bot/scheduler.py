@@ -17,6 +17,7 @@ from datetime import datetime, timedelta
 
 from bot.adapters.adapter import Adapter
 from bot.adapters.http.models import request_from, thread_of
+from bot.adapters.http.page_conversation import PAGE_USER, Conversation
 from bot.app.wiring import App
 from bot.queue.sender import ChannelGone, DeliveryError
 from bot.reminders import remind_admins
@@ -150,10 +151,14 @@ class Messenger:
     def __init__(self, app: App, adapters: Mapping[str, Adapter], schedule: Schedule) -> None:
         self._app, self._adapters, self._schedule = app, adapters, schedule
         self._platform = schedule.channel.partition(":")[0]
+        self._conversation = Conversation.of_channel(app.services, schedule.channel)
 
     async def request(self, *, as_owner: bool = True) -> Request:
         """An empty request in the schedule's channel, with today's facts about who reads it."""
         channel, owner = self._schedule.channel, self._schedule.owner
+        # One that a program made in the same thread keeps that caller's rights.
+        if self._conversation and owner == PAGE_USER:
+            return replace(self._conversation.request(), unprompted=True)
         if not (as_owner and owner and owner.startswith(f"{self._platform}:")):
             owner = f"{self._platform}:{_NOBODY}"
         if thread_id := thread_of(channel):
@@ -165,6 +170,8 @@ class Messenger:
     async def deliver(self, request: Request, reply: Reply) -> None:
         if adapter := self._adapters.get(request.platform):
             await self._app.queue.deliver(adapter.sender(request), reply)
+        elif self._conversation:
+            await self._conversation.post(request.id, reply)
 
     async def notify(self, notice: PendingNotice) -> bool:
         """False if it was not delivered, and a later try may succeed."""
@@ -185,22 +192,25 @@ class Messenger:
 
     async def _tell_owner(self, notice: PendingNotice) -> bool:
         """If the owner cannot be reached, tell the first admin who can."""
+        if self._conversation:
+            await self.deliver(request := await self.request(), self._advice(notice, request))
+            return True
         is_final = True
         for person in filter(None, (self._schedule.owner, *self._app.services.access.admins)):
             if adapter := self._adapters.get(person.partition(":")[0]):
                 try:
                     request = await adapter.request_in(person, person)
-                    text = notice.text
-                    if notice.command:
-                        text += f" {request.command_prefix}schedule {notice.command}"
-                        text += f" {self._schedule.id}"
-                    await self.deliver(request, _warning(text))
+                    await self.deliver(request, self._advice(notice, request))
                 except DeliveryError as error:
                     is_final &= isinstance(error, ChannelGone)
                 else:
                     return True
         logger.error("Nobody could be told: %s", notice.text)
         return is_final
+
+    def _advice(self, notice: PendingNotice, request: Request) -> Reply:
+        command = f" {request.command_prefix}schedule {notice.command} {self._schedule.id}"
+        return _warning(notice.text + command * bool(notice.command))
 
 
 def _warning(text: str) -> Reply:
@@ -368,7 +378,7 @@ class _Turn:
     def _add_notices(self, to_owner: str, *, command: str = "", to_channel: str = "") -> None:
         """They are sent at the end of this turn or, if that fails, of a later one."""
         notices = [*self._progress.untold, PendingNotice(text=to_owner, command=command)]
-        if to_channel and self._schedule.channel != self._schedule.owner:
+        if to_channel and self._schedule.owner not in (self._schedule.channel, PAGE_USER):
             notices.append(PendingNotice(text=to_channel, for_channel=True))
         # Of two equal notices the later one stays, so that the last notice is the latest news.
         self._update(untold=tuple(dict.fromkeys(reversed(notices)))[::-1])

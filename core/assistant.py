@@ -178,9 +178,11 @@ class Assistant:
         if request.operator or request.unprompted or request.delayed:
             return
         allowed = self._services.limits.requests_per_minute
+        # A whole team may share the chat page's one identity.
+        asker = request.channel if request.on_page else request.user
         # A store that is down is reported where the run needs it.
         with suppress(StoreUnavailable):
-            if await self._services.store.count(key("pace", request.user), 60) > allowed:
+            if await self._services.store.count(key("pace", asker), 60) > allowed:
                 raise Refused(
                     f"You have reached the rate limit of {counted(allowed, 'request')} a minute. "
                     "Try again in a minute."

@@ -7,7 +7,7 @@ from zoneinfo import ZoneInfo
 
 from pydantic import BaseModel, ConfigDict, JsonValue
 
-Picture = Literal["any", "line", "bar", "network"]
+Picture = Literal["any", "line", "bar", "pie", "network"]
 Sensitivity = Literal["low", "normal", "high"]
 Outcome = Literal["answered", "asked back", "declined", "refused", "failed"]
 

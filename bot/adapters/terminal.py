@@ -121,6 +121,7 @@ def _picture(picture: Chart | Network, width: int) -> RenderableType:
     if isinstance(picture, Network) or not _fits(picture):
         return _text(picture_caption(picture))
     note = [_text(picture.note, "dim")] if picture.note else []
+    note += [_text("A terminal draws a pie as bars.", "dim")] * (picture.kind == "pie")
     return Group(_text(picture.title, "bold"), _bars(picture, width), *note)
 
 

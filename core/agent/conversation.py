@@ -49,7 +49,8 @@ async def converse(state: State, ctx: RunContext) -> Update:
                 "orchestrator", "decline: no verified question matches, and there is no model"
             )
             offers = await suggestions(ctx, state.question)
-            return {"parts": (Notice(NO_MODEL, "warning"), *offers)}
+            nearest = [Text("In the documents, this comes nearest:")] * bool(state.quotes)
+            return {"parts": (Notice(NO_MODEL, "warning"), *nearest, *state.quotes, *offers)}
         case "off_topic":
             trace.did("orchestrator", "decline: the data does not hold the answer")
             said = "I can't answer that from the data that I have here, and I can only read it."

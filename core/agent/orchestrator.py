@@ -11,11 +11,12 @@ from core.agent.pictures import ChartRequest, split_chart_request
 from core.agent.state import State, Update
 from core.agent.steps import MOST_STEPS, Step, steps_in
 from core.agent.tasks import Task, subject_of, task_in
-from core.context.documents import background_for, readable_documents
+from core.context.documents import background_for, readable_documents, search_beside_sources
 from core.context.routing import best_sources, reachable, source_for_query
 from core.context.run import RunContext
 from core.context.sources import SourceAccess
 from core.context.verified import find_verified
+from core.documents.search import Fit, quotes
 from core.grounding.audience_index import Grounding
 from core.grounding.schema_text import DIALECT_NAMES
 from core.models.extraction import find_query
@@ -27,6 +28,7 @@ from core.types.text import shorten
 from memory.records import Origin, Turn
 
 _USUAL_PERIODS = {"why": ("month",), "watch": ("day",)}
+_LOOSE_PASSAGES = 2
 
 
 async def orchestrator(state: State, ctx: RunContext) -> Update:
@@ -144,7 +146,7 @@ async def _choose(
         return {**update, "draft": Draft(query, "verified", written=match.query)}
 
     if ctx.services.model is None:
-        return {"remark": "no_model"}
+        return await _without_a_model(ctx, state)
     if len(candidates) == 1:
         why = "the source was named" if ctx.request.source else "the only source"
         return _to_analyst(ctx, [Step(candidates[0], question)], why)
@@ -157,6 +159,16 @@ async def _choose(
         why = "the conversation is about it" if best[0].name == last else "its schema fits best"
         return _to_analyst(ctx, [Step(best[0], question)], why)
     return await _ask_model(ctx, state, {c: groundings[c] for c in best}, last)
+
+
+async def _without_a_model(ctx: RunContext, state: State) -> Update:
+    """No verified question matches, so only a document can still answer."""
+    is_for_a_source = state.purpose or state.picture or ctx.request.source or not ctx.converses
+    hits = [] if is_for_a_source else (await search_beside_sources(ctx, state.question)).relevant
+    if any(hit.fit == Fit.CLOSE for hit in hits):
+        task = Task("searcher", state.question, in_plain_words=True)
+        return hand_over(ctx, task, "there is no model, and a document speaks of it")
+    return {"remark": "no_model", "quotes": quotes(hits[:_LOOSE_PASSAGES], state.question)}
 
 
 async def _ask_model(

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from core.reports.charts.choice import chart_for
 from core.reports.charts.networks import network_for
+from core.reports.charts.pie import pie_for
 from core.types.reply import Chart, Network, Table
 from core.types.schema import Language
 from memory.records import Picture
@@ -41,7 +42,8 @@ def split_chart_request(message: str) -> tuple[ChartRequest | None, str]:
     said = (found["kind"] or found["noun"] or "").casefold()
     kinds: dict[str, Picture] = {
         "line": "line",
-        **dict.fromkeys(("bar", "column", "pie"), "bar"),
+        "pie": "pie",
+        **dict.fromkeys(("bar", "column"), "bar"),
         **dict.fromkeys(("network", "diagram"), "network"),
     }
     return ChartRequest(kinds.get(said, "any"), alone=not rest), rest
@@ -54,6 +56,8 @@ def picture_of(
         return chart_for(table, title)
     if chart_request.kind == "network":
         return network_for(table, title) or chart_for(table, title, asked=True)
+    if chart_request.kind == "pie":
+        return pie_for(table, title)
     chart = chart_for(
         table, title, asked=True, kind=None if chart_request.kind == "any" else chart_request.kind
     )

@@ -8,7 +8,7 @@ from core.context.routing import without_standby
 from core.context.run import RunContext
 from core.context.sources import SourceAccess
 from core.documents.passages import GraphSnapshot, digest
-from core.documents.search import Fit, quotes, retrieve
+from core.documents.search import Fit, SearchResult, quotes, retrieve
 from core.documents.store.documents import Document
 from core.documents.store.entities import snapshot
 from core.types.errors import AccessDenied, ThreadqueryError
@@ -92,22 +92,26 @@ async def _may_recall(ctx: RunContext, document: Document) -> bool:
 async def background_for(
     ctx: RunContext, question: str, *, for_model: bool = True
 ) -> tuple[Quote, ...]:
-    """The source's answer does not depend on the knowledge graph being up."""
     if for_model and not ctx.services.model_options.share_rows:
         return ()
-    library = ctx.services.knowledge.documents
-    try:
-        async with asyncio.timeout(_SECONDS):
-            # A kept report's figures are those of its day, and the source has today's.
-            found = await retrieve(library, await readable_documents(ctx), question)
-    except (ThreadqueryError, TimeoutError) as error:
-        cause = str(error) or "The knowledge graph is slow to answer."
-        ctx.trace.warn("no-documents", f"I did not consult the documents. {cause}")
-        return ()
+    found = await search_beside_sources(ctx, question)
     hits = [hit for hit in found.hits if hit.fit == Fit.CLOSE][:_SHOWN]
     if hits:
         ctx.trace.did("searcher", "find what the documents say about it")
     return tuple(quotes(hits, question))
+
+
+async def search_beside_sources(ctx: RunContext, question: str) -> SearchResult:
+    """The source's answer does not depend on the knowledge graph being up."""
+    library = ctx.services.knowledge.documents
+    try:
+        async with asyncio.timeout(_SECONDS):
+            # A kept report's figures are those of its day, and the source has today's.
+            return await retrieve(library, await readable_documents(ctx), question)
+    except (ThreadqueryError, TimeoutError) as error:
+        cause = str(error) or "The knowledge graph is slow to answer."
+        ctx.trace.warn("no-documents", f"I did not consult the documents. {cause}")
+        return SearchResult()
 
 
 @dataclass(frozen=True)

@@ -271,7 +271,7 @@ def _abridged(section: Section) -> list[Part]:
     for part in section.parts[_only_counts_rows(section) :]:
         if isinstance(part, Table) and len(part.rows) > _ROWS_POSTED:
             more = f"The first {_ROWS_POSTED} of {part.row_count:,} rows. The report has more."
-            kept += [Table(part.columns, part.rows[:_ROWS_POSTED]), Notice(more)]
+            kept += [Table(part.columns, part.rows[:_ROWS_POSTED], whole=part), Notice(more)]
         elif not isinstance(part, Query | Quote) and part != ALSO_GIVEN:
             kept.append(part)
     return kept

@@ -103,7 +103,7 @@ class AccessRules(BaseModel):
 
     def is_admin(self, request: Request) -> bool:
         named = request.user in self.admins or any(role in self.admins for role in request.roles)
-        return request.operator or named
+        return request.operator or request.local_admin or named
 
     def channel_rules(self, request: Request) -> list[ChannelRule]:
         names = (request.channel, request.parent_channel)

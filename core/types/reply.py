@@ -90,6 +90,8 @@ class Table:
     """The rows that follow `rows`, on disk."""
     names: tuple[str, ...] = ()
     """The query's own names for the columns, if `columns` has them in words. A CSV uses these."""
+    whole: "Table | None" = None
+    """The table of which these are only the first rows, as in a report's summary."""
 
     @property
     def row_count(self) -> int:
@@ -119,7 +121,7 @@ class Chart:
     """
 
     title: str
-    kind: Literal["line", "bar", "grouped", "waterfall"]
+    kind: Literal["line", "bar", "grouped", "pie", "waterfall"]
     category_label: str
     value_label: str
     categories: tuple[str, ...]

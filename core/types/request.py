@@ -97,6 +97,10 @@ class Request:
     """False where the channel holds only threads, as a forum does."""
     operator: bool = False
     """The asker is at the shell, and so can read the settings and their credentials anyway."""
+    on_page: bool = False
+    """The channel is one of the asker's conversations on the chat page. Nobody else reads it."""
+    local_admin: bool = False
+    """The asker runs the chat page on their own machine. Unlike for an operator, the rules hold."""
 
     command_prefix: str = "/"
     """What a person types here in front of a command's name."""
@@ -114,7 +118,7 @@ class Request:
 
     @property
     def direct(self) -> bool:
-        return self.channel == self.user
+        return self.channel == self.user or self.on_page
 
     @property
     def has_outsiders(self) -> bool:

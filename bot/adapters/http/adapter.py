@@ -6,9 +6,12 @@ from dataclasses import dataclass, field, replace
 
 from bot.adapters.http.answer_channel import AnswerChannel, RunEvent
 from bot.adapters.http.models import PLATFORM
+from bot.adapters.http.page_conversation import Conversation
+from bot.adapters.http.page_sender import PageSender
 from bot.adapters.http.sender import HttpSender, StoredRuns
 from bot.app.settings import Settings
 from bot.app.wiring import App
+from core.types.errors import Refused
 from core.types.request import Attachment, Request
 
 _SILENT_SECONDS = 600
@@ -34,12 +37,24 @@ class HttpAdapter:
         self._queue = app.queue
         self._handover = AnswerChannel(app.services.store)
         self._most_held_bytes = 2 * settings.knowledge.file_bytes
+        self.services = app.services
+        self.has_token = settings.api_token is not None
         self.runs = StoredRuns(app.services)
         self.silent_seconds = max(_SILENT_SECONDS, 3 * settings.limits.model_seconds)
         """How long a caller waits for the next step. A long ingest takes many."""
 
     def sender(self, request: Request) -> HttpSender:
+        if request.on_page and (place := Conversation.of_channel(self.services, request.channel)):
+            return PageSender(request, self._handover, self.runs, place)
         return HttpSender(request, self._handover, self.runs)
+
+    def is_waiting_for(self, request_id: str) -> bool:
+        return self._handover.is_waiting(request_id)
+
+    def check_room(self) -> None:
+        """Files stay in memory until their question is answered."""
+        if self._handover.held_bytes > self._most_held_bytes:
+            raise Refused(_TOO_MANY_FILES)
 
     async def ask(
         self, request: Request, uploads: Sequence[HttpUpload] = ()
@@ -50,12 +65,11 @@ class HttpAdapter:
             for number, upload in enumerate(uploads)
         )
         files = {a.location: upload.data for a, upload in zip(attachments, uploads, strict=True)}
-        if files and self._handover.held_bytes > self._most_held_bytes:
-            yield RunEvent(kind="failure", body=_TOO_MANY_FILES)
-            return
+        if files:
+            self.check_room()
         with self._handover.waiting(request.id, files) as waiter:
-            for location, data in files.items():
-                await self._handover.leave_file(location, data)
+            for file in attachments:
+                await self._handover.leave_file(file, files[file.location])
             await self._queue.submit(replace(request, attachments=attachments))
             heard_at = time.monotonic()
             while (left := heard_at + self.silent_seconds - time.monotonic()) > 0:

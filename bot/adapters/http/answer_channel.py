@@ -5,35 +5,33 @@ import time
 from base64 import b64decode, b64encode
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
+from io import BytesIO
 from typing import Literal
 
 from pydantic import ValidationError
 
+from core.types.request import Attachment
 from memory.records import Record
 from memory.store import Store, StoreUnavailable, key
 
 _NEWS_SECONDS = 120
 _UPLOAD_SECONDS = 1_800
+_PIECE_BYTES = 1_000_000
 _SHORTEST_PAUSE, _LONGEST_PAUSE = 0.15, 1.0
 _OTHER_VERSION = "A worker of another version took this question. Run one version everywhere."
 
 
 class RunEvent(Record):
-    """One step, preview or answer on its way to the process where the caller waits."""
+    """One step or answer on its way to the process where the caller waits."""
 
     version: Literal[1] = 1
-    kind: Literal["step", "preview", "answer", "failure"]
+    kind: Literal["step", "answer", "failure"]
     body: str
-    """A sentence or, for a preview and an answer, JSON that is ready for the caller."""
+    """A sentence or, for an answer, JSON that is ready for the caller."""
 
     @property
     def is_final(self) -> bool:
         return self.kind in ("answer", "failure")
-
-
-class _Upload(Record):
-    version: Literal[1] = 1
-    base64: str
 
 
 class Waiter:
@@ -70,6 +68,9 @@ class AnswerChannel:
     def held_bytes(self) -> int:
         return sum(len(data) for each in self._waiters.values() for data in each.files.values())
 
+    def is_waiting(self, request_id: str) -> bool:
+        return request_id in self._waiters
+
     @contextmanager
     def waiting(self, request_id: str, files: Mapping[str, bytes]) -> Iterator[Waiter]:
         waiter = self._waiters[request_id] = Waiter(files)
@@ -91,22 +92,30 @@ class AnswerChannel:
         for waiter in self._waiters.values():
             waiter.tell(news)
 
-    async def leave_file(self, location: str, data: bytes) -> None:
-        stored = await asyncio.to_thread(_packed, data)
+    async def leave_file(self, file: Attachment, data: bytes) -> None:
+        """In pieces, so that a large file is never in memory a second time."""
         # With the store down the question runs here, where the waiter has the file.
         with suppress(StoreUnavailable):
-            await self._store.put(_file_key(location), stored, _UPLOAD_SECONDS)
+            for start, place in _pieces(file):
+                piece = b64encode(data[start : start + _PIECE_BYTES]).decode()
+                await self._store.put(place, piece, _UPLOAD_SECONDS)
 
-    async def fetch_file(self, request_id: str, location: str) -> bytes | None:
+    async def fetch_file(self, request_id: str, file: Attachment) -> bytes | None:
         if waiter := self._waiters.get(request_id):
-            return waiter.files[location]
-        stored = await self._store.get(_file_key(location))
-        return await asyncio.to_thread(_unpacked, stored) if stored else None
+            return waiter.files[file.location]
+        # Unlike a join, this hands over its own buffer.
+        whole = BytesIO()
+        for _, place in _pieces(file):
+            if not (piece := await self._store.get(place)):
+                return None
+            whole.write(b64decode(piece))
+        return whole.getvalue()
 
-    async def drop_file(self, location: str) -> None:
+    async def drop_file(self, file: Attachment) -> None:
         # Overwritten, because deleting by prefix would scan all of Redis.
         with suppress(StoreUnavailable):
-            await self._store.put(_file_key(location), "", 1)
+            for _, place in _pieces(file):
+                await self._store.put(place, "", 1)
 
     async def _poll(self, request_id: str, waiter: Waiter) -> None:
         started, last = time.monotonic(), None
@@ -128,13 +137,7 @@ def _news_key(request_id: str) -> str:
     return key("http", "news", request_id)
 
 
-def _file_key(location: str) -> str:
-    return key("http", "file", location)
-
-
-def _packed(data: bytes) -> str:
-    return _Upload(base64=b64encode(data).decode()).model_dump_json()
-
-
-def _unpacked(stored: str) -> bytes:
-    return b64decode(_Upload.model_validate_json(stored).base64)
+def _pieces(file: Attachment) -> Iterator[tuple[int, str]]:
+    """Where each starts in the file, and its key."""
+    for start in range(0, file.size, _PIECE_BYTES):
+        yield start, key("http", "file", file.location, str(start))

@@ -18,7 +18,8 @@ from starlette.routing import Route
 from bot.adapters.connections import Connections
 from bot.adapters.http.adapter import HttpAdapter
 from bot.adapters.http.auth import AuthMiddleware
-from bot.adapters.http.chat import PAGE_FILES, chat_router
+from bot.adapters.http.chat import chat_router
+from bot.adapters.http.page_files import PAGE_FILES
 from bot.adapters.http.routes import agents_router, probes_router
 from bot.app.settings import Settings
 from bot.app.wiring import App

@@ -1,96 +1,237 @@
-"""The chat page: its files, and the two routes that it calls."""
+"""The routes that the chat page calls. They are no public interface."""
 
-import json
-from collections.abc import AsyncIterator
-from contextlib import aclosing
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
-from importlib.resources import files
-from pathlib import PurePath
+from datetime import UTC, datetime
+from typing import Annotated, Literal
+from uuid import uuid4
 
-from fastapi import APIRouter, Request, Response
-from fastapi.responses import StreamingResponse
-from pydantic import Base64Bytes, Field
+from fastapi import APIRouter, Depends, File, Form, HTTPException, Path, Response, UploadFile
+from fastapi import Request as HttpRequest
+from pydantic import Field, Json
 
 from bot.adapters.http.adapter import HttpAdapter, HttpUpload
-from bot.adapters.http.answer_channel import RunEvent
-from bot.adapters.http.models import Body, FilePath, Name, Words, request_from
-from bot.adapters.http.sender import TO_PAGE, page_preview
+from bot.adapters.http.models import Body, FilePath, Words
+from bot.adapters.http.page_conversation import (
+    CONVERSATION_NAME,
+    REQUEST_PREFIX,
+    Conversation,
+    only_notice,
+)
+from bot.adapters.http.page_files import files_router
+from bot.adapters.http.page_holdings import current_transcripts, delete, holdings
+from bot.adapters.http.page_parts import PageParts, Shown
 from core.agent.suggestions import introduction
+from core.commands.parsing import chosen_text
 from core.context.run import RunContext
 from core.context.services import Services
-from core.types.reply import Reply
+from core.tables.tasks import SUFFIXES as TABLE_SUFFIXES
+from core.types.errors import BadInput, ThreadqueryError
+from core.types.reply import Notice
+from core.types.request import Action, Press, Request
+from core.types.text import printable
+from memory.store import StoreUnavailable
+from memory.transcripts import Entry
 
-PAGE_FILES = {
-    "/": "index.html",
-    **{
-        f"/page/{name}": name
-        for name in ("chat.css", "chat.js", "parts.js", "server.js", "icon.svg")
-    },
-}
-_TYPES = {
-    ".html": "text/html",
-    ".css": "text/css",
-    ".js": "text/javascript",
-    ".svg": "image/svg+xml",
-}
-_PAGE_HEADERS = {
-    # Trusted Types make the browser refuse any string as markup, should the page ever try one.
-    "Content-Security-Policy": "default-src 'none'; script-src 'self'; style-src 'self'; "
-    "img-src 'self' data:; connect-src 'self'; base-uri 'none'; form-action 'none'; "
-    "frame-ancestors 'none'; require-trusted-types-for 'script'; trusted-types 'none'",
-    "X-Content-Type-Options": "nosniff",
-    "Cache-Control": "no-cache",
-}
 _MOST_FILES = 10
+_CONVERSATION = "/chat/conversations/{name}"
+_ENTRY = _CONVERSATION + "/entries/{entry_id}"
 
-
-class _ChatFile(Body):
-    name: FilePath
-    base64: Base64Bytes
+_EntryId = Annotated[str, Path(pattern="^[0-9a-f]{32}$")]
 
 
 class _Message(Body):
     text: Words
-    thread_id: Name
-    files: list[_ChatFile] = Field([], max_length=_MOST_FILES)
+    file_names: list[FilePath] = Field([], max_length=_MOST_FILES)
+    """A form's own names for its files have lost their quotation marks."""
+
+
+class _Press(Body):
+    action: Action | Literal["verify"]
+    text: Words = ""
+
+
+def _conversation(
+    name: Annotated[str, Path(pattern=f"^{CONVERSATION_NAME}$")], http: HttpRequest
+) -> Conversation:
+    adapter: HttpAdapter = http.app.state.adapter
+    return Conversation(adapter.services, name)
+
+
+_Conversation = Annotated[Conversation, Depends(_conversation)]
 
 
 def chat_router(adapter: HttpAdapter, services: Services, text_bytes: int) -> APIRouter:
-    router = APIRouter(include_in_schema=False)
-    folder = files(__package__).joinpath("page")
-    contents = {name: folder.joinpath(name).read_bytes() for name in PAGE_FILES.values()}
-    file_bytes = services.knowledge_options.file_bytes
-
-    async def page_file(request: Request) -> Response:
-        name = PAGE_FILES[request.scope["path"]]
-        media_type = _TYPES[PurePath(name).suffix]
-        return Response(contents[name], headers=_PAGE_HEADERS, media_type=media_type)
-
-    for path in PAGE_FILES:
-        router.add_api_route(path, page_file, methods=["GET", "HEAD"])
+    router = APIRouter(include_in_schema=False, dependencies=[Depends(_not_cached)])
+    options = services.knowledge_options
+    message_bytes = max(options.file_bytes, options.table_bytes)
 
     @router.get("/chat/welcome")
-    async def welcome() -> dict[str, object]:
-        parts = await introduction(RunContext(request_from(None), services))
-        return page_preview(Reply(parts)) | {"file_bytes": file_bytes, "most_files": _MOST_FILES}
+    async def welcome() -> Shown:
+        request = Conversation(services, f"page-{uuid4().hex}").request()
+        return {
+            "parts": PageParts(await introduction(RunContext(request, services))).shown,
+            "limits": {
+                "file_bytes": options.file_bytes,
+                "table_bytes": options.table_bytes,
+                "table_suffixes": sorted(TABLE_SUFFIXES),
+                "most_files": _MOST_FILES,
+            },
+        }
 
-    @router.post("/chat/messages", max_body_size=text_bytes + file_bytes * 4 // 3)
-    async def send(message: _Message) -> StreamingResponse:
-        request = replace(request_from(message.thread_id, message.text), reply_to=TO_PAGE)
-        uploads = [HttpUpload(file.name, file.base64) for file in message.files]
+    router.include_router(files_router())
+    router.include_router(_asking_router(adapter, text_bytes + message_bytes))
+    router.include_router(_reading_router(adapter))
+    router.include_router(_removing_router(adapter))
+    return router
 
-        async def lines() -> AsyncIterator[str]:
-            async with aclosing(adapter.ask(request, uploads)) as following:
-                async for news in following:
-                    # An empty line keeps a proxy from closing a quiet connection.
-                    yield f"{_line(news)}\n" if news else "\n"
 
-        unbuffered = {"X-Accel-Buffering": "no"}
-        return StreamingResponse(lines(), headers=unbuffered, media_type="application/x-ndjson")
+def _not_cached(response: Response) -> None:
+    response.headers["Cache-Control"] = "no-store"
+
+
+def _asking_router(adapter: HttpAdapter, body_bytes: int) -> APIRouter:
+    """Each waits for the answer, and goes on if the page is closed."""
+    router = APIRouter()
+
+    def request_of(http: HttpRequest, conversation: Conversation, entry_id: str) -> Request:
+        # Without a token, only this machine gets in.
+        is_local = not (adapter.has_token or "authorization" in http.headers)
+        own = {"entry": entry_id}
+        return replace(
+            conversation.request(), id=REQUEST_PREFIX + entry_id, reply_to=own, local_admin=is_local
+        )
+
+    # PUT, since the page names the entry, and sending it again asks nothing twice.
+    @router.put(_ENTRY, max_body_size=body_bytes)
+    async def send(
+        http: HttpRequest,
+        conversation: _Conversation,
+        entry_id: _EntryId,
+        message: Annotated[Json[_Message], Form()],
+        files: Annotated[list[UploadFile], File(default_factory=list)],
+    ) -> Response:
+        if len(files) != len(message.file_names):
+            raise BadInput("Each file needs one name.")
+        if files:
+            adapter.check_room()
+        # Until here they were on disk, and this is their only copy in memory.
+        named = zip(message.file_names, files, strict=True)
+        uploads = [HttpUpload(name, await file.read()) for name, file in named]
+        request = replace(request_of(http, conversation, entry_id), text=message.text)
+        return await _say(adapter, conversation, request, uploads)
+
+    @router.post(_ENTRY + "/presses")
+    async def press(
+        http: HttpRequest, conversation: _Conversation, entry_id: _EntryId, pressed: _Press
+    ) -> Response:
+        reply = await conversation.reply(entry_id)
+        if not (reply and reply.run_id):
+            raise BadInput("That reply is no longer on record.")
+        request = request_of(http, conversation, uuid4().hex)
+        if pressed.action == "verify":
+            text = f"/verify {reply.run_id}"
+        elif pressed.action == "choice":
+            choice = Press("choice", reply.run_id, pressed.text)
+            text = await chosen_text(RunContext(request, adapter.services), choice)
+        else:
+            button = Press(pressed.action, reply.run_id, pressed.text)
+            under = {**request.reply_to, "under": entry_id}
+            return await _answer(adapter, replace(request, press=button, reply_to=under))
+        return await _say(adapter, conversation, replace(request, text=text))
 
     return router
 
 
-def _line(news: RunEvent) -> str:
-    value = json.dumps(news.body) if news.kind in ("step", "failure") else news.body
-    return f'{{"{news.kind}": {value}}}'
+async def _say(
+    adapter: HttpAdapter,
+    conversation: Conversation,
+    request: Request,
+    uploads: Sequence[HttpUpload] = (),
+) -> Response:
+    entry = Entry(
+        id=request.reply_to["entry"],
+        kind="message",
+        at=datetime.now(UTC),
+        text=request.text[: adapter.services.limits.message_characters],
+        file_names=tuple(upload.name for upload in uploads),
+    )
+    # With the store down it is still answered, though not kept.
+    with suppress(StoreUnavailable):
+        if reply := await conversation.reply(entry.id):
+            return _json(f'{{"answer": {reply.model_dump_json()}}}')
+        await conversation.add(entry)
+    if adapter.is_waiting_for(request.id):
+        raise HTTPException(409, "That message is being answered already.")
+    try:
+        return await _answer(adapter, request, uploads)
+    except ThreadqueryError as error:
+        await conversation.keep(entry.id, only_notice(Notice(str(error), "error")), [])
+        raise
+
+
+async def _answer(
+    adapter: HttpAdapter, request: Request, uploads: Sequence[HttpUpload] = ()
+) -> Response:
+    *_, last = [news async for news in adapter.ask(request, uploads) if news]
+    if last.kind == "failure":
+        raise HTTPException(503, last.body)
+    return _json(last.body)
+
+
+def _json(body: str) -> Response:
+    return Response(body, media_type="application/json")
+
+
+def _reading_router(adapter: HttpAdapter) -> APIRouter:
+    router = APIRouter()
+
+    @router.get("/chat/conversations")
+    async def conversations() -> list[Shown]:
+        return [each.model_dump() for each in await current_transcripts(adapter.services)]
+
+    @router.get(_CONVERSATION)
+    async def entries(conversation: _Conversation) -> Shown:
+        found = await conversation.transcripts.entries(conversation.name)
+        is_full = len(found) >= conversation.transcripts.most_entries
+        return {"entries": [entry.model_dump() for entry in found], "is_full": is_full}
+
+    @router.get(_ENTRY)
+    async def state(conversation: _Conversation, entry_id: _EntryId) -> Shown:
+        return await conversation.state(entry_id, adapter.silent_seconds)
+
+    @router.get(_ENTRY + "/downloads/{number}")
+    async def download(conversation: _Conversation, entry_id: _EntryId, number: int) -> Response:
+        if (data := await conversation.download(entry_id, number)) is None:
+            raise HTTPException(404, "That file is no longer kept. Ask again to get it anew.")
+        no_store = {"Cache-Control": "no-store"}
+        return Response(data, headers=no_store, media_type="application/octet-stream")
+
+    @router.get(_CONVERSATION + "/holdings")
+    async def held(conversation: _Conversation) -> list[Shown]:
+        return [
+            {"kind": h.kind, "id": h.id, "name": printable(h.name), "details": printable(h.details)}
+            for h in await holdings(conversation)
+        ]
+
+    return router
+
+
+def _removing_router(adapter: HttpAdapter) -> APIRouter:
+    router = APIRouter()
+
+    @router.delete(_CONVERSATION + "/holdings/{holding_id}", status_code=204)
+    async def remove(conversation: _Conversation, holding_id: str) -> None:
+        for holding in await holdings(conversation):
+            if holding.id == holding_id:
+                await holding.remove()
+
+    @router.delete(_CONVERSATION, status_code=204)
+    async def delete_conversation(conversation: _Conversation) -> None:
+        # Its run could still add a file or a schedule, which nobody would then reach.
+        if await conversation.is_answering():
+            raise HTTPException(409, "An answer is under way here. Delete it once that is in.")
+        await delete(conversation)
+
+    return router

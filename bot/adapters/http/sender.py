@@ -1,46 +1,29 @@
-"""Returns an answer to an HTTP caller or the chat page, and finds earlier runs again."""
+"""Returns an answer to an HTTP caller, and finds earlier runs again."""
 
 import asyncio
 import json
 import logging
-from base64 import b64encode
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from datetime import timedelta
-from typing import Literal, assert_never
+from typing import Literal
 
 from bot.adapters.http.answer_channel import AnswerChannel, RunEvent
 from bot.adapters.http.models import request_from, thread_of
 from bot.queue.sender import DeliveryError, PlatformDown
-from bot.render.captions import picture_caption, query_caption, rows_caption
-from bot.render.charts import to_png
-from bot.render.csv_export import csv_file
 from bot.render.markdown import kept_summary, report_markdown, summary, to_markdown
-from bot.render.report_files import report_files
 from core.assistant import Answer
 from core.commands.runs import steps_of, visible_run
 from core.context.run import RunContext
 from core.context.services import Services
-from core.types.cells import is_number
 from core.types.errors import BadInput
-from core.types.formatting import for_people
 from core.types.reply import (
-    Chart,
-    Choices,
     File,
-    Heading,
-    Network,
-    Notice,
-    Part,
-    Query,
     Quote,
     Reply,
-    Table,
-    Text,
 )
 from core.types.request import Attachment, Request
-from core.types.text import counted, duration, printable
 from memory.records import Record, RunWarning
 from memory.store import StoreUnavailable, key
 
@@ -48,15 +31,8 @@ from memory.store import StoreUnavailable, key
 _LISTING = key("http", "runs")
 _OUTPUT_CHARACTERS = 20_000
 
-Shown = dict[str, object]
-
-_SHOWN_ROWS = 200
-# A CSV travels with its answer, since only the process that ran the query has the rows.
-_CSV_BYTES = 10_000_000
-
 logger = logging.getLogger(__name__)
 
-TO_PAGE = {"view": "page"}
 TO_NAMELESS_THREAD = {"thread": "nameless"}
 _LASTING = ("ingest", "schedule", "watch")
 
@@ -117,80 +93,6 @@ class StoredRuns:
         return found
 
 
-def page_answer(answer: Answer) -> Shown:
-    """Draws and exports, so call it in a thread."""
-    run = answer.run
-    facts = [duration(run.milliseconds / 1000), counted(run.model_calls, "model call")]
-    return {
-        "parts": [_shown(part) | _export(part) for part in answer.reply.parts],
-        "steps": [
-            {"agent": step.agent, "action": printable(step.action), "status": step.status}
-            for step in run.plan
-        ],
-        "facts": " · ".join([*facts, f"run {run.id}"]),
-    }
-
-
-def page_preview(reply: Reply) -> Shown:
-    return {"parts": [_shown(part) for part in reply.parts]}
-
-
-def _shown(part: Part) -> Shown:
-    match part:
-        case Text():
-            return {"kind": "text", "text": printable(part.text)}
-        case Heading():
-            return {"kind": "heading", "text": printable(part.text)}
-        case Quote():
-            return {"kind": "quote", "text": printable(part.text), "origin": printable(part.origin)}
-        case Notice():
-            return {"kind": "notice", "text": printable(part.text), "level": part.level}
-        case Choices():
-            options = [printable(option) for option in part.options]
-            return {"kind": "choices", "text": printable(part.prompt), "options": options}
-        case Query():
-            return {
-                "kind": "query",
-                "text": printable(part.text),
-                "language": "SQL" if part.language == "sql" else "Cypher",
-                "caption": printable(query_caption(part)),
-            }
-        case Table():
-            return _table(part)
-        case Chart() | Network():
-            caption = printable(picture_caption(part))
-            return {"kind": "picture", "text": caption, "png": b64encode(to_png(part)).decode()}
-        case File():
-            downloads = [_download(name, name, data) for name, data in report_files(part).items()]
-            return {"kind": "files", "text": printable(part.title), "downloads": downloads}
-        case _:
-            assert_never(part)
-
-
-def _table(table: Table) -> Shown:
-    rows = table.rows[:_SHOWN_ROWS]
-    return {
-        "kind": "table",
-        "columns": [printable(column) for column in table.columns],
-        "numeric": [any(is_number(row[i]) for row in rows) for i in range(len(table.columns))],
-        "rows": [[printable(cell) for cell in row] for row in for_people(table.columns, rows)],
-        "caption": rows_caption(table, _SHOWN_ROWS) or counted(table.row_count, "row"),
-    }
-
-
-def _export(part: Part) -> Shown:
-    if not isinstance(part, Table):
-        return {}
-    csv = csv_file(part, _CSV_BYTES)
-    label = "CSV" if csv.rows == part.row_count else f"CSV of the first {counted(csv.rows, 'row')}"
-    with csv.file:
-        return {"downloads": [_download(label, "rows.csv", csv.file.read())]}
-
-
-def _download(label: str, name: str, data: bytes) -> Shown:
-    return {"label": label, "name": name, "base64": b64encode(data).decode()}
-
-
 class HttpSender:
     """The `ReplySender` for HTTP. It reaches the caller from whichever process runs the job."""
 
@@ -211,17 +113,14 @@ class HttpSender:
             await self._handover.tell(self._request.id, RunEvent(kind="step", body=step))
 
     async def preview(self, reply: Reply) -> None:
-        if self.reply_to == TO_PAGE:
-            body = json.dumps(await asyncio.to_thread(page_preview, reply))
-            with suppress(StoreUnavailable):
-                await self._handover.tell(self._request.id, RunEvent(kind="preview", body=body))
+        """A program gets the rows once, with the answer."""
 
     async def with_audience(self, request: Request) -> Request:
         return request
 
     async def download(self, attachment: Attachment, most_bytes: int) -> bytes:
         try:
-            data = await self._handover.fetch_file(self._request.id, attachment.location)
+            data = await self._handover.fetch_file(self._request.id, attachment)
         except StoreUnavailable as error:
             raise BadInput(f"I could not fetch {attachment.name}. {error}") from error
         if data is None:
@@ -240,15 +139,18 @@ class HttpSender:
                 f"I could not show the answer. An admin can find run {answer.run.id} in the log."
             )
             news = RunEvent(kind="failure", body=fault)
-        # Before the caller hears, so that their next request finds the run listed.
-        with suppress(StoreUnavailable):
-            await self._kept.note(answer)
+        try:
+            # Before the caller hears, so that their next request finds the run listed.
+            await self._keep(answer, news)
+        except StoreUnavailable as error:
+            if not self._handover.is_waiting(self._request.id):
+                raise PlatformDown(str(error)) from error
         try:
             await self._handover.tell(self._request.id, news)
         except StoreUnavailable as error:
             raise PlatformDown(str(error)) from error
         for attachment in self._request.attachments:
-            await self._handover.drop_file(attachment.location)
+            await self._handover.drop_file(attachment)
 
     async def deliver(self, reply: Reply) -> Sequence[str]:
         raise DeliveryError("Over HTTP, only a caller who waits for an answer can be reached.")
@@ -256,9 +158,10 @@ class HttpSender:
     async def retract(self, receipts: Sequence[str]) -> None:
         """Nothing is posted, so there is nothing to delete."""
 
+    async def _keep(self, answer: Answer, news: RunEvent) -> None:
+        await self._kept.note(answer)
+
     def _body(self, answer: Answer) -> str:
-        if self.reply_to == TO_PAGE:
-            return json.dumps(page_answer(answer))
         run = answer.run
         if self.reply_to == TO_NAMELESS_THREAD and run.intent in _LASTING and not run.error:
             where = f"No thread_id was given. To use this again, give {thread_of(run.channel)}."

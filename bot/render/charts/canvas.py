@@ -27,16 +27,16 @@ _LONGEST_TEXT = 400
 _SCALES = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
 
 # Sizes are in points. The page is narrow, so that its text is large on a phone.
-WIDTH = 432
+WIDTH = 384
 MARGIN = 12
 INNER = WIDTH - 2 * MARGIN
-SMALL, _TITLE = 11.5, 15
+SMALL, _TITLE = 12, 15
 INK, FAINT, RULE = "#1d2329", "#56616b", "#dde2e7"
 # Okabe and Ito's palette for colour-blind readers, without its yellow, which fades on white.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#333333")
 _LEADING = 1.25
 _POINTS_PER_INCH = 72
-_DOTS_PER_INCH = 180
+_DOTS_PER_INCH = 192
 _LEGEND_KEY = 44
 
 

@@ -5,6 +5,7 @@ from matplotlib import style
 from bot.render.charts.axes import draw_bars, draw_lines
 from bot.render.charts.canvas import FAINT, INK, RULE, SMALL, Canvas, TextLayout
 from bot.render.charts.networks import draw_network
+from bot.render.charts.pie import draw_pie
 from bot.render.charts.waterfall import draw_waterfall
 from core.types.reply import Chart, Network
 
@@ -33,6 +34,8 @@ def render(picture: Chart | Network) -> bytes:
             draw_network(canvas, picture)
         elif picture.kind == "line":
             draw_lines(canvas, picture)
+        elif picture.kind == "pie":
+            draw_pie(canvas, picture)
         elif picture.kind == "waterfall":
             draw_waterfall(canvas, picture)
         else:

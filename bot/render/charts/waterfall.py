@@ -6,7 +6,7 @@ from bot.render.charts.axes import NEGATIVE, heights, value_axis, value_labels
 from bot.render.charts.canvas import COLOURS, FAINT, INNER, SMALL, Canvas, height_of
 from core.types.reply import Chart
 
-_NAME_WIDTH = 150
+_NAME_WIDTH = 135
 _AXIS_ROOM = 44
 _BAR = 0.62
 _GAP = 4

@@ -254,6 +254,6 @@ async def _save(
     lines = [f"I will {what_it_does(schedule)}, {timing}. The next three times:", *coming]
     parts: list[Part] = [Text("\n".join(lines))]
     parts.append(Notice(f"Its id is {schedule.id}. To stop it: {command} delete {schedule.id}"))
-    if not ctx.services.platform_of(request.channel).is_chat:
+    if not (request.on_page or ctx.services.platform_of(request.channel).is_chat):
         parts.append(Notice("This is no chat channel, so serve will only record its runs."))
     return tuple(parts)

@@ -1,23 +1,21 @@
-// A reply's parts as elements. Strings only ever become text nodes.
+// A reply's parts as elements.
 
-const UNSCROLLED_ROWS = 12;
+import { button, element } from "./elements.js";
+import { drawTable } from "./tables.js";
 
-export function element(tag, properties = {}, ...children) {
-  const made = Object.assign(document.createElement(tag), properties);
-  made.append(...children);
-  return made;
-}
-
-/** `choose` is given the text of a choice that is pressed. */
-export function drawReply({ parts, steps = [], facts }, choose) {
+/** `choose` is given a pressed choice's text and number, and `save` a pressed download. */
+export function drawParts(parts, handlers) {
   const drawn = [];
   for (const part of parts) {
-    const next = DRAWERS[part.kind](part, choose);
+    const next = DRAWERS[part.kind](part, handlers);
     const besideItsTable = part.kind === "picture" && drawn.at(-1)?.matches(".rows.slim");
     drawn.push(besideItsTable ? element("div", { className: "pair" }, drawn.pop(), next) : next);
   }
-  return steps.length ? [...drawn, drawSteps(steps, facts)] : drawn;
+  return drawn;
 }
+
+const links = ({ downloads }, { save }) =>
+  downloads.map((download) => button(`Download ${download.label}`, () => save(download), { className: "link" }));
 
 const DRAWERS = {
   text: ({ text }) => element("p", { dir: "auto" }, text),
@@ -25,8 +23,8 @@ const DRAWERS = {
   notice: ({ text, level }) => element("p", { className: `notice ${level}` }, text),
   quote: ({ text, origin }) => element("blockquote", { dir: "auto" }, text, element("cite", {}, origin)),
   picture: ({ text, png }) => element("img", { className: "picture", alt: text, src: `data:image/png;base64,${png}` }),
-  files: ({ text, downloads }) => element("div", { className: "card bar" }, element("span", {}, text), ...downloads.map(drawDownload)),
-  table: drawTable,
+  files: (part, handlers) => element("div", { className: "card bar" }, element("span", {}, part.text), ...links(part, handlers)),
+  table: (part, handlers) => drawTable(part, links(part, handlers)),
 
   query: ({ text, language, caption }) =>
     element(
@@ -36,50 +34,11 @@ const DRAWERS = {
       element("pre", { tabIndex: 0 }, text),
     ),
 
-  choices: ({ text, options }, choose) =>
+  choices: ({ text, options, first }, { choose }) =>
     element(
       "div",
       { className: "choices" },
       element("p", {}, text),
-      ...options.map((option) => element("button", { type: "button", onclick: () => choose(option) }, option)),
+      ...options.map((option, index) => button(option, () => choose(option, first + index))),
     ),
 };
-
-function drawTable({ columns, numeric, rows, caption, downloads = [] }) {
-  const line = (tag, cells) =>
-    element("tr", {}, ...cells.map((cell, index) => element(tag, { className: numeric[index] ? "number" : "" }, cell)));
-  const table = element(
-    "table",
-    {},
-    element("thead", {}, line("th", columns)),
-    element("tbody", {}, ...rows.map((row) => line("td", row))),
-  );
-  return element(
-    "div",
-    { className: columns.length <= 3 ? "card rows slim" : "card rows" },
-    element("div", { className: rows.length > UNSCROLLED_ROWS ? "scroller long" : "scroller", tabIndex: 0, role: "region", ariaLabel: caption }, table),
-    element("div", { className: "bar" }, element("span", {}, caption), ...downloads.map(drawDownload)),
-  );
-}
-
-function drawDownload({ label, name, base64 }) {
-  const save = () => {
-    const bytes = Uint8Array.from(atob(base64), (letter) => letter.charCodeAt(0));
-    const href = URL.createObjectURL(new Blob([bytes], { type: "application/octet-stream" }));
-    element("a", { href, download: name }).click();
-    setTimeout(() => URL.revokeObjectURL(href), 60_000);
-  };
-  return element("button", { type: "button", className: "link", onclick: save }, `Download ${label}`);
-}
-
-function drawSteps(steps, facts) {
-  const items = steps.map(({ agent, action, status }) =>
-    element("li", { className: status }, element("b", {}, agent), status === "failed" ? `${action} (failed)` : action),
-  );
-  return element(
-    "details",
-    { className: "steps" },
-    element("summary", {}, element("b", {}, "Steps"), facts),
-    element("ol", {}, ...items),
-  );
-}

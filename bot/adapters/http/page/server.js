@@ -1,70 +1,71 @@
 // The calls to the server, and the token that they may need.
 
-const lock = document.getElementById("lock");
-const tokenField = document.getElementById("token");
+import { askForToken } from "./dialogs.js";
+
+const ofConversation = (name) => `chat/conversations/${name}`;
+const ofEntry = (name, id) => `${ofConversation(name)}/entries/${id}`;
+const json = async (path, options) => (await call(path, options)).json();
+
+export const welcome = () => json("chat/welcome");
+export const conversations = () => json("chat/conversations");
+export const entries = (name) => json(ofConversation(name));
+/** {answer}, or else {step, parts}. */
+export const state = (name, id) => json(ofEntry(name, id));
+export const download = async (name, id, number) => (await call(`${ofEntry(name, id)}/downloads/${number}`)).blob();
+export const holdings = (name) => json(`${ofConversation(name)}/holdings`);
+export const removeHolding = (name, id) => call(`${ofConversation(name)}/holdings/${id}`, { method: "DELETE" });
+export const deleteConversation = (name) => call(ofConversation(name), { method: "DELETE" });
+
+/** Waits for {answer}. The browser reads the files from disk as it sends them. */
+export function ask(name, id, text, files) {
+  const body = new FormData();
+  const names = files.map((file) => file.name.toWellFormed());
+  body.append("message", JSON.stringify({ text: text.toWellFormed(), file_names: names }));
+  for (const file of files) body.append("files", file, "file");
+  return json(ofEntry(name, id), { method: "PUT", body });
+}
+
+/** Waits for {aside}, or for the {answer} to a new entry. */
+export function press(name, id, action, text) {
+  const body = JSON.stringify({ action, text: text.toWellFormed() });
+  return json(`${ofEntry(name, id)}/presses`, { method: "POST", body, headers: { "Content-Type": "application/json" } });
+}
+
+export function randomId() {
+  // randomUUID is missing on a page that is served over plain HTTP.
+  const random = crypto.getRandomValues(new Uint8Array(16));
+  return Array.from(random, (byte) => byte.toString(16).padStart(2, "0")).join("");
+}
+
 let asking = null;
+let hasDeclined = false;
 
-export async function welcome() {
-  return (await call("chat/welcome")).json();
-}
-
-/** Yields {step}, {preview} and, at last, {answer} or {failure}. */
-export async function* ask(threadId, text, files) {
-  const body = { thread_id: threadId, text: text.toWellFormed(), files: await Promise.all(files.map(encoded)) };
-  const response = await call("chat/messages", JSON.stringify(body));
-  const reader = response.body.pipeThrough(new TextDecoderStream()).getReader();
-  let pending = "";
-  for (;;) {
-    const { value, done } = await reader.read().catch(() => ({ done: true }));
-    if (done) throw new Error("The connection was lost before the answer came. Ask again.");
-    const lines = value.split("\n");
-    lines[0] = pending + lines[0];
-    pending = lines.pop();
-    for (const news of lines.filter(Boolean).map((line) => JSON.parse(line))) {
-      yield news;
-      if (news.answer || news.failure) return;
-    }
-  }
-}
-
-async function call(path, body) {
+async function call(path, { method = "GET", body, headers = {} } = {}) {
   for (;;) {
     const token = sessionStorage.getItem("token");
-    const headers = { "Content-Type": "application/json" };
     // A header holds bytes, so the token goes as its UTF-8.
     if (token) headers.Authorization = `Bearer ${String.fromCharCode(...new TextEncoder().encode(token))}`;
-    const response = await fetch(path, { method: body ? "POST" : "GET", headers, body }).catch(() => {
+    const response = await fetch(path, { method, headers, body }).catch(() => {
       throw new Error("The server cannot be reached. Check that threadquery serve is running.");
     });
     if (response.ok) return response;
     if (response.status !== 401) throw new Error(await problemIn(response));
-    asking ??= askForToken(Boolean(token)).finally(() => (asking = null));
-    await asking;
+    if (token !== sessionStorage.getItem("token")) continue;
+    // The page reads all the time, and that must not bring back a dialog that was closed.
+    if (!hasDeclined || method !== "GET") await (asking ??= enterToken(Boolean(token)));
+    if (hasDeclined) throw new Error("This server needs its token. Send a message to enter it.");
   }
+}
+
+async function enterToken(wasWrong) {
+  const token = await askForToken(wasWrong);
+  hasDeclined = token === null;
+  if (token) sessionStorage.setItem("token", token);
+  asking = null;
 }
 
 async function problemIn(response) {
   if (response.status === 413) return "That is too large to send. Send less at once.";
   const { detail } = await response.json().catch(() => ({}));
   return detail ?? `The server answered with status ${response.status}. Try again.`;
-}
-
-async function askForToken(wasWrong) {
-  document.getElementById("wrong-token").hidden = !wasWrong;
-  lock.returnValue = tokenField.value = "";
-  lock.showModal();
-  await new Promise((resolve) => lock.addEventListener("close", resolve, { once: true }));
-  if (!lock.returnValue) throw new Error("This server needs its token. Send a message to enter it.");
-  sessionStorage.setItem("token", tokenField.value.trim());
-  tokenField.value = "";
-}
-
-function encoded(file) {
-  return new Promise((resolve, reject) => {
-    const reader = new FileReader();
-    // Without its own type, which could hold a comma.
-    reader.readAsDataURL(new Blob([file]));
-    reader.onload = () => resolve({ name: file.name, base64: reader.result.split(",")[1] ?? "" });
-    reader.onerror = () => reject(new Error(`${file.name} cannot be read. Attach it again.`));
-  });
 }

@@ -1,0 +1,20 @@
+"""A pie, with each slice's value and share in the legend."""
+
+from bot.render.charts.axes import heights, value_labels
+from bot.render.charts.canvas import COLOURS, INNER, SMALL, Canvas
+from core.types.reply import Chart
+
+_HEIGHT = 220
+
+
+def draw_pie(canvas: Canvas, chart: Chart) -> None:
+    [values], [labels] = heights(chart), value_labels(chart)
+    axes = canvas.axes(_HEIGHT)
+    edges = {"edgecolor": "white", "linewidth": 1.5}
+    axes.pie(values, colors=COLOURS, startangle=90, counterclock=False, wedgeprops=edges)
+    axes.set_axis_off()
+    names = [
+        f"{canvas.layout.fit(name, INNER * 0.4, SMALL)}: {label} ({value / sum(values):.1%})"
+        for name, value, label in zip(chart.categories, values, labels, strict=True)
+    ]
+    canvas.legend(axes.patches, names, f"{chart.value_label} by {chart.category_label}")
