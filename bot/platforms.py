@@ -7,5 +7,6 @@ PLATFORMS = (
     Platform("discord", id_pattern=r"\d+"),
     Platform("http", is_chat=False, callers_choose_names=True),
     Platform("page", id_pattern="user", is_chat=False),
+    Platform("token", id_pattern=r"(?:[\w-]+|\*)", is_chat=False),
     Platform("terminal", is_chat=False),
 )

@@ -7,7 +7,7 @@ from contextlib import suppress
 from core.checks.names import suggestion
 from core.context.sources import SourceAccess
 from core.grounding.profiles import read_profiles
-from core.grounding.schema_text import link_text, table_text
+from core.grounding.schema_text import DIALECT_NAMES, link_text, schema_text, table_text
 from core.sources.result import Result
 from core.tools.tool import ToolContext, ToolResult
 from core.types.errors import BadInput, ThreadqueryError
@@ -26,6 +26,13 @@ async def search_schema(tool: ToolContext, words: str, source: str = "") -> Tool
 
     async def search(visibility: Visibility) -> str:
         found = await access.configured.grounder.ground(words, visibility)
+        if tool.is_alone or access != tool.default:
+            # No prompt has told of this source, its rules and its definitions.
+            values = tool.run.services.model_options.share_rows
+            text = await asyncio.to_thread(
+                schema_text, found, tool.characters * 4 // 5, values=values
+            )
+            return f"The source {access.name} ({DIALECT_NAMES[found.schema.dialect]}):\n{text}"
         names = [*found.tables, *found.nearby][:_FOUND_TABLES]
         return "\n".join(table_text(found.schema.by_name[name], found, None) for name in names)
 
@@ -45,7 +52,7 @@ async def describe_table(tool: ToolContext, table: str, source: str = "") -> Too
         profiles, size = None, None
         if tool.run.services.model_options.share_rows:
             profiles = grounding.profiles(name) or await _profiles(access, seen, visibility)
-            size = (await access.source.estimated_rows(visibility)).get(name)
+            size = await access.source.estimated_rows(visibility, name)
         lines = [f"About {size:,} rows."] if size else []
         lines.append(table_text(seen, grounding, profiles))
         links = (k for k in schema.links if name in (k.start, k.end, k.relationship))
@@ -103,7 +110,7 @@ async def _profiles(
     """For a view, or a table that the value index has not reached yet."""
 
     async def read(query: str) -> Result:
-        return await access.source.query(query, visibility)
+        return await access.source.query(query, visibility, probe=True)
 
     with suppress(ThreadqueryError, TimeoutError):
         async with asyncio.timeout(_PROFILE_SECONDS):
