@@ -1,7 +1,9 @@
 """The real application behind a real HTTP server, on a loopback port of its own."""
 
+import json
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from uuid import uuid4
 
 import httpx2
 
@@ -11,6 +13,7 @@ from bot.app.wiring import App, open_app
 from core.types.request import Request
 
 TOKEN = "a-token-for-tests"
+CONVERSATION = "page-" + "0" * 32
 
 
 @dataclass
@@ -26,15 +29,24 @@ class Served:
         assert response.status_code == 200, response.text
         return response.json()
 
+    async def on_page(self, text, files=(), entry=None):
+        """Sends a message, with files as pairs of a name and bytes, as the chat page does."""
+        message = json.dumps({"text": text, "file_names": [name for name, _ in files]})
+        return await self.client.put(
+            f"/chat/conversations/{CONVERSATION}/entries/{entry or uuid4().hex}",
+            data={"message": message},
+            files=[("files", ("file", data)) for _, data in files],
+        )
+
     async def elsewhere(self, text, channel="slack:C1", user="slack:U1", **fields):
         request = Request(text=text, channel=channel, user=user, **fields)
         return await self.app.assistant.answer(request)
 
 
 @asynccontextmanager
-async def served(settings, routers=(), *, apart=False):
+async def served(settings, routers=(), *, apart=False, clock=None):
     """`apart` has an adapter answer that knows of no waiting caller, as a worker's would."""
-    async with open_app(settings) as app:
+    async with open_app(settings, *[clock] if clock else []) as app:
         adapter = HttpAdapter(app, settings)
         sender = (HttpAdapter(app, settings) if apart else adapter).sender
         for platform in ("http", "token"):

@@ -38,7 +38,8 @@ class HttpAdapter:
         self._handover = AnswerChannel(app.services.store)
         self._most_held_bytes = 2 * settings.knowledge.file_bytes
         self.services = app.services
-        self.has_token = settings.api_token is not None
+        self.is_local_only = not (settings.api_token or settings.named_tokens)
+        """Without a token, only this machine gets in."""
         self.runs = StoredRuns(app.services)
         self.silent_seconds = max(_SILENT_SECONDS, 3 * settings.limits.model_seconds)
         """How long a caller waits for the next step. A long ingest takes many."""

@@ -95,18 +95,17 @@ def _asking_router(adapter: HttpAdapter, body_bytes: int) -> APIRouter:
     """Each waits for the answer, and goes on if the page is closed."""
     router = APIRouter()
 
-    def request_of(http: HttpRequest, conversation: Conversation, entry_id: str) -> Request:
-        # Without a token, only this machine gets in.
-        is_local = not (adapter.has_token or "authorization" in http.headers)
-        own = {"entry": entry_id}
+    def request_of(conversation: Conversation, entry_id: str) -> Request:
         return replace(
-            conversation.request(), id=REQUEST_PREFIX + entry_id, reply_to=own, local_admin=is_local
+            conversation.request(),
+            id=REQUEST_PREFIX + entry_id,
+            reply_to={"entry": entry_id},
+            local_admin=adapter.is_local_only,
         )
 
     # PUT, since the page names the entry, and sending it again asks nothing twice.
     @router.put(_ENTRY, max_body_size=body_bytes)
     async def send(
-        http: HttpRequest,
         conversation: _Conversation,
         entry_id: _EntryId,
         message: Annotated[Json[_Message], Form()],
@@ -119,17 +118,15 @@ def _asking_router(adapter: HttpAdapter, body_bytes: int) -> APIRouter:
         # Until here they were on disk, and this is their only copy in memory.
         named = zip(message.file_names, files, strict=True)
         uploads = [HttpUpload(name, await file.read()) for name, file in named]
-        request = replace(request_of(http, conversation, entry_id), text=message.text)
+        request = replace(request_of(conversation, entry_id), text=message.text)
         return await _say(adapter, conversation, request, uploads)
 
     @router.post(_ENTRY + "/presses")
-    async def press(
-        http: HttpRequest, conversation: _Conversation, entry_id: _EntryId, pressed: _Press
-    ) -> Response:
+    async def press(conversation: _Conversation, entry_id: _EntryId, pressed: _Press) -> Response:
         reply = await conversation.reply(entry_id)
         if not (reply and reply.run_id):
             raise BadInput("That reply is no longer on record.")
-        request = request_of(http, conversation, uuid4().hex)
+        request = request_of(conversation, uuid4().hex)
         if pressed.action == "verify":
             text = f"/verify {reply.run_id}"
         elif pressed.action == "choice":

@@ -37,7 +37,7 @@ COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#3
 _LEADING = 1.25
 _POINTS_PER_INCH = 72
 _DOTS_PER_INCH = 192
-_LEGEND_KEY = 44
+LEGEND_KEY = 44
 
 
 class TextLayout:
@@ -133,8 +133,8 @@ class Canvas:
         self._top = MARGIN + height_of(self._title, _TITLE) + 6
 
     def legend(self, keys: Sequence[Artist], names: Sequence[str], heading: str = "") -> None:
-        fitted = [self.layout.fit(name, INNER - _LEGEND_KEY, SMALL) for name in names]
-        widest = max(self.layout.width(name, SMALL) for name in fitted) + _LEGEND_KEY
+        fitted = [self.layout.fit(name, INNER - LEGEND_KEY, SMALL) for name in names]
+        widest = max(self.layout.width(name, SMALL) for name in fitted) + LEGEND_KEY
         columns = max(1, min(len(names), int(INNER // widest)))
         legend = self._figure.legend(
             keys,

@@ -1,10 +1,11 @@
 """A pie, with each slice's value and share in the legend."""
 
 from bot.render.charts.axes import heights, value_labels
-from bot.render.charts.canvas import COLOURS, INNER, SMALL, Canvas
+from bot.render.charts.canvas import COLOURS, INNER, LEGEND_KEY, SMALL, Canvas
 from core.types.reply import Chart
 
 _HEIGHT = 220
+_SLACK = 4
 
 
 def draw_pie(canvas: Canvas, chart: Chart) -> None:
@@ -13,8 +14,10 @@ def draw_pie(canvas: Canvas, chart: Chart) -> None:
     edges = {"edgecolor": "white", "linewidth": 1.5}
     axes.pie(values, colors=COLOURS, startangle=90, counterclock=False, wedgeprops=edges)
     axes.set_axis_off()
-    names = [
-        f"{canvas.layout.fit(name, INNER * 0.4, SMALL)}: {label} ({value / sum(values):.1%})"
-        for name, value, label in zip(chart.categories, values, labels, strict=True)
-    ]
+    layout, names = canvas.layout, []
+    for name, value, label in zip(chart.categories, values, labels, strict=True):
+        amount = f": {label} ({value / sum(values):.1%})"
+        # The name gives way, so that no digit does.
+        room = INNER - LEGEND_KEY - layout.width(amount, SMALL) - _SLACK
+        names.append(layout.fit(name, room, SMALL) + amount)
     canvas.legend(axes.patches, names, f"{chart.value_label} by {chart.category_label}")

@@ -18,7 +18,7 @@ def pie_for(table: Table, title: str) -> Chart | None:
     if (bars := chart_for(table, title, kind="bar")) is None:
         return None
     if reason := _why_not(bars, table):
-        return replace(bars, note=f"These are bars, and no pie: {reason}. {bars.note}".strip())
+        return replace(bars, note=f"Bars in place of a pie: {reason}. {bars.note}".strip())
     # The query may have left rows out, as "top 5" does.
     whole = f"The whole is these {table.row_count} rows together."
     return replace(bars, kind="pie", positions=(), note=f"{whole} {bars.note}".strip())

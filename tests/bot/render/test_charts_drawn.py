@@ -46,6 +46,13 @@ def test_awkward_text_is_drawn_as_it_is_and_inside_the_picture(written, kind, po
     assert {"_own", r"$\bad{$", "$1 or $2", "A note."} <= {text for text, _ in written}
 
 
+def test_a_pie_shortens_a_name_and_never_its_value(written):
+    to_png(Chart(LONG, "pie", LONG, LONG, (LONG, "_b"), (Series("n", (3_000_000, 1_000_000)),)))
+    texts = [text for text, _ in written]
+    assert "_b: 1,000,000 (25.0%)" in texts
+    assert any(text.endswith(": 3,000,000 (75.0%)") for text in texts)
+
+
 def test_no_node_hides_another(written):
     names = tuple(f"Product number {n}" for n in range(30))
     to_png(Network("Star", names, tuple(Edge(0, n, "HAS") for n in range(29))))

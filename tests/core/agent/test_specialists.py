@@ -542,3 +542,15 @@ async def test_a_specialists_record_keeps_nothing_of_what_its_asker_alone_sees(
     steps = text_of(await ask(f"/runs {answer.run.id}", user="slack:U2"))
     assert "validator" in steps
     assert "employee" not in steps
+
+
+async def test_without_a_model_a_plain_question_searches_the_documents(knowing):
+    ask = await knowing()
+    await ask.upload("/ingest", {"policy.txt": "Refunds are paid within 14 days of a return."})
+
+    found = await ask("When are refunds paid?")
+    assert (found.run.intent, found.run.outcome) == ("search", "answered")
+    assert "within 14 days" in text_of(found)
+    for question in ("How many customers live in Lyon?", "shop: When are refunds paid?"):
+        declined = await ask(question)
+        assert (declined.run.outcome, origins(declined)) == ("declined", [])

@@ -80,7 +80,7 @@ export class Turn {
   #setAside(action, ...children) {
     this.#aside.dataset.action = action;
     this.#aside.replaceChildren(...children);
-    this.#aside.firstChild?.scrollIntoView({ block: "nearest" });
+    if (children.length) this.#aside.scrollIntoView({ block: "nearest" });
   }
 
   async #save({ name, number }) {

@@ -11,10 +11,12 @@ async def serve(make_settings, shop_url):
     """Takes what `make_settings` takes, and serves the small shop."""
     async with AsyncExitStack() as stack:
 
-        async def start(toml="", *, routers=(), apart=False, **variables):
+        async def start(toml="", *, routers=(), apart=False, clock=None, **variables):
             source = {} if "[sources" in toml else {"DATABASE_URL": shop_url}
             settings = make_settings(toml, **source, **variables)
-            return await stack.enter_async_context(served(settings, routers, apart=apart))
+            return await stack.enter_async_context(
+                served(settings, routers, apart=apart, clock=clock)
+            )
 
         yield start
 

@@ -1,8 +1,6 @@
 """A caller gets an answer or a reason, whichever process runs the question."""
 
 import asyncio
-import json
-from base64 import b64encode
 from dataclasses import replace
 
 import pytest
@@ -16,11 +14,7 @@ from tests.support.http_api import served
 from tests.support.model_fake import Held, sql
 
 COUNT = "/query SELECT COUNT(*) AS customers FROM customer"
-UPLOAD = {
-    "text": "/ingest",
-    "thread_id": "t",
-    "files": [{"name": "a.pdf", "base64": b64encode(bytes(range(256))).decode()}],
-}
+UPLOAD = [("a.pdf", bytes(range(256)) * 9_000)]
 
 
 def break_store(api, monkeypatch):
@@ -41,36 +35,21 @@ async def test_callers_of_another_process_each_get_their_own_answer(serve):
     assert [answer["results"][0]["rows"] for answer in answers] == [[[n]] for n in range(20)]
 
 
-async def test_progress_and_rows_come_from_another_process_before_the_answer(serve, model):
-    sentence = Held("Alder is the first.")
-    model.says(sql("SELECT name FROM customer ORDER BY id"), sentence)
-    api = await serve(model=model, apart=True)
-    message, heard = {"text": "Who are the customers?", "thread_id": "t"}, {}
-    async with api.client.stream("POST", "/chat/messages", json=message) as response:
-        async for line in response.aiter_lines():
-            heard |= json.loads(line)
-            if "preview" in heard:
-                sentence.release.set()
-    assert heard["preview"]["parts"][0]["rows"] == [["Alder"], ["Birch"], ["Cedar"]]
-    assert heard["answer"]["parts"][0] == {"kind": "text", "text": sentence.text}
-
-
-async def test_a_file_reaches_another_process_and_is_then_dropped(serve, ingested, monkeypatch):
-    api = await serve(apart=True)
-    request = request_from("t", "/ingest")
-    monkeypatch.setattr("bot.adapters.http.chat.request_from", lambda *_: request)
-    await api.client.post("/chat/messages", json=UPLOAD)
+async def test_a_file_reaches_another_process_and_is_then_dropped(serve, ingested):
+    api, entry = await serve(apart=True), "1" * 32
+    await api.on_page("/ingest", UPLOAD, entry)
     await api.app.queue.drain()
-    assert ingested == {"a.pdf": bytes(range(256))}
+    assert ingested == dict(UPLOAD)
+    sender = api.adapter.sender(request_from("t"))
     with pytest.raises(BadInput, match="Send it again"):
-        await api.adapter.sender(request).download(Attachment("a", 1, f"{request.id}-0"), 256)
+        await sender.download(Attachment("a", 1, f"page-{entry}-0"), 256)
 
 
 async def test_with_the_store_down_a_caller_here_is_still_answered(serve, ingested, monkeypatch):
     api = await serve()
     break_store(api, monkeypatch)
     assert (await api.run(COUNT))["results"][0]["rows"] == [[3]]
-    await api.client.post("/chat/messages", json=UPLOAD)
+    assert "Read a.pdf" in (await api.on_page("/ingest", UPLOAD)).text
     assert list(ingested) == ["a.pdf"]
 
     for path, status in {"/readyz": 503, "/agents/runs": 503, "/agents/health": 200}.items():

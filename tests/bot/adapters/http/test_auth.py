@@ -26,8 +26,8 @@ async def test_the_token_guards_everything_but_health_and_the_page(serve):
     assert await statuses(api, OPEN) == {200}
     for wrong in (b"", b"Bearer", b"Bearer \xff", TOKEN.encode(), f"Bearer {TOKEN}x", "Basic ="):
         assert await statuses(api, CLOSED, headers={"Authorization": wrong}) == {401}
-    for path in ("/agents/run", "/chat/messages"):
-        assert (await api.client.post(path, json=HELP)).status_code == 401
+    assert (await api.client.post("/agents/run", json=HELP)).status_code == 401
+    assert (await api.on_page("/help")).status_code == 401
     assert "shop" not in (await api.client.get("/agents/health")).text
 
     behind_proxy = BEARER | {"Host": "bot.example", "X-Forwarded-For": "192.0.2.1"}
@@ -95,8 +95,7 @@ async def test_a_bad_body_is_told_what_is_wrong(serve):
         response = await api.client.post("/agents/run", content=body, headers=JSON)
         assert response.status_code in (400, 422)
         assert said in response.json()["detail"]
-    upload = {"text": "", "thread_id": "t", "files": [{"name": "a.md", "base64": "a"}]}
-    assert "files.0.base64" in (await api.client.post("/chat/messages", json=upload)).text
+    assert "file_names.0" in (await api.on_page("", [("a\nb.md", b"")])).text
     assert await statuses(api, ["/agents/runs?limit=0", "/agents/runs?limit=x"]) == {422}
     assert await statuses(api, ["/agents/run/%00%ff", "/page/../api.py"]) == {404}
 
@@ -113,7 +112,7 @@ async def test_bodies_are_capped_and_a_signed_route_is_otherwise_left_alone(serv
     async def receive(request: Request) -> int:
         return len(await request.body())
 
-    toml = "[knowledge]\nfile_bytes = 300_000"
+    toml = "[knowledge]\nfile_bytes = 300_000\ntable_bytes = 400_000"
     api = await serve(toml, routers=[signed], THREADQUERY_API_TOKEN=TOKEN)
 
     async def in_chunks(size):
@@ -126,8 +125,9 @@ async def test_bodies_are_capped_and_a_signed_route_is_otherwise_left_alone(serv
     for path in ("/agents/run", "/slack/events"):
         assert await status(path, b" " * 1_000_001) == 413
         assert await status(path, in_chunks(1_050_000)) == 413
-    assert await status("/chat/messages", in_chunks(1_400_000)) == 422
-    assert await status("/chat/messages", in_chunks(1_450_000)) == 413
+    api.client.headers.update(BEARER)
+    assert "knowledge.table_bytes" in (await api.on_page("", [("a.csv", b" " * 1_350_000)])).text
+    assert (await api.on_page("", [("a.csv", b" " * 1_450_000)])).status_code == 413
     foreign = {"Host": "bot.example", "Origin": "https://other.example"}
     assert (await api.client.post("/slack/events", content="a=1", headers=foreign)).json() == 3
 

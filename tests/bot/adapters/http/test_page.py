@@ -1,30 +1,19 @@
 """The chat page in real Chromium."""
 
-import csv
-import io
-import shutil
-from contextlib import AsyncExitStack
-
 import pytest
-import pytest_asyncio
-from playwright.async_api import async_playwright, expect
+from playwright.async_api import expect
 
+from bot.render.charts.canvas import SMALL, WIDTH
+from bot.scheduler import Scheduler
+from core.context.documents import space_of
+from tests.support.browser import attach, browser, csv_rows, downloaded, press, say, send, visit
 from tests.support.harness import change
-from tests.support.http_api import TOKEN, served
+from tests.support.http_api import TOKEN
 from tests.support.model_fake import Held, sql
-from tests.support.servers import _missing
 
+__all__ = ["browser", "visit"]
 pytestmark = pytest.mark.asyncio(loop_scope="module")
-expect.set_options(timeout=60_000)
 
-FLAGS = [
-    "--disable-gpu",
-    "--disable-quic",
-    "--no-first-run",
-    "--disable-background-networking",
-    "--disable-component-update",
-    "--disable-sync",
-]
 HOSTILE = [
     "<img src=x onerror=document.title=1>",
     "</td></table><script>document.title=1</script>",
@@ -32,70 +21,210 @@ HOSTILE = [
     "=1+1",
     "x" * 500,
 ]
+BY_COUNTRY = "SELECT country, COUNT(*) AS customers FROM customer GROUP BY country"
 
 
-@pytest_asyncio.fixture(scope="module", loop_scope="module")
-async def browser():
-    if (path := shutil.which("chromium")) is None:
-        _missing("needs chromium on PATH")
-    async with async_playwright() as playwright:
-        yield await playwright.chromium.launch(executable_path=path, args=FLAGS)
+def numbers(count):
+    return f"WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < {count})"
 
 
-@pytest_asyncio.fixture(loop_scope="module")
-async def visit(browser, make_settings, shop_url):
-    """Opens the page. A script's error, a breach of its policy or a request elsewhere fails."""
-    faults = []
-    async with AsyncExitStack() as stack:
-
-        async def visit(toml="", **variables):
-            settings = make_settings(toml, DATABASE_URL=shop_url, **variables)
-            api = await stack.enter_async_context(served(settings))
-            page = await browser.new_page(viewport={"width": 360, "height": 700})
-            stack.push_async_callback(page.close)
-            own = (api.url, "data:", "blob:")
-            page.on("pageerror", lambda error: faults.append(error))
-            page.on("console", lambda said: "Policy" in said.text and faults.append(said.text))
-            page.on("request", lambda sent: sent.url.startswith(own) or faults.append(sent.url))
-            response = await page.goto(api.url)
-            assert "default-src 'none'" in response.headers["content-security-policy"]
-            return page
-
-        yield visit
-    assert faults == []
+async def from_menu(page, role, name):
+    await press(page, "Conversations")
+    await page.get_by_role(role, name=name).click()
 
 
-async def say(page, text):
-    await page.get_by_label("Your question").fill(text)
-    await page.keyboard.press("Enter")
-    return page.locator("article").last
-
-
-async def test_a_conversation_shows_progress_rows_a_chart_and_its_steps(visit, model):
-    query = Held(sql("SELECT country, COUNT(*) AS customers FROM customer GROUP BY country"))
-    sentence = Held("Canada has the most.")
+async def test_an_answer_under_way_in_another_process_is_picked_up_after_a_reload(visit, model):
+    query, sentence = Held(sql(BY_COUNTRY)), Held("Canada has the most.")
     model.says("ASK: By what? | By country | By city", query, sentence)
-    page = await visit(model=model)
+    page = await visit(model=model, apart=True)
     await expect(page.locator("#introduction")).to_contain_text("about your data (shop)")
 
-    turn = await say(page, "Count the customers as a chart")
-    await page.get_by_role("button", name="By country").click()
+    turn = await say(page, "Count the customers")
+    await press(page, "By country")
     await expect(turn.locator(".progress")).to_have_text("Writing the query")
+    await page.reload()
+    await expect(turn.locator(".asked")).to_have_text("Count the customers (By country)")
+    await expect(turn.locator(".progress")).to_have_text("Writing the query")
+
+    await press(page, "Files and schedules")
+    await press(page, "Delete conversation")
+    await press(page.locator("#confirm"), "Delete")
+    await expect(page.locator("#holdings")).to_contain_text("An answer is under way")
+    await press(page, "Close")
+
     query.release.set()
     await expect(turn.locator("td")).to_have_text(["Canada", "2", "France", "1"])
     await expect(turn.locator(".progress")).to_have_text("Summing up")
     sentence.release.set()
     await expect(turn).to_contain_text(sentence.text)
-    await turn.get_by_text("Steps").click()
-    await expect(turn.locator(".steps li").first).to_contain_text("orchestrator")
 
-    await say(page, "as a chart")
-    await expect(turn.locator("img")).to_have_js_property("naturalWidth", 1080)
-    await page.reload()
-    await expect(page.locator("article")).to_have_count(3)
-    await page.get_by_role("button", name="New conversation").click()
+
+async def test_conversations_are_listed_and_outlast_a_long_answer(visit):
+    page = await visit()
+    await say(page, "/query SELECT 7")
+    turn = await say(page, f"/query {numbers(60_000)} SELECT i, 'row ' || i AS name FROM n")
+
+    await from_menu(page, "button", "New conversation")
     await say(page, "as a chart")
     await expect(page.locator("article")).to_contain_text(["There is no answer here to draw"])
+    await page.reload()
+    await from_menu(page, "link", "SELECT 7")
+
+    await expect(page.locator("article")).to_contain_text(["7", "Showing 200 of 60,000 rows"])
+    assert csv_rows(await downloaded(page, turn))[-1] == ["60000", "row 60000"]
+
+
+async def test_the_buttons_work_and_the_local_user_is_an_admin(visit, model):
+    model.says(sql("SELECT name, id * 2 AS points, city, country FROM customer"), "Three.")
+    page = await visit(model=model)
+    await say(page, "List the customers")
+    first, last = page.locator("article").first, page.locator("article").last
+    aside = first.locator(".aside")
+
+    await press(first, "Steps")
+    await expect(aside).to_contain_text("send to the analyst")
+    await press(first, "Steps")
+    await expect(aside).to_be_hidden()
+    await press(first, "👍")
+    await expect(aside).to_contain_text("Thanks.")
+    await press(first, "👎")
+    await page.get_by_label("The right query").fill("Leave out <b>France</b>")
+    await page.keyboard.press("Enter")
+    await expect(aside).to_contain_text("It waits for an admin")
+    [correction] = await page.api.app.services.corrections.waiting()
+    assert (correction.note, correction.by) == ("Leave out <b>France</b>", "page:user")
+
+    await press(first, "Chart")
+    await expect(last.get_by_alt_text("A bar chart of points by")).to_be_visible()
+    await press(first, "Verify")
+    await expect(last).to_contain_text("“List the customers” is now verified")
+
+    await press(first, "Delete")
+    await press(page.locator("#confirm"), "Delete")
+    await expect(first.locator(".parts").first).to_have_text("Deleted.")
+    await page.reload()
+    await expect(page.locator(".asked")).to_contain_text(["List the", "Chart", "/verify"])
+    await expect(first.locator("table")).to_have_count(0)
+
+
+async def test_why_draws_its_waterfall(visit, shop_url):
+    change(
+        shop_url,
+        f"""CREATE TABLE sale (day DATE, region TEXT, amount INTEGER);
+        INSERT INTO sale {numbers(181)} SELECT date('2025-12-31', i || ' days'), country,
+            IIF(i > 151 AND country = 'France', 1, 100) FROM n, customer;""",
+    )
+    page = await visit()
+    series = "SELECT strftime('%Y-%m', day) AS month, SUM(amount) AS sales FROM sale GROUP BY 1"
+    turn = await say(page, f"/query {series}")
+    await press(turn, "Why?")
+    await expect(turn.get_by_alt_text("A waterfall chart from May 2026")).to_be_visible()
+    await expect(turn).to_contain_text("France")
+
+
+async def test_posts_alerts_and_failures_arrive_in_their_conversation(visit, clock, shop_url):
+    page = await visit(clock=clock)
+    scheduler = Scheduler(page.api.app, {})
+
+    async def at(moment):
+        clock.set(moment)
+        await scheduler.tick()
+        await scheduler.drain()
+
+    turn = await say(page, "/query SELECT name FROM customer")
+    await press(turn, "Schedule")
+    await page.get_by_label("When should I post").fill("daily at 9:00")
+    await page.keyboard.press("Enter")
+    await expect(turn).to_contain_text("I will post")
+    await expect(turn).not_to_contain_text("only record")
+    await say(page, "/watch daily at 10:00 SELECT COUNT(*) FROM payment above 2")
+
+    await at("2026-12-26 09:00")
+    await expect(turn.locator(".posted")).to_be_visible()
+    await expect(turn.locator("td")).to_have_text(["Alder", "Birch", "Cedar"])
+
+    await from_menu(page, "button", "New conversation")
+    await at("2026-12-26 10:00")
+    change(shop_url, "ALTER TABLE customer RENAME name TO title")
+    await at("2026-12-27 09:00")
+    await page.reload()
+    await expect(page).to_have_title("● threadquery")
+    await from_menu(page, "link", "New post")
+    posts = page.locator("article:has(.posted)")
+    await expect(posts).to_contain_text(["Alder", "Alert", "To stop it: /schedule pause"])
+    await expect(page).to_have_title("threadquery")
+
+
+async def test_files_are_asked_about_listed_removed_and_go_with_their_conversation(
+    visit, tmp_path, knowledge_folder
+):
+    (tmp_path / "home").mkdir()
+    (tmp_path / "home/graph").symlink_to(knowledge_folder)
+    page = await visit("[knowledge]\nfile_bytes = 300")
+    services, space = page.api.app.services, space_of(f"http:{page.url.partition('#')[2]}")
+    await attach(page, "policy.txt", b"Refunds are paid within 14 days of a return.")
+    await attach(page, "old.txt", b"The canteen closes at three.")
+    await attach(page, '"q3" <i>.csv', b"region,amount\n" + b"North,5\n" * 100)
+    await say(page, "")
+
+    turn = await say(page, "When are refunds paid?")
+    await expect(turn.locator("blockquote")).to_contain_text("within 14 days")
+    await say(page, "/schedule health daily at 9:00")
+
+    await press(page, "Files and schedules")
+    held = page.locator("#holdings li")
+    await expect(held).to_contain_text(["policy.txt", "old.txt", '"q3" <i>.csv', "health"])
+    await press(page, "Remove old.txt")
+    await press(page.locator("#confirm"), "Remove")
+    await expect(held).to_contain_text(["policy.txt", "(100 rows)", "health"])
+    await expect(held).to_have_count(3)
+
+    await press(page, "Delete conversation")
+    await press(page.locator("#confirm"), "Delete")
+    await expect(page.locator("#welcome")).to_be_visible()
+    await expect(page.locator("#conversations li")).to_have_count(0)
+    assert await services.knowledge.documents.documents(space) == []
+    assert await services.files.library.uploads.of(space) == []
+    assert await services.schedules.entries() == {}
+
+
+async def test_on_a_phone_nothing_is_cut_off_unsaid_or_too_small(visit):
+    page = await visit()
+    turn = await say(page, "/query SELECT * FROM customer")
+    await expect(more := turn.locator(".sideways .after")).to_be_visible()
+    await expect(more).to_contain_text("more columns →")
+    await turn.locator(".scroller").evaluate("rows => rows.scrollTo(9999, 0)")
+    await expect(more).to_be_hidden()
+    await expect(turn.locator(".sideways")).to_contain_text("←")
+
+    await say(page, f"/query {BY_COUNTRY}")
+    await say(page, "as a pie chart")
+    picture = turn.get_by_alt_text("A pie chart of customers by country")
+    assert (await picture.bounding_box())["width"] / WIDTH * SMALL >= 12
+    boxes = [await each.bounding_box() for each in await page.locator("button:visible").all()]
+    assert min(min(box["width"], box["height"]) for box in boxes) >= 44
+    assert await page.locator("main").evaluate("main => main.scrollWidth") == 390
+
+
+async def test_a_report_has_all_its_rows_in_the_csv_and_follows_dark_mode(
+    visit, tmp_path, shop_url
+):
+    (tmp_path / "shop.yaml").write_text(
+        f"verified:\n  - questions: [list the invoices]\n"
+        f"    query: {numbers(40)} SELECT 'no. ' || i AS invoice FROM n\n"
+    )
+    page = await visit(f'[sources.shop]\nurl = "{shop_url}"\ncontext = "shop.yaml"')
+    turn = await say(page, "/report invoices")
+    await expect(turn.locator(".rows")).to_contain_text("of 40 rows")
+    assert len(csv_rows(await downloaded(page, turn))) == 41
+
+    html = await downloaded(page, turn, "Download report-invoices.html")
+    report = await page.context.browser.new_page(color_scheme="dark")
+    await report.set_content(html.decode())
+    await expect(report.locator("body")).to_have_css("background-color", "rgb(20, 24, 29)")
+    await report.emulate_media(color_scheme="light")
+    await expect(report.locator("body")).to_have_css("background-color", "rgb(255, 255, 255)")
+    await report.close()
 
 
 async def test_hostile_text_stays_text_on_the_page_and_in_the_csv(visit, shop_url):
@@ -103,23 +232,24 @@ async def test_hostile_text_stays_text_on_the_page_and_in_the_csv(visit, shop_ur
     change(shop_url, f'CREATE TABLE note ("<b>" TEXT); INSERT INTO note VALUES {values};')
     page = await visit()
     turn = await say(page, "/query SELECT * FROM note -- <i>x</i>")
+    await page.reload()
 
     await expect(turn.locator("th, td")).to_have_text(["<b>", *HOSTILE, "a\\u202eb"])
     await expect(turn.locator(".asked")).to_contain_text("<i>x</i>")
+    await expect(page.locator("#conversations")).to_contain_text("<i>x</i>")
     await expect(turn.locator("img, script, a, i, td *, th *")).to_have_count(0)
     assert await page.title() == "threadquery"
-    assert await page.locator("main").evaluate("main => main.scrollWidth") <= 360
+    assert await page.locator("main").evaluate("main => main.scrollWidth") <= 390
 
-    async with page.expect_download() as download:
-        await turn.get_by_role("button", name="Download CSV").click()
-    saved = (await (await download.value).path()).read_bytes()
+    saved = await downloaded(page, turn)
     assert saved.startswith(b"\xef\xbb\xbf")
-    cells = [cell for [cell] in csv.reader(io.StringIO(saved.decode("utf-8-sig")))]
+    cells = [cell for [cell] in csv_rows(saved)]
     assert cells == ["<b>", *HOSTILE[:3], "'=1+1", HOSTILE[4], "a\u202eb"]
 
 
 async def test_the_token_is_asked_for_and_files_are_sent(visit, ingested):
-    page = await visit("[knowledge]\nfile_bytes = 300", THREADQUERY_API_TOKEN=TOKEN)
+    limits = "[knowledge]\nfile_bytes = 300\ntable_bytes = 600"
+    page = await visit(limits, THREADQUERY_API_TOKEN=TOKEN)
     for token in ("wröng ✓", TOKEN):
         await page.locator("#token").fill(token)
         await page.keyboard.press("Enter")
@@ -127,16 +257,17 @@ async def test_the_token_is_asked_for_and_files_are_sent(visit, ingested):
             await expect(page.get_by_text("That is not the token.")).to_be_visible()
     await expect(page.locator("#introduction")).to_contain_text("(shop)")
 
-    files = {"<u>.pdf": bytes(range(256)), "empty.txt": b"", "large.txt": b"x" * 45}
-    for name, data in files.items():
-        file = {"name": name, "mimeType": "text/plain", "buffer": data}
-        await page.locator("#picker").set_input_files(file)
-    await expect(page.locator("#complaint")).to_contain_text("301 bytes")
+    await attach(page, "<u>.pdf", bytes(range(256)))
+    await attach(page, "empty.txt", b"")
+    refused = {"a.txt": "limit is 300", "a.csv": "one message takes 600"}
+    for name, said in refused.items():
+        await attach(page, name, b"x" * 400)
+        await expect(page.locator("#complaint")).to_contain_text(said)
 
     await page.context.set_offline(True)
-    turn = await say(page, "/ingest")
+    turn = await send(page, "/ingest")
     await expect(turn).to_contain_text("cannot be reached")
     await page.context.set_offline(False)
-    await page.get_by_role("button", name="Send").click()
+    await press(page, "Send")
     await expect(turn).to_contain_text("Read <u>.pdf, empty.txt")
     assert ingested == {"<u>.pdf": bytes(range(256)), "empty.txt": b""}
