@@ -132,7 +132,7 @@ class RunContext:
     def reaches(self, channel: str) -> bool:
         """Whether this asker, if an admin, may see and manage what belongs to that channel."""
         here = self.services.platform_of(self.request.channel)
-        return not here.callers_choose_names or here == self.services.platform_of(channel)
+        return not here.is_api or here == self.services.platform_of(channel)
 
     def command(self, name: str) -> str:
         """A command as it is typed where this request came from."""

@@ -15,8 +15,10 @@ class Platform:
     """What follows the colon. It keeps a channel's name out of a rule, where it would not apply."""
     is_chat: bool = True
     """It has channels and direct messages, in which the bot can post unprompted."""
-    callers_choose_names: bool = False
+    is_api: bool = False
     """Then even an admin there reaches no other platform's runs and schedules."""
+    callers_choose_names: bool = False
+    """Then any caller there can be any of its people, in any of its channels."""
 
 
 @dataclass(frozen=True)

@@ -54,7 +54,8 @@ class StoredRuns:
         reply, run = answer.reply, answer.run
         if not reply.run_id:
             return
-        token = run.user.removeprefix(f"{NAMED_CALLERS}:") if thread_of(run.user) is None else ""
+        platform, _, name = run.user.partition(":")
+        token = name if platform == NAMED_CALLERS else ""
         await self._store.append(
             _LISTING + token, run.id, self._services.limits.runs_listed, self._seconds
         )

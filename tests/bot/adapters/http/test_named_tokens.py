@@ -3,7 +3,7 @@
 import pytest
 
 from core.types.errors import SettingsError
-from tests.support.http_api import TOKEN
+from tests.support.http_api import CONVERSATION, TOKEN
 from tests.support.model_fake import sql
 
 TOKENS = '[http.tokens]\nfinance = "${FINANCE}"\nsales = "token-of-sales"\n'
@@ -69,7 +69,30 @@ async def test_named_tokens_alone_close_the_api_and_open_only_their_part(served_
 
     assert (await using("nobody").client.get("/agents/runs")).status_code == 401
     assert (await using("sales").client.get("/metrics")).status_code == 403
-    assert (await using("sales").client.post("/chat/messages", json={})).status_code == 403
+    assert (await using("sales").on_page("/help")).status_code == 403
+
+
+async def test_the_pages_conversations_are_closed_to_it_even_as_an_admin(served_with):
+    using = await served_with('admins = ["token:sales"]\n', THREADQUERY_API_TOKEN=TOKEN)
+    entry, sheet = "1" * 32, [("salaries.csv", b"name,pay\nAlder,987\n")]
+    await using("single").on_page("", sheet)
+    await using("single").on_page("/schedule daily at 9:00 SELECT 'salaries' FROM customer")
+    await using("single").on_page("what are the salaries?")
+    asked = await using("single").on_page("/query SELECT pay FROM salaries", entry=entry)
+    run_id = asked.json()["answer"]["run_id"]
+    [listed, *_] = (await using("single").client.get("/agents/runs")).json()
+    assert (listed["run_id"], listed["results"][0]["rows"]) == (run_id, [[987]])
+
+    sales, here = using("sales"), f"/chat/conversations/{CONVERSATION}"
+    kept = ("", "/holdings", f"/entries/{entry}", f"/entries/{entry}/downloads/0")
+    for path in ("/chat/conversations", *(here + each for each in kept)):
+        assert (await sales.client.get(path)).status_code == 403
+    assert (await sales.client.delete(here)).status_code == 403
+    assert (await sales.client.get(f"/agents/run/{run_id}")).status_code == 404
+    assert (await sales.client.get("/agents/runs")).json() == []
+    for text in ("/files", "/schema", "/usage", "/runs all", f"/runs {run_id}", "/schedule all"):
+        assert "salaries" not in (await sales.run(text, CONVERSATION))["output"]
+    assert (await sales.run("/query SELECT pay FROM salaries", CONVERSATION))["error"]
 
 
 async def test_its_rate_limit_spans_its_threads(served_with):
