@@ -89,7 +89,7 @@ class Transcripts:
 
     async def add(self, name: str, entry: Entry, title: str) -> None:
         """The title is for a new conversation. An entry that is there already keeps its place."""
-        earlier = await self.entries(name)
+        earlier = await self._stored_entries(name)
         if any(each.id == entry.id for each in earlier):
             return
         listed = await self.get(name)
@@ -105,8 +105,11 @@ class Transcripts:
         """Oldest first."""
         # Redis expires a list as a whole, so old entries are dropped here.
         oldest = datetime.now(UTC) - self._lifetime
-        entries = map(Entry.model_validate_json, await self._store.items(_key(name, "entries")))
+        entries = await self._stored_entries(name)
         return list({entry.id: entry for entry in entries if entry.at > oldest}.values())
+
+    async def _stored_entries(self, name: str) -> list[Entry]:
+        return list(map(Entry.model_validate_json, await self._store.items(_key(name, "entries"))))
 
     async def note_progress(self, name: str, entry_id: str, progress: Progress) -> None:
         await self._store.put(
