@@ -88,6 +88,12 @@ def condition(watch: Schedule) -> str:
     )
 
 
+def listed_as(schedule: Schedule) -> str:
+    if schedule.kind == "watch":
+        return f"watch {title(schedule)}: alert when {condition(schedule)}"
+    return title(schedule)
+
+
 def what_it_does(schedule: Schedule) -> str:
     if schedule.kind == "watch":
         return f"check {title(schedule)} and alert here when {condition(schedule)}"

@@ -10,7 +10,7 @@ from typing import Literal
 from bot.adapters.http.page_conversation import Conversation, transcripts_in
 from core.context.documents import space_of
 from core.context.services import Services
-from core.schedules.timing import Timing, status, title
+from core.schedules.timing import Timing, listed_as, status
 from core.types.errors import SourceUnavailable
 from core.types.text import counted, listed
 from memory.records import UploadedFile
@@ -91,7 +91,7 @@ async def _schedules(services: Services, channel: str) -> list[Holding]:
         Holding(
             "schedule",
             schedule.id,
-            title(schedule),
+            listed_as(schedule),
             f"{Timing.of(schedule)} · {status(entry, services.clock())}",
             partial(services.schedules.delete, schedule.id),
         )

@@ -166,7 +166,8 @@ async def ingestion(state: State, ctx: RunContext) -> Update:
     validation = [Task("validator", "")] if any(outcome.is_new for outcome in outcomes) else []
     offer = (offer_to_replace(ctx, older),) if older else ()
     parts = (*_report(outcomes), *offer) if outcomes else ()
-    if tables.added and later:
+    # Without a model no query can be written, but a document that came too can be searched.
+    if tables.added and later and (ctx.services.model or not outcomes):
         # The message now starts again, as a question about the tables.
         ctx.request = replace(ctx.request, attachments=(), source=ctx.uploads_access.name)
         ctx.trace.lead += parts

@@ -28,7 +28,7 @@ from core.schedules.thresholds import (
     split_threshold,
     threshold,
 )
-from core.schedules.timing import OUTDATED_DATES, Timing, condition, status, title, what_it_does
+from core.schedules.timing import OUTDATED_DATES, Timing, listed_as, status, title, what_it_does
 from core.types.errors import AccessDenied, BadInput
 from core.types.reply import Heading, Part, Table, Text
 from core.types.text import shorten
@@ -245,7 +245,13 @@ async def _listing(ctx: RunContext, *, everywhere: bool) -> tuple[Part, ...]:
     names = await Directory.of(ctx)
     width = 5 if any(entry.schedule.channel != request.channel for entry in entries) else 4
     rows = tuple(
-        (s.id, _job(entry), str(Timing.of(s)), state, names.place(s.channel, s.owner))[:width]
+        (
+            s.id,
+            listed_as(entry.schedule),
+            str(Timing.of(s)),
+            state,
+            names.place(s.channel, s.owner),
+        )[:width]
         for entry in entries
         for s in [entry.schedule]
         for state in [
@@ -256,10 +262,3 @@ async def _listing(ctx: RunContext, *, everywhere: bool) -> tuple[Part, ...]:
         Table(("id", "what", "when", "status", "where")[:width], rows),
         Text(f"{ctx.command('schedule')} takes pause, resume, run or delete, and an id."),
     )
-
-
-def _job(entry: ScheduleEntry) -> str:
-    schedule = entry.schedule
-    if schedule.kind == "watch":
-        return f"watch {title(schedule)}: alert when {condition(schedule)}"
-    return title(schedule)

@@ -70,6 +70,10 @@ export class Conversation {
     }
   }
 
+  showLast() {
+    if (this.#isOpen) byId("turns").lastChild?.scrollIntoView();
+  }
+
   #add(entry) {
     const turn = new Turn(this, entry);
     this.#turns.set(entry.id, turn);

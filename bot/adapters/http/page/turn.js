@@ -66,8 +66,9 @@ export class Turn {
     const conversation = this.#conversation;
     this.#setAside("", element("p", { className: "progress" }, "Working on it"));
     try {
-      const { aside } = await conversation.following(server.press(conversation.name, this.entry.id, action, text));
+      const { aside, answer } = await conversation.following(server.press(conversation.name, this.entry.id, action, text));
       this.#setAside(aside ? action : "", ...drawParts(aside?.parts ?? [], {}));
+      if (answer) conversation.showLast();
       if (action === "delete") {
         this.isAnswered = false;
         this.show(await server.state(conversation.name, this.entry.id));

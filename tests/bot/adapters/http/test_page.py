@@ -41,6 +41,7 @@ async def test_an_answer_under_way_in_another_process_is_picked_up_after_a_reloa
 
     turn = await say(page, "Count the customers")
     await press(page, "By country")
+    await expect(page.locator("article")).to_have_count(2)
     await expect(turn.locator(".progress")).to_have_text("Writing the query")
     await page.reload()
     await expect(turn.locator(".asked")).to_have_text("Count the customers (By country)")
@@ -59,6 +60,7 @@ async def test_an_answer_under_way_in_another_process_is_picked_up_after_a_reloa
     await expect(turn).to_contain_text(sentence.text)
 
 
+@pytest.mark.slow
 async def test_conversations_are_listed_and_outlast_a_long_answer(visit):
     page = await visit()
     await say(page, "/query SELECT 7")
@@ -107,6 +109,7 @@ async def test_the_buttons_work_and_the_local_user_is_an_admin(visit, model):
     await expect(first.locator("table")).to_have_count(0)
 
 
+@pytest.mark.slow
 async def test_why_draws_its_waterfall(visit, shop_url):
     change(
         shop_url,
@@ -120,8 +123,10 @@ async def test_why_draws_its_waterfall(visit, shop_url):
     await press(turn, "Why?")
     await expect(turn.get_by_alt_text("A waterfall chart from May 2026")).to_be_visible()
     await expect(turn).to_contain_text("France")
+    await expect(turn.locator(".asked")).to_be_in_viewport(ratio=1)
 
 
+@pytest.mark.slow
 async def test_posts_alerts_and_failures_arrive_in_their_conversation(visit, clock, shop_url):
     page = await visit(clock=clock)
     scheduler = Scheduler(page.api.app, {})
@@ -155,29 +160,37 @@ async def test_posts_alerts_and_failures_arrive_in_their_conversation(visit, clo
     await expect(page).to_have_title("threadquery")
 
 
+@pytest.mark.slow
 async def test_files_are_asked_about_listed_removed_and_go_with_their_conversation(
     visit, tmp_path, knowledge_folder
 ):
     (tmp_path / "home").mkdir()
     (tmp_path / "home/graph").symlink_to(knowledge_folder)
-    page = await visit("[knowledge]\nfile_bytes = 300")
+    sheet = b"region,amount\n" + b"North,5\n" * 100
+    page = await visit(f"[knowledge]\nfile_bytes = 300\ntable_bytes = {len(sheet)}")
     services, space = page.api.app.services, space_of(f"http:{page.url.partition('#')[2]}")
-    await attach(page, "policy.txt", b"Refunds are paid within 14 days of a return.")
-    await attach(page, "old.txt", b"The canteen closes at three.")
-    await attach(page, '"q3" <i>.csv', b"region,amount\n" + b"North,5\n" * 100)
+    await expect(page.locator("#introduction")).to_contain_text("(shop)")
+    await attach(page, "long.csv", sheet + b"\n")
+    await expect(page.locator("#complaint")).to_contain_text("knowledge.table_bytes")
+    await attach(page, '"q3" <i>.csv', sheet)
     await say(page, "")
 
-    turn = await say(page, "When are refunds paid?")
-    await expect(turn.locator("blockquote")).to_contain_text("within 14 days")
-    await say(page, "/schedule health daily at 9:00")
+    await attach(page, "policy.txt", b"Refunds are paid within 14 days of a return.")
+    await attach(page, "old.txt", b"The canteen closes at three.")
+    await attach(page, "targets.csv", b"region,target\nNorth,5\n")
+    turn = await say(page, "When does the canteen close?")
+    await expect(turn.locator("blockquote").first).to_contain_text("at three")
+    await say(page, "When are refunds paid?")
+    await expect(turn.locator("blockquote").first).to_contain_text("within 14 days")
+    await say(page, "/watch daily at 9:00 SELECT COUNT(*) FROM payment above 2")
 
     await press(page, "Files and schedules")
     held = page.locator("#holdings li")
-    await expect(held).to_contain_text(["policy.txt", "old.txt", '"q3" <i>.csv', "health"])
+    await expect(held).to_contain_text(["policy.txt", "old.txt", '"q3" <i>.csv', "is above 2"])
     await press(page, "Remove old.txt")
     await press(page.locator("#confirm"), "Remove")
-    await expect(held).to_contain_text(["policy.txt", "(100 rows)", "health"])
-    await expect(held).to_have_count(3)
+    await expect(held).to_contain_text(["policy.txt", "(100 rows)", "is above 2"])
+    await expect(held).to_have_count(4)
 
     await press(page, "Delete conversation")
     await press(page.locator("#confirm"), "Delete")
@@ -205,7 +218,14 @@ async def test_on_a_phone_nothing_is_cut_off_unsaid_or_too_small(visit):
     assert min(min(box["width"], box["height"]) for box in boxes) >= 44
     assert await page.locator("main").evaluate("main => main.scrollWidth") == 390
 
+    await page.set_viewport_size({"width": 1280, "height": 800})
+    await page.emulate_media(color_scheme="dark")
+    await expect(page.locator(".sideways:visible")).to_have_count(0)
+    await expect(page.locator("#conversations")).to_be_visible()
+    await expect(page.locator("body")).to_have_css("background-color", "rgb(20, 24, 29)")
 
+
+@pytest.mark.slow
 async def test_a_report_has_all_its_rows_in_the_csv_and_follows_dark_mode(
     visit, tmp_path, shop_url
 ):
