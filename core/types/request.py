@@ -15,8 +15,10 @@ class Platform:
     """What follows the colon. It keeps a channel's name out of a rule, where it would not apply."""
     is_chat: bool = True
     """It has channels and direct messages, in which the bot can post unprompted."""
-    callers_choose_names: bool = False
+    is_api: bool = False
     """Then even an admin there reaches no other platform's runs and schedules."""
+    callers_choose_names: bool = False
+    """Then any caller there can be any of its people, in any of its channels."""
 
 
 @dataclass(frozen=True)
@@ -111,6 +113,10 @@ class Request:
     """False where the channel holds only threads, as a forum does."""
     operator: bool = False
     """The asker is at the shell, and so can read the settings and their credentials anyway."""
+    on_page: bool = False
+    """The channel is one of the asker's conversations on the chat page. Nobody else reads it."""
+    local_admin: bool = False
+    """The asker runs the chat page on their own machine. Unlike for an operator, the rules hold."""
 
     command_prefix: str = "/"
     """What a person types here in front of a command's name."""
@@ -129,7 +135,8 @@ class Request:
     @property
     def direct(self) -> bool:
         """Only the asker reads the channel: it is their own id, or `ID/NAME` for one of several."""
-        return self.channel == self.user or self.channel.startswith(f"{self.user}/")
+        is_own = self.channel == self.user or self.channel.startswith(f"{self.user}/")
+        return is_own or self.on_page
 
     @property
     def has_outsiders(self) -> bool:

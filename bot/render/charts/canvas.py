@@ -27,17 +27,17 @@ _LONGEST_TEXT = 400
 _SCALES = ((1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k"))
 
 # Sizes are in points. The page is narrow, so that its text is large on a phone.
-WIDTH = 432
+WIDTH = 384
 MARGIN = 12
 INNER = WIDTH - 2 * MARGIN
-SMALL, _TITLE = 11.5, 15
+SMALL, _TITLE = 12, 15
 INK, FAINT, RULE = "#1d2329", "#56616b", "#dde2e7"
 # Okabe and Ito's palette for colour-blind readers, without its yellow, which fades on white.
 COLOURS = ("#0072b2", "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#333333")
 _LEADING = 1.25
 _POINTS_PER_INCH = 72
-_DOTS_PER_INCH = 180
-_LEGEND_KEY = 44
+_DOTS_PER_INCH = 192
+LEGEND_KEY = 44
 
 
 class TextLayout:
@@ -133,8 +133,8 @@ class Canvas:
         self._top = MARGIN + height_of(self._title, _TITLE) + 6
 
     def legend(self, keys: Sequence[Artist], names: Sequence[str], heading: str = "") -> None:
-        fitted = [self.layout.fit(name, INNER - _LEGEND_KEY, SMALL) for name in names]
-        widest = max(self.layout.width(name, SMALL) for name in fitted) + _LEGEND_KEY
+        fitted = [self.layout.fit(name, INNER - LEGEND_KEY, SMALL) for name in names]
+        widest = max(self.layout.width(name, SMALL) for name in fitted) + LEGEND_KEY
         columns = max(1, min(len(names), int(INNER // widest)))
         legend = self._figure.legend(
             keys,
