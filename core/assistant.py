@@ -211,6 +211,9 @@ class Assistant:
         trace.failure = error
         trace.outcome = "refused" if isinstance(error, Refused | BadInput) else "failed"
         trace.error = printable(self._services.redact(str(error)))
+        if isinstance(error, StoreUnavailable):
+            # The error says it already.
+            trace.warnings[:] = [each for each in trace.warnings if each.kind != "memory"]
         # A model's failure says nothing of any source.
         if trace.attempts or not isinstance(error, ModelError):
             ctx.audience.use_unvetted_text()

@@ -16,7 +16,7 @@ from core.types.cells import Cell, is_number, to_text
 from core.types.errors import ScanRefused
 from core.types.schema import Column, Dialect, TableSchema
 from core.types.secret_names import looks_secret
-from core.types.text import shorten
+from core.types.text import shorten, shorten_value
 from core.types.words import words
 
 SAMPLED_ROWS = 2_000
@@ -219,7 +219,8 @@ def _is_category(
 
 
 def _shown(cell: Cell, dialect: Dialect) -> str:
-    return literal(shorten(cell, _VALUE_CHARACTERS) if isinstance(cell, str) else cell, dialect)
+    value = shorten_value(cell, _VALUE_CHARACTERS) if isinstance(cell, str) else cell
+    return literal(value, dialect)
 
 
 def structure_of(cells: Sequence[Cell], most_paths: int = _MOST_PATHS) -> str:
@@ -263,5 +264,7 @@ def _path_text(path: str, values: Sequence[Cell]) -> str:
     is_category = len(counts) <= min(_MOST_VALUES, len(values) / 2)
     if not counts or not is_category or is_personal(Column(path, ""), values):
         return text
-    common = [repr(shorten(v, _VALUE_CHARACTERS)) for v, _ in counts.most_common(_VALUES_PER_PATH)]
+    common = [
+        repr(shorten_value(v, _VALUE_CHARACTERS)) for v, _ in counts.most_common(_VALUES_PER_PATH)
+    ]
     return f"{text} ({', '.join(sorted(common))}{', …' * (len(counts) > _VALUES_PER_PATH)})"

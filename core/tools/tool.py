@@ -13,7 +13,7 @@ from core.tools.execution import Candidate
 from core.types.cells import to_text
 from core.types.errors import BadInput
 from core.types.reply import Part, Quote
-from core.types.text import shorten
+from core.types.text import shorten_value
 
 _CELL_CHARACTERS = 200
 
@@ -78,7 +78,7 @@ def first_rows(result: Result, most: int, characters: int) -> list[list[str]]:
     """As many rows as a model may be sent, with each cell as text."""
     rows: list[list[str]] = []
     for row in result.rows[:most]:
-        cells = [shorten(to_text(cell), _CELL_CHARACTERS) for cell in row]
+        cells = [shorten_value(to_text(cell), _CELL_CHARACTERS) for cell in row]
         characters -= sum(len(cell) + 4 for cell in cells)
         if characters < 0 and rows:
             break

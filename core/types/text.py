@@ -54,7 +54,15 @@ def fold(text: str) -> str:
 
 def shorten(text: str, length: int) -> str:
     """On one line, and cut with an ellipsis to at most `length` characters."""
-    line = one_line(text)
+    return _cut(one_line(text), length)
+
+
+def shorten_value(text: str, length: int) -> str:
+    """As `shorten`, but its spaces stay, since a query that copies it must match them."""
+    return _cut(re.sub(r"[^\S ]", " ", text), length)
+
+
+def _cut(line: str, length: int) -> str:
     return line if len(line) <= length else line[: length - 1] + "…"
 
 

@@ -19,7 +19,7 @@ from core.checks.cypher.query import CypherQuery
 from core.sources.cypher import syntax
 from core.sources.cypher.syntax import quote
 from core.types.cells import to_text
-from core.types.text import shorten
+from core.types.text import shorten_value
 
 _OPERATORS = {"STARTS": "STARTS WITH", "ENDS": "ENDS WITH", "CONTAINS": "CONTAINS"}
 _VERBS = {"STARTS": "starting with ", "ENDS": "ending with ", "CONTAINS": "containing "}
@@ -81,7 +81,7 @@ async def _unknown_text(query: CypherQuery, one: Comparison, text: str) -> Probl
 
 
 def _shown(value: str) -> str:
-    return f"'{shorten(value, 60)}'"
+    return f"'{shorten_value(value, 60)}'"
 
 
 async def mistyped_values(query: CypherQuery) -> AsyncIterator[Problem]:

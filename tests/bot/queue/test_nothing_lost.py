@@ -132,12 +132,15 @@ async def test_two_replicas_ride_out_every_outage(
     model.says(Raw(429), Raw(500), counting("patient"))
     slack.fail("chat.postMessage", 429)
     slack.fail("chat.postMessage", 500, times=4)
-    await is_answered(await ask(slack), "is 599.\nSELECT count(*) AS patient")
+    await is_answered(await ask(slack), "SELECT count(*) AS patient")
+    # On a busy machine, a notice that values are still being read stands before the query.
+    assert "is 599.\n" in replies(slack, asked[-1])[0]
 
     await stop(*replicas)
     assert [len(replies(slack, event)) for event in (*asked, unstored)] == [1] * 4
     answer, follow_up = replies(slack, during)
-    assert "is 599.\nSELECT count(*) AS during" in answer
+    assert "is 599.\n" in answer
+    assert "SELECT count(*) AS during" in answer
     assert "answer is 2." in follow_up
     assert len(slack.messages) == 7
     assert not any("Traceback" in replica.output for replica in replicas)

@@ -68,6 +68,14 @@ async def test_a_column_comes_with_its_profile(text, words):
     assert words in (await text("anything")).fixed
 
 
+async def test_a_value_keeps_its_spaces(grounder, database):
+    rows = ", ".join(["('May'), ('May '), ('New  Year')"] * 3)
+    url = database(f"CREATE TABLE visit (month TEXT); INSERT INTO visit VALUES {rows};")
+    found = await grounder(url, "").ground("anything", ALL)
+
+    assert "('May', 'May ', 'New  Year')" in schema_text(found, 80_000, values=True).fixed
+
+
 async def test_without_values_there_is_no_profile(text):
     told = str(await text("paid orders", values=False))
     assert not any(word in told for word in ("'", "null"))
