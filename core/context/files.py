@@ -161,7 +161,6 @@ class FilesSource(TablesSource):
         parts = join.results.values()
         return replace(
             result,
-            shortened=result.shortened or any(part.shortened for part in parts),
             filtered_tables=tuple(table for part in parts for table in part.filtered_tables),
             in_own_zone=any(part.in_own_zone for part in parts),
         )
@@ -206,6 +205,11 @@ async def _whole(access: SourceAccess, query: str, timezone: ZoneInfo | None) ->
             f"The result from {access.name} is cut off after {counted(result.row_count, 'row')} "
             f"(limits.{result.cap or 'rows'}), and I do not join a part of it. Add it up or narrow "
             "it there first."
+        )
+    if result.shortened:
+        raise QueryError(
+            f"A value from {access.name} is too long (limits.cell_characters), and I do not join a "
+            "part of it. Leave that column out of its query."
         )
     return result
 

@@ -30,6 +30,7 @@ _NAMES_CODE = re.compile(
     r"(?:^|[\W_])(?:id|code|number|no|nr|ref|sku|zip|phone)\W*$", re.IGNORECASE
 )
 _NAMES_VERSION = re.compile(r"\bversion\b", re.IGNORECASE)
+_WITH_OFFSET = r"^\d{4}-\d\d-\d\d[ T].*(?:Z|UTC|[-+]\d\d(?::?\d\d)?)$"
 _SHORT_YEAR = r"^\d\d?[-/.]\w+[-/.]\d\d(?:$| )"
 _YEARS_AHEAD = 20
 _NARROW = "0123456789,.-/%"
@@ -95,7 +96,7 @@ def _date(style: Style) -> Reading:
     sql = (
         r"CASE WHEN regexp_matches({x}, '^\d{4}-\d\d-\d\d(?:$|[ T]\d\d:\d\d[\d:.]*$)') "
         "THEN TRY_CAST({x} AS TIMESTAMP) "
-        r"WHEN regexp_matches({x}, '^\d{4}-\d\d-\d\d[ T].*(?:Z|UTC|[-+]\d\d(?::?\d\d)?)$') "
+        f"WHEN regexp_matches({{x}}, '{_WITH_OFFSET}') "
         "THEN CAST(TRY_CAST({x} AS TIMESTAMPTZ) AS TIMESTAMP) "
         rf"WHEN regexp_matches({{x}}, '\d') AND ({is_fit}) "
         f"THEN list_filter([{moment}], lambda t: year(t) BETWEEN 1000 AND 9999)[1] END"
@@ -231,11 +232,14 @@ def converted(database: DuckDBPyConnection, column: TextColumn) -> str:
     """The SQL for the column in the narrowest type that loses nothing."""
     value = column.read
     if column.kind == "date":
-        [has_time] = row_of(
+        has_time, has_offset = row_of(
             database,
-            f"SELECT bool_or(CAST(v AS DATE) <> v) FROM (SELECT {value} AS v FROM (SELECT "
-            f"DISTINCT {column.raw} FROM raw))",
+            f"SELECT bool_or(CAST(v AS DATE) <> v), bool_or(regexp_matches(x, '{_WITH_OFFSET}')) "
+            f"FROM (SELECT {value} AS v, {column.raw} AS x FROM (SELECT DISTINCT {column.raw} "
+            "FROM raw))",
         )
+        if has_offset and has_time:
+            return f"CAST({value} AS TIMESTAMPTZ)"
         # With two digits, a birthday in 48 would lie in the future.
         is_ahead = f"{column.has_short_year} AND year({value}) > {date.today().year + _YEARS_AHEAD}"
         value = f"CASE WHEN {is_ahead} THEN {value} - INTERVAL 100 YEAR ELSE {value} END"

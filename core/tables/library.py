@@ -6,23 +6,21 @@ import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date, datetime, time
-from decimal import Decimal
+from datetime import datetime
 from pathlib import Path, PurePath
 from uuid import uuid4
 
 from core.sources.result import Result
-from core.tables.tasks import BuildTask, LoadTask, distinct_names, run_task
-from core.types.cells import Cell, to_text
+from core.tables.results import write_result
+from core.tables.tasks import BuildTask, LoadTask, run_task
 from core.types.errors import BadInput, SourceUnavailable
 from core.types.options import KnowledgeOptions
 from core.types.text import printable
-from memory.records import UploadedColumn, UploadedFile, UploadedTable
+from memory.records import UploadedFile, UploadedTable
 from memory.store import Store, StoreUnavailable
 from memory.uploads import Uploads
 
 _LONGEST_NAME = 60
-_MOST_DIGITS = 38
 # DuckDB has tables and views of its own under these names.
 _RESERVED = re.compile(r"(?:duckdb|pragma|sqlite|pg)_|(?:result_|step)\d+$")
 
@@ -108,7 +106,7 @@ class TableLibrary:
                     )
             for name, result in results.items():
                 path = Path(parts, f"{name}.csv")
-                inputs.append((await asyncio.to_thread(_written, name, result, path), path))
+                inputs.append((await asyncio.to_thread(write_result, name, result, path), path))
             task = BuildTask(path=Path(parts, "tables.duckdb"), tables=inputs)
             if (await run_task(task, self._options.reading_seconds)).refusal:
                 raise SourceUnavailable(
@@ -148,48 +146,3 @@ def _table_name(file: str, sheet: str, taken: set[str]) -> str:
     base = f"file_{base}" if _RESERVED.match(base) else base
     names = (base, f"{base}_{parts[2] or 1}", *(f"{base}_{n + 2}" for n in range(len(taken))))
     return next(name for name in names if name not in taken)
-
-
-def _written(name: str, result: Result, path: Path) -> UploadedTable:
-    rows = [*result.rows, *(result.overflow or ())]
-    types = [
-        _type_of([row[n] for row in rows if row[n] is not None]) for n in range(len(result.columns))
-    ]
-    with path.open("w", encoding="utf-8", errors="replace", newline="") as file:
-        # Only a null is left unquoted, so that an empty text stays one. The 0 keeps a row of
-        # nulls from passing for a blank line.
-        for row in rows:
-            texts = ("" if cell is None else _quoted(cell) for cell in row)
-            file.write(",".join(["0", *texts]) + "\n")
-    names = distinct_names(result.columns)
-    columns = (UploadedColumn(name=own, type=kind) for own, kind in zip(names, types, strict=True))
-    return UploadedTable(name=name, rows=len(rows), columns=tuple(columns))
-
-
-def _quoted(cell: Cell) -> str:
-    cell = cell.replace(tzinfo=None) if isinstance(cell, datetime | time) else cell
-    text = repr(cell) if isinstance(cell, float) else to_text(cell)
-    return '"' + text.replace('"', '""') + '"'
-
-
-def _type_of(cells: Sequence[Cell]) -> str:
-    kinds = set(map(type, cells))
-    if not kinds or not (kinds <= {int, float, Decimal} or kinds <= {date, datetime}):
-        return "BOOLEAN" if kinds == {bool} else "TIME" if kinds == {time} else "VARCHAR"
-    if kinds <= {date, datetime}:
-        return "TIMESTAMP" if datetime in kinds else "DATE"
-    numbers = [Decimal(cell) for cell in cells if isinstance(cell, int | Decimal)]
-    if float in kinds or not all(number.is_finite() for number in numbers):
-        return "DOUBLE"
-    digits = max(number.adjusted() for number in numbers) + 1
-    places = max(0, *(-int(number.as_tuple().exponent) for number in numbers))
-    if not places and digits <= 18:
-        return "BIGINT"
-    # Sums and products need room for more digits.
-    return (
-        f"DECIMAL({_MOST_DIGITS}, {places})"
-        if places <= 9 and digits <= 24
-        else "DOUBLE"
-        if places
-        else "HUGEINT"
-    )

@@ -24,6 +24,7 @@ _KINDS = {
     "BOOLEAN": "true or false",
     "DATE": "date",
     "TIMESTAMP": "date and time",
+    "TIMESTAMP WITH TIME ZONE": "date and time, with a zone",
 }
 
 

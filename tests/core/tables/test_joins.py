@@ -180,3 +180,37 @@ async def test_values_keep_their_types(start, engine, tmp_path):
 
     assert joined == own
     assert engine == "sqlite" or list(map(type, joined[1:3])) == [date, Decimal]
+
+
+async def test_a_join_computes_what_its_source_would(start, tmp_path):
+    with new_database("postgres", tmp_path) as database:
+        database.run(
+            "CREATE TABLE t (moment timestamptz, took interval, tags text[], exact numeric(38,12))",
+            "INSERT INTO t VALUES ('2026-11-01 05:30Z', '120:00', '{a,\"b, c\"}', 1e14 + 0.01), "
+            "('2026-11-01 06:30Z', '1 day 06:00', '{}', 0.02), "
+            "('2026-11-01 04:30Z', '48:00', '{\"[d\"}', 0.03)",
+        )
+        ask = await start(f'timezone = "America/New_York"\n[sources.shop]\nurl = "{database.url}"')
+        await send(ask, {"launch.csv": "name,starts\nA,2026-11-01T06:00:00+01:00\n"})
+        answer = await ask(
+            "/query SELECT count(DISTINCT moment), count(*) FILTER (moment >= starts), "
+            "min(took) = INTERVAL 30 HOUR, sum(len(tags)), max(tags[2]), sum(exact) "
+            "FROM from_source('shop', $$SELECT * FROM t$$), launch"
+        )
+
+    assert rows_of(answer) == [[3, 2, True, 3, "b, c", Decimal("100000000000000.06")]]
+
+
+@pytest.mark.parametrize(
+    ("inner", "cause"),
+    [
+        ("SELECT 9 AS amount UNION ALL SELECT ''", "amount mixes kinds of values"),
+        ("SELECT hex(zeroblob(50)) AS amount", "too long"),
+    ],
+)
+async def test_values_that_would_be_misread_are_not_joined(with_targets, inner, cause):
+    ask = await with_targets("[limits]\ncell_characters = 50")
+
+    answer = await ask(f"/query SELECT max(amount) FROM from_source('shop', $${inner}$$)")
+
+    assert cause in answer.run.error
