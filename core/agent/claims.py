@@ -55,6 +55,8 @@ _LABEL = re.compile(
 _EARLIER = re.compile(
     r"\b(?:from|than|versus|vs\.?|against|after|compared (?:to|with)|von)\s.*", re.IGNORECASE
 )
+# It starts a span of rows, and says nothing of that one row.
+_SINCE = re.compile(rf"\bsince (?:{'|'.join(MONTHS)})\b", re.IGNORECASE)
 _YEARS = frozenset(map(Decimal, range(1900, 2101)))
 
 
@@ -140,7 +142,7 @@ def _clause_holds(clause: str, evidence: Sequence[Evidence], given: set[Decimal]
     """Beside a row's name stand its own numbers, not its neighbour's or the number of rows."""
     known, is_about_rows = set(given), False
     for each in evidence:
-        subjects = each.subjects_of(clause)
+        subjects = each.subjects_of(_SINCE.sub("", clause))
         is_about_rows |= bool(subjects)
         rows = [
             row for place, row in enumerate(each.rows) if place in subjects or len(each.rows) == 1

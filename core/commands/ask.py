@@ -29,6 +29,12 @@ _ALERT_IF_UNUSUAL = re.compile(
     r"(.*\b(?:unusual|abnormal|anomal|unexpected).*)",
     re.IGNORECASE,
 )
+_LAST_ANSWER = re.compile(
+    r"(?:it|they|(?:th(?:is|at|ese|ose))(?: (?:one|number|figure)s?)?)"
+    r"(?:'s|’s| (?:ever )?(?:is|are|gets?|goes|go|looks?|seems?|becomes?|(?:drop|fall|dip|rise"
+    r"|jump|spike|change|move)s?))\b",
+    re.IGNORECASE,
+)
 _NOTHING_DONE = (Text("I scheduled nothing."),)
 
 
@@ -44,7 +50,10 @@ async def ask(ctx: RunContext, question: str) -> tuple[Part, ...]:
         return await note_proposal_parts(ctx, access, *read_teaching(question))
     if (asked := _ALERT_IF_UNUSUAL.fullmatch(question)) and not ctx.request.attachments:
         ctx.require_person()
-        return await propose(ctx, ScheduleProposal("watch", "unusual", asked[1].rstrip(".?! ")))
+        what = asked[1].rstrip(".?! ")
+        if _LAST_ANSWER.match(what):
+            return await propose(ctx, ScheduleProposal("watch", f"unusual {what}", ""))
+        return await propose(ctx, ScheduleProposal("watch", "unusual", what))
     state = await final_state(ctx, State(question=question))
     if isinstance(state.remark, Proposal):
         ctx.require_person()

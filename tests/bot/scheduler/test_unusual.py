@@ -148,3 +148,24 @@ async def test_with_too_little_history_it_says_how_much_it_needs(serving, histor
     refused = await (await serving())(f"/watch unusual {SIGNUPS}")
 
     assert "I need 22 days that are over, and this series has 9" in refused.run.error
+
+
+@pytest.mark.parametrize(
+    ("words", "subject", "only"),
+    [
+        ("alert me if that drops unusually", "SELECT day", " --only drops"),
+        ("Tell us when it's unusual.", "SELECT day", ""),
+        ("alert me if this week's signups are unusual", "this week's signups", ""),
+    ],
+)
+async def test_in_plain_words_it_may_point_to_the_last_answer(
+    serving, history, words, subject, only
+):
+    history()
+    ask = await serving()
+    await ask(f"/query {SIGNUPS}")
+
+    proposed = await ask(words)
+
+    assert f"what is usual for “{subject}" in text_of(proposed)
+    assert proposed.run.choices[0].endswith(only)

@@ -122,6 +122,8 @@ MONTHLY = Result(
         ("It more than doubled from January to April.", True),
         ("Der Umsatz sank im Mai auf 1.180,25 €, nach 2.400 € im April.", True),
         ("Le total est de 7 123,75 €.", True),
+        ("It has run between 1,180.25 and 2,400 a month since February.", True),
+        ("It has run between 1,180.25 and 2,500 a month since February.", False),
         ("Revenue fell 45% in May, from 2,400 to 1,180.", False),
         ("Revenue rose 51% in May.", False),
         ("Revenue in May was $2,400.", False),
