@@ -16,7 +16,7 @@ from dataclasses import replace
 from datetime import datetime, timedelta
 
 from bot.adapters.adapter import Adapter
-from bot.adapters.http.models import request_from, thread_of
+from bot.adapters.http.models import request_in
 from bot.adapters.http.page_conversation import PAGE_USER, Conversation
 from bot.app.wiring import App
 from bot.queue.sender import ChannelGone, DeliveryError
@@ -161,8 +161,8 @@ class Messenger:
             return replace(self._conversation.request(), unprompted=True)
         if not (as_owner and owner and owner.startswith(f"{self._platform}:")):
             owner = f"{self._platform}:{_NOBODY}"
-        if thread_id := thread_of(channel):
-            return replace(request_from(thread_id), unprompted=True)
+        if of_caller := request_in(channel):
+            return replace(of_caller, unprompted=True)
         if not self._app.services.platform_of(channel).is_chat:
             return Request(text="", channel=channel, user=owner, unprompted=True)
         return await self._adapters[self._platform].request_in(channel, owner)

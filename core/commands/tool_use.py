@@ -28,9 +28,14 @@ async def use_tool(ctx: RunContext, use: ToolUse) -> tuple[Part, ...]:
         room = _RESULT_CHARACTERS // (len(sources) if use.name == "search_schema" else 1)
         results.append(await call_tool(ToolContext(ctx, access, "", room, is_alone=True), call))
         if not results[-1].failed and use.name != "search_schema":
+            if len(sources) > 1:
+                results[-1] = replace(results[-1], text=f"In {access.name}:\n{results[-1].text}")
             break
     if not (worked := [result for result in results if not result.failed]):
         raise BadInput("\n".join(dict.fromkeys(r.text.removeprefix("Error: ") for r in results)))
+    for attempt in (each for each in ctx.trace.attempts if each.result):
+        for notice in await row_limit_notices(ctx, ctx.access_to(attempt.query.source), attempt):
+            ctx.trace.warn("row-rules", notice.text)
     notices = await _notices(ctx, candidate) if (candidate := worked[0].candidate) else []
     return (Text("\n\n".join(result.text for result in worked)), *notices)
 
@@ -53,6 +58,4 @@ async def _notices(ctx: RunContext, candidate: Candidate) -> list[Part]:
     if not candidate.is_checked:
         ctx.trace.warn("unchecked", "Some checks on this query ran out of time and were skipped.")
     warn_of_rows(ctx, candidate)
-    for notice in await row_limit_notices(ctx, candidate.access, candidate.attempt):
-        ctx.trace.warn("row-rules", notice.text)
     return [*await definition_notices(ctx, candidate)]

@@ -60,9 +60,11 @@ async def explain_change(
     ):
         advice = "Not analysed yet. Correct it or, if it is right, call this again unchanged."
         return ToolResult(f"{advice}\n{ran.text}", may_repeat=True)
-    series = series_of(candidate.result, tool.question)
-    named = [series.period_at(text) for text in (before, after) if text]
-    periods = (named[0] - (len(named) == 1), named[-1]) if after else None
+    periods = None
+    if after:
+        series = series_of(candidate.result, tool.question)
+        later = series.period_at(after)
+        periods = series.period_at(before) if before else later - 1, later
     explanation = await explain(tool.run, candidate, tool.question, periods)
     seen = explanation.summary if tool.run.services.model_options.share_rows else "It is analysed."
     return ToolResult(

@@ -17,10 +17,14 @@ from core.tools.metrics import has_metrics, query_metrics
 from core.tools.rows import run_query, sample_values
 from core.tools.schema import describe_table, search_schema
 from core.tools.tool import ToolContext, ToolResult
-from core.types.errors import BadInput, ThreadqueryError
+from core.types.errors import BadInput, Refused, ThreadqueryError
 from core.types.text import one_line, shorten
 
 _ARGUMENTS = ConfigDict(extra="forbid", coerce_numbers_to_str=True, str_max_length=100_000)
+_CAUSE_WITHHELD = (
+    "The query ran, but its rows do not suit this tool. The cause may quote them, so you may not "
+    "see it."
+)
 
 
 @dataclass(frozen=True)
@@ -88,13 +92,16 @@ def offered_tools(ctx: RunContext) -> list[Tool]:
 
 async def call_tool(context: ToolContext, call: ToolCall) -> ToolResult:
     """A call that fails gets its cause as its result, so that the model can try again."""
-    ctx = context.run
+    ctx, earlier = context.run, len(context.run.trace.attempts)
     try:
         result = await _call(context, call)
     except ThreadqueryError as error:
         # An error may suggest a name that only the asker sees.
         ctx.audience.use_unvetted_text()
-        result = ToolResult(f"Error: {ctx.services.redact(str(error))}", failed=True)
+        has_read = any(attempt.result for attempt in ctx.trace.attempts[earlier:])
+        is_withheld = has_read and not (_shares_rows(ctx) or isinstance(error, Refused))
+        cause = _CAUSE_WITHHELD if is_withheld else ctx.services.redact(str(error))
+        result = ToolResult(f"Error: {cause}", failed=True)
     given = [value for name, value in (call.arguments or {}).items() if name != "query"]
     step = shorten(f"{call.name}({json.dumps(given, ensure_ascii=False)[1:-1]})", 200)
     (ctx.trace.failed if result.failed else ctx.trace.did)("analyst", step)

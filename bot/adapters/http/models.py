@@ -139,3 +139,11 @@ def thread_of(channel: str, token: str = "") -> str | None:
     """None for a channel of another platform, or of another token."""
     owner, _, thread_id = channel.partition("/" if token else ":")
     return thread_id if owner == (f"{NAMED_CALLERS}:{token}" if token else PLATFORM) else None
+
+
+def request_in(channel: str) -> Request | None:
+    """An empty request of the caller whose thread this is. None for another platform's channel."""
+    platform, _, name = channel.partition("/")[0].partition(":")
+    token = name if platform == NAMED_CALLERS else ""
+    thread_id = thread_of(channel, token)
+    return None if thread_id is None else request_from(thread_id, token=token)

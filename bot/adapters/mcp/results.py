@@ -6,17 +6,18 @@ from dataclasses import replace
 from mcp import types
 from pydantic import BaseModel, Field, JsonValue
 
-from bot.render.markdown import to_markdown
+from bot.render.markdown import report_markdown, to_markdown
 from core.assistant import Answer
 from core.context.services import Services
 from core.sources.result import Result
 from core.types.cells import to_json
 from core.types.errors import Refused
-from core.types.reply import Notice, Part, Query, Table, Text
+from core.types.reply import File, Notice, Part, Query, Table, Text
 from memory.records import RunWarning
 
 _MOST_CHARACTERS = 40_000
 _WITHHELD = "The settings let no model see stored values (model.share_rows)."
+_FAILED = "It failed. A cause may quote stored values, so it is only in the record of run {run}."
 
 
 class Rows(BaseModel):
@@ -55,7 +56,9 @@ async def result_of(answer: Answer, services: Services, *, is_tool: bool) -> typ
 def _whole(answer: Answer, most_rows: int, *, is_tool: bool) -> ToolOutput:
     run, reply = answer.run, answer.reply
     if is_tool:
-        output = "\n".join(part.text for part in reply.parts if isinstance(part, Text | Notice))
+        output = "".join(part.text for part in reply.parts if isinstance(part, Text))
+        notices = [part.text for part in reply.parts if isinstance(part, Notice)]
+        output = "\n".join([output, *(each for each in notices if each not in output)]).strip()
     else:
         parts: list[Part] = []
         for part in reply.parts:
@@ -64,7 +67,9 @@ def _whole(answer: Answer, most_rows: int, *, is_tool: bool) -> ToolOutput:
                 parts += [replace(part, rows=part.rows[:most_rows], overflow=None), cut]
             else:
                 parts.append(part)
-        output = to_markdown(replace(reply, parts=tuple(parts)))
+        # An agent gets no files, so a report follows in full.
+        reports = [report_markdown(part) for part in parts if isinstance(part, File)]
+        output = "\n\n".join([to_markdown(replace(reply, parts=tuple(parts))), *reports])
     return ToolOutput(
         run_id=run.id,
         output=output[:_MOST_CHARACTERS] + "… (cut off)" * (len(output) > _MOST_CHARACTERS),
@@ -95,7 +100,7 @@ def _without_values(answer: Answer, *, is_tool: bool) -> ToolOutput:
     """A tool's own text is made for a model. A reply, a warning and an error may quote a row."""
     run = answer.run
     may_tell = is_tool or isinstance(answer.failure, Refused)
-    error = run.error and (run.error if may_tell else f"It failed. {_WITHHELD}")
+    error = run.error and (run.error if may_tell else _FAILED.format(run=run.id))
     texts = (part.text for part in answer.reply.parts if isinstance(part, Text) and is_tool)
     return ToolOutput(
         run_id=run.id,

@@ -46,6 +46,9 @@ class Ask(BaseModel):
 
 
 def build_server(app: App, caller_of: CallerOf) -> Server[Any]:
+    # Calls do not go through the queue, which bounds every other kind of request.
+    at_once = asyncio.Semaphore(app.services.limits.answers_at_once)
+
     async def list_tools(context: ServerRequestContext[Any], _: object) -> types.ListToolsResult:
         tools = offered_tools(RunContext(caller_of(context.request), app.services))
         asking = _described("ask", Ask.__doc__ or "", Ask.model_json_schema())
@@ -65,7 +68,8 @@ def build_server(app: App, caller_of: CallerOf) -> Server[Any]:
                 request = _asking(request, Ask.model_validate(arguments))
             except ValidationError as error:
                 return failure("; ".join(f"{e['loc'][0]}: {e['msg']}" for e in error.errors()))
-        answer = await app.assistant.answer(request)
+        async with at_once:
+            answer = await app.assistant.answer(request)
         app.queue.metrics.ran(answer.run)
         return await result_of(answer, app.services, is_tool=request.tool is not None)
 

@@ -64,6 +64,7 @@ async def test_without_a_source_each_tool_finds_its_own(connected, shop_url, hr_
         rows = await call("run_query", query="SELECT town FROM office")
 
     assert all(said in schema for said in ("The source shop (SQLite)", "Leave out contractors"))
+    assert table["output"].startswith("In hr:")
     assert "salary" in table["output"]
     assert "password_hash" not in schema + table["output"]
     assert rows["results"][0]["source"] == "hr"
@@ -199,3 +200,32 @@ async def test_under_serve(launch, shop_url, mode):
         assert (await http.post(url, json={})).status_code == 401
     server.process.terminate()
     assert await server.ended() == 0
+
+
+async def test_without_shared_rows_an_error_about_rows_is_withheld(connected, shop_url):
+    days = "SELECT signed_up AS day, COUNT(*) AS customers FROM customer GROUP BY 1"
+    errors = []
+    for share_rows in ("true", "false"):
+        async with connected(f"[model]\nshare_rows = {share_rows}") as call:
+            errors.append((await call("explain_change", query=days, after="1999-01-01"))["error"])
+
+    assert "2026" in errors[0]
+    assert "2026" not in errors[1]
+    assert "do not suit" in errors[1]
+
+
+async def test_every_tool_that_reads_rows_names_the_row_rule(connected):
+    rule = '[people."token:a"]\nrows = {"shop.customer" = "id = 1"}'
+    async with connected(rule) as call:
+        results = [
+            await call("run_query", **NAMES),
+            await call("sample_values", table="customer", column="country"),
+            await call(
+                "explain_change",
+                query="SELECT name, SUM(id) AS before, MAX(9) AS after FROM customer GROUP BY 1",
+            ),
+        ]
+
+    for result in results:
+        assert [warning["kind"] for warning in result["warnings"]] == ["row-rules"]
+        assert result["output"].count("customer where id = 1") == 1

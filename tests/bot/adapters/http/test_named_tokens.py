@@ -2,6 +2,7 @@
 
 import pytest
 
+from bot.scheduler import Scheduler
 from core.types.errors import SettingsError
 from tests.support.http_api import CONVERSATION, TOKEN
 from tests.support.model_fake import sql
@@ -113,3 +114,19 @@ async def test_its_rate_limit_spans_its_threads(served_with):
 def test_bad_tokens_are_named(make_settings, toml, cause):
     with pytest.raises(SettingsError, match=cause):
         make_settings(toml)
+
+
+async def test_its_schedules_run_under_its_rules(serve, clock):
+    rules = '[roles."token:*"]\nrows = {"shop.payment" = "customer_id = 3"}\n'
+    served = await serve(rules + TOKENS, FINANCE="token-of-finance", clock=clock)
+    served.client.headers["Authorization"] = "Bearer token-of-sales"
+    await served.run("/schedule SELECT SUM(amount) AS total FROM payment daily at 9:00")
+
+    clock.set("2026-12-26 09:00")
+    scheduler = Scheduler(served.app, {})
+    await scheduler.tick()
+    await scheduler.drain()
+
+    run = await anext(served.app.services.runs.newest())
+    assert run.question.startswith("/schedule run")
+    assert "7.25" in (await served.run(f"/runs {run.id}"))["output"]
