@@ -95,14 +95,10 @@ def _view_origins(
     resolver = Resolver(names, engine)
     relation = resolver.statement(tree, tokens)
     tables = frozenset((use.table.name, "") for use in names.uses)
-    if (
-        resolver.recursive
-        or names.doubtful
-        or relation.spill is not None
-        or len(relation.outputs) != len(view.columns)
-    ):
+    places = relation.by_place
+    if resolver.incomplete or names.doubtful or places is None or len(places) != len(view.columns):
         return [frozenset(names.read)] * len(view.columns), tables
-    return [output.origins for output in relation.outputs], relation.filters | tables
+    return list(places), relation.filters | tables
 
 
 def _reachable(column: Origin, direct: Mapping[Origin, frozenset[Origin]]) -> frozenset[Origin]:

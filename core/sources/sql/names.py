@@ -15,6 +15,7 @@ from core.types.secret_names import looks_secret
 
 Origins = frozenset[Origin]
 NOTHING: Origins = frozenset()
+_NUMBERING = re.compile(r"([_:]\d+)+$")
 
 
 class Output(NamedTuple):
@@ -50,6 +51,18 @@ class Relation:
     uses: tuple[TableUse, ...] = ()
     pending: bool = False
     """A WITH query that is in reach before it is resolved, as in its own recursive arm."""
+    in_order: bool = True
+    """False where the server merges, moves or drops some of `outputs`, as USING does."""
+
+    @property
+    def by_place(self) -> tuple[Origins, ...] | None:
+        """The origins of the first column, the second and so on, if that is certain.
+
+        Whatever matches columns by place asks here, and otherwise takes all origins for each.
+        """
+        if self.spill is not None or not self.in_order:
+            return None
+        return tuple(output.origins for output in self.outputs)
 
     @property
     def origins(self) -> Origins:
@@ -57,14 +70,22 @@ class Relation:
 
     def column(self, name: str) -> Origins | None:
         found = [output.origins for output in self.outputs if output.name == name]
-        return NOTHING.union(*found) if found else None
+        if not found:
+            return None
+        # The server numbers a repeated name, as in id_1, and that may take another column's name.
+        stem = _NUMBERING.sub("", name)
+        repeated = [output.origins for output in self.outputs if output.name == stem][1:]
+        # A column whose name is unknown may have this one too.
+        return (self.spill or NOTHING).union(*found, *repeated)
 
     def renamed(self, names: list[str]) -> "Relation":
         if not names:
             return self
-        if self.spill is not None or len(names) > len(self.outputs):
-            return replace(self, outputs=tuple(Output(name, self.origins) for name in names))
-        first = (Output(name, old.origins) for name, old in zip(names, self.outputs, strict=False))
+        places = self.by_place
+        if places is None or len(names) > len(places):
+            outputs = tuple(Output(name, self.origins) for name in names)
+            return replace(self, outputs=outputs, spill=self.origins if places is None else None)
+        first = map(Output, names, places)
         return replace(self, outputs=(*first, *self.outputs[len(names) :]))
 
 
@@ -76,13 +97,14 @@ def side_by_side(relations: list[Relation]) -> Relation:
         withheld={k: v for relation in relations for k, v in relation.withheld.items()},
         spill=NOTHING.union(*spills) if spills else None,
         uses=tuple(use for relation in relations for use in relation.uses),
+        in_order=all(relation.in_order for relation in relations),
     )
 
 
 def stacked(arms: list[Relation]) -> Relation:
     """The arms of a UNION or the like: names come from the first, values from all."""
     first, everything = arms[0], side_by_side(arms)
-    aligned = everything.spill is None and len({len(arm.outputs) for arm in arms}) == 1
+    aligned = everything.by_place is not None and len({len(arm.outputs) for arm in arms}) == 1
     origins = everything.origins
     outputs = tuple(
         Output(
@@ -103,6 +125,8 @@ class Scope:
     sources: list[tuple[str, Relation]] = field(default_factory=list)
     aliases: Relation = field(default_factory=Relation)
     filters: set[Origin] = field(default_factory=set)
+    in_order: bool = True
+    """Whether a star gives every column of `sources`, one after the other."""
 
     def outwards(self) -> Iterator["Scope"]:
         scope: Scope | None = self
@@ -285,13 +309,17 @@ class Names:
         if sorts and not node.find_ancestor(exp.Window) and scope.aliases.column(name) is not None:
             own = scope.joined().column(name) or NOTHING
             return own | (scope.aliases.column(name) or NOTHING)
+        unnamed = NOTHING
         for level in scope.outwards():
             found = [self.within(relation, name) for _, relation in level.sources]
+            if all(origins is None for origins in found):
+                # A nearer column whose name is unknown would come first.
+                unnamed = unnamed.union(*(r.spill or NOTHING for _, r in level.sources))
             found.append(level.aliases.column(name))
             if any(origins is not None for origins in found):
-                return NOTHING.union(*filter(None, found))
+                return unnamed.union(*filter(None, found))
         if rows := scope.named(name):
-            return self._row(node, rows)
+            return unnamed | self._row(node, rows)
         return self._unknown(node, [r for level in scope.outwards() for _, r in level.sources])
 
     def _row(self, node: exp.Column, candidates: list[Relation]) -> Origins:

@@ -31,8 +31,8 @@ class Resolver:
         self._names = names
         self._engine = engine
         self._visited: set[int] = set()
-        self.recursive = False
-        """A WITH query was used before it was resolved, so origins are incomplete."""
+        self.incomplete = False
+        """An output may lack some origins, as when a WITH query is used before it is resolved."""
 
     def statement(self, tree: exp.Expr, tokens: list[Token]) -> Relation:
         relation = self._query(tree, Scope())
@@ -113,7 +113,8 @@ class Resolver:
 
     def _item(self, item: exp.Expr, scope: Scope) -> Relation:
         if isinstance(item, exp.Star):
-            return self._starred(item, [relation for _, relation in scope.sources], scope)
+            relation = self._starred(item, [relation for _, relation in scope.sources], scope)
+            return relation if scope.in_order else replace(relation, in_order=False)
         if isinstance(item, exp.Column) and item.is_star:
             if tables := scope.named(self._names.key(item.args["table"])):
                 return self._starred(item.this, tables[:1], scope)
@@ -124,7 +125,9 @@ class Resolver:
         name = item.args.get("alias") if isinstance(item, exp.Alias) else None
         if isinstance(item, exp.Column):
             name = item.this
-        return Relation((Output(self._names.key(name), origins),))
+        # Unnesting a struct gives a column for each of its fields.
+        spill = origins if self._engine.struct_fields and _is_unnest(item) else None
+        return Relation((Output(self._names.key(name), origins),), spill=spill)
 
     def _starred(self, star: exp.Expr, relations: list[Relation], scope: Scope) -> Relation:
         relation = self._names.whole(relations)
@@ -133,8 +136,13 @@ class Resolver:
             return relation
         if all(c.arg_key == "except_" and not c.args.get("table") for c in changes):
             left_out = {self._names.key(change.this) for change in changes}
-            outputs = (output for output in relation.outputs if output.name not in left_out)
-            return replace(relation, outputs=tuple(outputs))
+            outputs = tuple(output for output in relation.outputs if output.name not in left_out)
+            # Of two columns with one name, the second may stay under another.
+            is_repeated = len(relation.outputs) - len(outputs) > len(
+                left_out.intersection(output.name for output in relation.outputs)
+            )
+            spill = relation.origins if is_repeated else relation.spill
+            return replace(relation, outputs=outputs, spill=spill)
         # After REPLACE or RENAME, any column may stand under any name.
         origins = relation.origins | self._origins(changes, scope)
         self._names.doubtful = True
@@ -153,12 +161,13 @@ class Resolver:
                 self._joins(node, scope)
                 return
             relation = side_by_side([inner for _, inner in scope.sources[first:]])
+            relation = relation if scope.in_order else replace(relation, in_order=False)
             _mark_implicit(relation)
         elif isinstance(node, _QUERIES):
             is_lateral = self._engine.lateral_subqueries
             relation = self._query(node, scope if is_lateral else scope.outer or Scope())
         elif isinstance(node, exp.Lateral) and isinstance(node.this, exp.Subquery):
-            relation = self._query(node.this, scope)
+            relation = self._query(node.this, scope).renamed(self._column_aliases(node.this))
             inner = node.this.args.get("alias")
             name = name or (self._names.key(inner.this) if inner else "")
         else:
@@ -174,7 +183,7 @@ class Resolver:
         name = self._names.key(node.this)
         for level in () if node.db else scope.outwards():
             if name in level.ctes:
-                self.recursive |= level.ctes[name].pending
+                self.incomplete |= level.ctes[name].pending
                 return level.ctes[name]
         return self._names.table(node)
 
@@ -195,8 +204,20 @@ class Resolver:
             shared = {self._names.key(name.unalias()) for name in join.args.get("using") or ()}
             if shared or join.method == "NATURAL":
                 scope.filters |= self._match_by_name(scope, count, shared)
+                scope.in_order = False
+            if join.kind in ("SEMI", "ANTI"):
+                self._end_right_side(scope, count)
             rest = [c for c in join.iter_expressions() if c.arg_key not in ("this", "using")]
             scope.filters |= self._origins(rest, scope)
+
+    def _end_right_side(self, scope: Scope, count: int) -> None:
+        """Its columns end with a SEMI or ANTI join, so their names may then mean outer ones."""
+        scope.in_order, self.incomplete = False, True
+        outer = list(scope.outwards())[1:]
+        around = side_by_side([r for level in outer for r in (level.joined(), level.aliases)])
+        for _, relation in scope.sources[count:]:
+            for output in relation.outputs:
+                self._names.read |= around.column(output.name) or NOTHING
 
     def _match_by_name(self, scope: Scope, count: int, shared: set[str]) -> Origins:
         """USING, or with no names given, NATURAL. `count` sources are on the left."""
@@ -208,6 +229,8 @@ class Resolver:
             _mark_implicit(scope.joined())
             left, right = ({*(o.name for o in side.outputs), *side.withheld} for side in sides)
             shared = left & right
+            if any(side.spill is not None for side in sides):
+                shared |= {output.name for side in sides for output in side.outputs}
         found = (self._names.within(side, name) or side.spill for side in sides for name in shared)
         return NOTHING.union(*filter(None, found))
 
@@ -244,6 +267,15 @@ def _is_unexplained(node: exp.Expr) -> bool:
     if isinstance(node, exp.Dot):
         return isinstance(node.this, exp.Literal)
     return isinstance(node, exp.Star) and not isinstance(node.parent, exp.Func | exp.Dot)
+
+
+def _is_unnest(item: exp.Expr) -> bool:
+    """Also as `main.unnest(a)` or `a.unnest()`."""
+    call = item.unalias().unnest()
+    call = call.expression if isinstance(call, exp.Dot) else call
+    if isinstance(call, exp.Anonymous):
+        return call.name.lower() in ("unnest", "unlist")
+    return isinstance(call, exp.Explode | exp.Unnest)
 
 
 def _mark_implicit(relation: Relation) -> None:
@@ -290,7 +322,7 @@ def _by_position(clause: exp.Expr, relation: Relation) -> Origins:
     is_all = clause.args.get("all") or any(
         v.name.upper() == "ALL" for v in clause.find_all(exp.Var)
     )
-    if is_all or (places and relation.spill is not None):
-        return relation.origins
-    outputs = relation.outputs
-    return NOTHING.union(*(outputs[n - 1].origins for n in places if 0 < n <= len(outputs)))
+    outputs = relation.by_place
+    if is_all or outputs is None:
+        return relation.origins if is_all or places else NOTHING
+    return NOTHING.union(*(outputs[n - 1] for n in places if 0 < n <= len(outputs)))

@@ -196,27 +196,19 @@ class ParsedRead:
         return replace(
             mask(self.text, self.tokens, names, catalog, visible, opened),
             tables=frozenset(use.table.name for use in names.uses),
-            revealed=self._revealed_places(relation, names, visible),
+            revealed=self._revealed_places(relation, visible),
         )
 
     def check_calls(self, functions: FunctionList) -> None:
         called = calls(self.tokens, self.tree, self._engine)
         self._refuse([call for call in called if not functions.allows(call)])
 
-    def _revealed_places(
-        self, relation: Relation, names: Names, visible: VisibleCatalog
-    ) -> frozenset[int]:
+    def _revealed_places(self, relation: Relation, visible: VisibleCatalog) -> frozenset[int]:
         """The result's columns that are made from revealed ones alone, where that is certain."""
-        # A star puts the columns of USING first.
-        is_reordered = any(use.shown_whole for use in names.uses) and any(
-            join.args.get("using") or join.method for join in self.tree.find_all(exp.Join)
-        )
-        if is_reordered or relation.spill is not None:
-            return frozenset()
         return frozenset(
             place
-            for place, output in enumerate(relation.outputs)
-            if output.origins and output.origins <= visible.secrets.revealed
+            for place, origins in enumerate(relation.by_place or ())
+            if origins and origins <= visible.secrets.revealed
         )
 
     def _refuse(self, unlisted: list[FunctionCall]) -> None:

@@ -5,7 +5,7 @@ import pytest
 from core.sources.source import SourcePolicy
 from core.types.errors import AccessDenied, Unsupported
 from core.types.visibility import Grant, Visibility
-from tests.support.sql_databases import SERVERS
+from tests.support.sql_databases import ENGINES, SERVERS
 
 ALL = Visibility()
 NO_PAY = Visibility.hiding("person.pay")
@@ -28,6 +28,36 @@ VIEWS = {
     "SELECT name, id AS x FROM person WHERE id IN (SELECT pay FROM person)": [],
     "WITH RECURSIVE r(a, b) AS (SELECT 0, pay FROM person UNION ALL SELECT b, 0 FROM r WHERE b > 0)"
     " SELECT a AS name, b AS x FROM r": [],
+}
+
+_JOINED = "(SELECT id FROM person) i {} (SELECT id, pay, name FROM person) p"
+_USING = _JOINED.format("JOIN") + " USING (id)"
+_PACKED = "(SELECT {'id': id, 'name': name} AS s, {'name': pay} AS hid, * FROM person)"
+# In each, `x` is the pay, though a plain count of columns or a match of names says otherwise.
+MISCOUNTED = {
+    f"WITH t(a, x, c) AS (SELECT * FROM {_USING}) SELECT x FROM t": ENGINES,
+    f"WITH t(a, x, c) AS (SELECT * FROM {_JOINED.format('NATURAL JOIN')}) SELECT x FROM t": ENGINES,
+    f"SELECT x FROM ({_USING}) t(a, x)": ["postgres", "duckdb"],
+    "SELECT t.id AS x FROM person p, LATERAL (SELECT p.pay, p.id) t(id, y)": ["postgres", "duckdb"],
+    "SELECT x FROM (SELECT 0 AS a, 0 AS x, '' AS c, 0 AS d, 0 AS e"
+    f" UNION ALL SELECT *, 0, 0 FROM {_USING}) t": ENGINES,
+    f"SELECT x FROM (SELECT unnest(s), pay, id FROM {_PACKED}) t(a, b, x)": ["duckdb"],
+    f"SELECT x FROM (SELECT (unnest(s)) AS u, pay, id FROM {_PACKED}) t(a, b, x)": ["duckdb"],
+    f"SELECT name AS x FROM (SELECT unnest(hid), name FROM {_PACKED})": ["duckdb"],
+    f"SELECT name AS x FROM (SELECT hid.*, name FROM {_PACKED})": ["duckdb"],
+    f"SELECT (SELECT max(name) FROM (SELECT unnest(hid) FROM {_PACKED})) AS x FROM person": [
+        "duckdb"
+    ],
+    "SELECT x FROM (SELECT * FROM (SELECT id FROM person) a SEMI JOIN (SELECT 1 AS n) b ON true,"
+    " (SELECT pay, name FROM person)) t(a, x)": ["duckdb"],
+    "SELECT (SELECT pay FROM (SELECT 1) a ANTI JOIN (SELECT 0 AS pay) b ON false) AS x"
+    " FROM person": ["duckdb"],
+    "SELECT x FROM (SELECT id AS x, id AS y FROM person UNION ALL SELECT pay AS y, id AS x"
+    " FROM person UNION ALL BY NAME SELECT 0 AS x)": ["duckdb"],
+    "SELECT x FROM (SELECT * EXCLUDE (id), 0 FROM (SELECT id, pay AS id FROM person)) t(x)": [
+        "duckdb"
+    ],
+    "SELECT id_1 AS x FROM (SELECT id, pay AS id, 0 AS id_1 FROM person)": ["duckdb"],
 }
 
 
@@ -60,6 +90,22 @@ async def test_views_and_generated_columns(people, connect):
     assert (await source.query("SELECT * FROM view2", NO_PAY)).columns == ("name",)
     with pytest.raises(AccessDenied):
         await source.query("SELECT COUNT(*) FROM view10", NO_PAY)
+
+
+async def test_a_column_whose_place_is_uncertain_is_made_from_all(people, connect):
+    queries = [query for query, engines in MISCOUNTED.items() if people.engine in engines]
+    people.run(
+        *(f"CREATE VIEW view{n} AS {query}" for n, query in enumerate(queries)),
+        "CREATE VIEW named AS SELECT name, pay FROM person JOIN (SELECT 1 AS id) i USING (id)",
+    )
+    source = connect(people.url)
+    seen = await visible(source, NO_PAY)
+
+    assert len(queries) >= 3
+    for n, query in enumerate(queries):
+        assert (7,) in (await source.query(f"SELECT x FROM view{n}", ALL)).rows, query
+    assert [query for n, query in enumerate(queries) if f"view{n}" in seen] == []
+    assert seen["named"] == ["name"]
 
 
 async def test_a_view_can_be_granted_without_its_table(people, connect):
