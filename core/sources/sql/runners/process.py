@@ -116,11 +116,12 @@ class ProcessRunner:
         query = {
             "text": job.statement.text,
             "values": dict(job.statement.values),
+            "seconds": job.seconds,
             "row_bytes": job.row_bytes,
             "zone": job.statement.zone,
             "zone_folder": str(files("tzdata") / "zoneinfo"),
         }
-        send(worker.stdin, (str(self._path), job.seconds, query))
+        send(worker.stdin, (str(self._path), query))
         while (reply := receive(worker.stdout))[0] == "rows":
             job.columns = reply[1]
             send(worker.stdin, job.take(reply[2]))

@@ -43,14 +43,14 @@ class _File:
     def __init__(self, open_reader: Callable[[str, float], Reader]) -> None:
         self._open_reader = open_reader
         self._reader: Reader | None = None
-        self._fit_for: object = None
+        self._version: object = None
 
     def reader(self, path: str, seconds: float) -> Reader:
         version = _version(path)
-        if version is None or self._fit_for != (version, seconds):
+        if version is None or self._version != version:
             self.close()
         self._reader = self._reader or self._open_reader(path, seconds)
-        self._fit_for = version, seconds
+        self._version = version
         return self._reader
 
     def unlock(self, most_tables: float) -> None:
@@ -112,7 +112,8 @@ def _serve(engine: dict[str, Any]) -> None:
     while True:
         if not select.select([sys.stdin], [], [], _PAUSE_SECONDS)[0]:
             file.unlock(float("inf"))
-        path, seconds, query = receive(sys.stdin.buffer)
+        path, query = receive(sys.stdin.buffer)
+        seconds = query["seconds"]
         # Should the parent die first, this still ends a function call that never returns.
         faulthandler.dump_traceback_later(seconds + 5, exit=True)
         try:

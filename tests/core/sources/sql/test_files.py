@@ -57,8 +57,9 @@ async def test_a_logged_file_of_many_tables_is_opened_once_and_let_go(database, 
         return opened[-1]
 
     file = worker._File(open_reader)
-    for _ in range(5):
-        file.reader(database.name, 1)
+    # A reading of the catalog has more time than a query, and the two take turns.
+    for seconds in (15, 30, 15, 30, 10):
+        file.reader(database.name, seconds)
         file.unlock(worker._MANY_TABLES)
     file.close()
     assert len(opened) == 1

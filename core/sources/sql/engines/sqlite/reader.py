@@ -56,29 +56,31 @@ class Reader:
     """Its authorizer allows nothing but reading."""
 
     def __init__(self, path: str, seconds: float) -> None:
-        self._seconds = seconds
-        self._connection = _connect(Path(path).as_uri(), min(seconds / 2, _LOCK_WAIT_SECONDS))
+        self._connection = _connect(Path(path).as_uri(), _lock_wait(seconds))
         # With a write-ahead log, even an idle connection holds a lock.
         self.holds_lock = self._connection.execute("PRAGMA journal_mode").fetchone() == ("wal",)
         [self.tables] = self._connection.execute("SELECT count(*) FROM sqlite_master").fetchone()
-        self._connection.set_authorizer(_authorize)
 
     @contextmanager
     def rows(
         self,
         text: str,
         values: dict[str, object],
+        seconds: float,
         row_bytes: int,
         zone: str | None,
         zone_folder: str,
     ) -> Iterator[tuple[list[str], sqlite3.Cursor]]:
         # The C library reads the zone's file, which the system itself may not have.
         _use_zone(f":{zone_folder}/{zone}" if zone else _OWN_ZONE)
-        deadline = time.monotonic() + self._seconds
+        deadline = time.monotonic() + seconds
         self._connection.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, min(row_bytes, _HEAP_BYTES))
         self._connection.set_progress_handler(
             lambda: time.monotonic() > deadline, _STEPS_BETWEEN_CHECKS
         )
+        self._connection.set_authorizer(None)
+        self._connection.execute(f"PRAGMA busy_timeout = {round(_lock_wait(seconds) * 1000)}")
+        self._connection.set_authorizer(_authorize)
         # Closing it frees the lock of a query that was not read to its end.
         with closing(self._connection.cursor()) as cursor:
             cursor.execute(text, {name: _storable(value) for name, value in values.items()})
@@ -90,6 +92,10 @@ class Reader:
 
 def explain(error: Exception) -> tuple[str, str]:
     return _KINDS.get(getattr(error, "sqlite_errorcode", 0) & 0xFF, "rejected"), str(error)
+
+
+def _lock_wait(seconds: float) -> float:
+    return min(seconds / 2, _LOCK_WAIT_SECONDS)
 
 
 def _storable(value: object) -> object:
