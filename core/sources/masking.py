@@ -75,8 +75,11 @@ def masked(value: object) -> object:
         case bytes() | bytearray() | memoryview():
             return masked(to_cell(value))
         case Mapping():
+            # The keys of a SQL map can be of any type.
+            entries = {str(key): item for key, item in value.items()}
             return {
-                key: MASK if is_secret_entry(value, key) else masked(value[key]) for key in value
+                key: MASK if is_secret_entry(entries, key) else masked(item)
+                for key, item in entries.items()
             }
         case list() | tuple():
             return [masked(item) for item in value]

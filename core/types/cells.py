@@ -31,7 +31,7 @@ def to_cell(value: object) -> Cell:
         case bytes() | bytearray() | memoryview():
             return _binary_text(bytes(value))
         case Mapping():
-            return {str(key): to_cell(item) for key, item in value.items() if not is_vector(item)}
+            return {str(key): to_cell(item) for key, item in value.items()}
         case set() | frozenset():
             return [to_cell(item) for item in sorted(value, key=str)]
         case list() | tuple():

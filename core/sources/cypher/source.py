@@ -22,7 +22,7 @@ from core.sources.cypher.runner import CypherRunner, Transaction
 from core.sources.masking import MASK, is_secret_entry, masked_text
 from core.sources.result import Result
 from core.sources.source import NO_POLICY, Account, SecretColumns, SourcePolicy, Vetted
-from core.types.cells import Cell
+from core.types.cells import Cell, is_vector
 from core.types.errors import Unsupported
 from core.types.options import Limits
 from core.types.schema import Dialect, Schema, names_in
@@ -111,7 +111,7 @@ def _properties(
         if all(visibility.reveals(name, key) for name in names)
         else _entry(properties, key, visibility)
         for key in sorted(entity.keys())
-        if not isinstance(entity[key], Vector)
+        if not (isinstance(entity[key], Vector) or is_vector(entity[key]))
         and all(visibility.sees_column(name, key) for name in names)
     }
 

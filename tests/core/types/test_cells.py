@@ -33,7 +33,7 @@ from core.types.cells import to_cell, to_json, to_text
         (ip_address("127.0.0.1"), "127.0.0.1", "127.0.0.1"),
         ({"b", "a"}, '["a", "b"]', ["a", "b"]),
         ({"é": (Decimal("1.50"),)}, '{"é": [1.50]}', {"é": ["1.50"]}),
-        ({"name": "Tea", "v": [0.5] * 768}, '{"name": "Tea"}', {"name": "Tea"}),
+        ({"v": [0.5] * 768}, '{"v": "[768 numbers]"}', {"v": "[768 numbers]"}),
         ([0.5] * 768, "[768 numbers]", "[768 numbers]"),
     ],
 )

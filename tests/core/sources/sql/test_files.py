@@ -12,6 +12,7 @@ from core.sources.source import SourcePolicy
 from core.sources.sql.engines.sqlite import reader as sqlite_reader
 from core.sources.sql.functions import FunctionCall
 from core.sources.sql.runners import process, worker
+from core.types.cells import to_text
 from core.types.errors import AccessDenied, QueryError, SourceUnavailable
 from core.types.visibility import Visibility
 from tests.support.sql_databases import FILES
@@ -119,6 +120,44 @@ async def test_a_view_that_reads_a_file_or_shows_a_path_is_left_out(database, co
 
     assert list((await source.schema(ALL)).by_name) == ["plain", "売上"]
     assert (await source.query("SELECT Größe FROM plain", ALL)).rows == ((1.1,),)
+
+
+@on_duckdb
+async def test_values_arrive_as_they_are_stored(source):
+    shown = {
+        "250000.25::FLOAT": "250000.25",
+        "16777216::FLOAT": "16777216",
+        "[[0.1::FLOAT, NULL]]": "[[0.1, null]]",
+        "[0.1]::FLOAT[1]": "[0.1]",
+        "age(DATE '2026-03-01', DATE '2025-03-01')": "1 year",
+        "INTERVAL 90 MINUTE": "01:30:00",
+        """{'a "b': INTERVAL 1 MONTH, 'n': 1}""": r"""{"a \"b": "1 month", "n": 1}""",
+        "NULL::STRUCT(a DATE)": "NULL",
+        "row(1, [{'a': 0.1::FLOAT}])": '[1, [{"a": 0.1}]]',
+        "'infinity'::DATE": "infinity",
+        "'-infinity'::TIMESTAMP": "-infinity",
+        "'infinity'::TIMESTAMPTZ": "infinity",
+        "['infinity'::DATE, DATE '9999-12-31']": '["infinity", "9999-12-31"]',
+        "NULL::DATE": "NULL",
+        "'2026-03-01 10:00+02'::TIMESTAMPTZ": "2026-03-01 08:00:00+00:00",
+        "'2026-03-01 10:00'::TIMESTAMP_S": "2026-03-01 10:00:00",
+        "map {1: 'a'}": '{"1": "a"}',
+        "map {DATE '2026-03-01': 0.1::FLOAT}": '{"2026-03-01": 0.1}',
+        "map {1: {'password': 'hunter2'}}": '{"1": {"password": "[hidden]"}}',
+        "{'v': list_transform(range(130), lambda x: x / 2)}": '{"v": "[130 numbers]"}',
+    }
+    [row] = (await source.query(f"SELECT {', '.join(shown)};", ALL)).rows
+
+    assert dict(zip(shown, map(to_text, row), strict=True)) == shown
+
+
+@on_duckdb
+async def test_converting_values_keeps_headers_and_order(source):
+    query = "SELECT range AS n, range::FLOAT AS f FROM range(:rows) ORDER BY n DESC"
+    result = await source.query(query, ALL, {"rows": 300_000})
+
+    assert result.columns == ("n", "f")
+    assert result.rows[:2] == ((299_999, 299_999.0), (299_998, 299_998.0))
 
 
 @on_duckdb

@@ -9,6 +9,7 @@ from contextlib import closing, contextmanager, suppress
 from typing import Any
 
 import duckdb
+from duckdb.sqltypes import DuckDBPyType
 
 ERRORS = (duckdb.Error, OSError, OverflowError, ValueError)
 
@@ -66,8 +67,13 @@ class Reader:
             if [statement.type for statement in statements] != [duckdb.StatementType.SELECT]:
                 raise _NotARead
             cursor.execute("SET TimeZone = ?", [zone or "UTC"])
-            cursor.execute(statements[0], values or None)
-            yield [column[0] for column in cursor.description], _fetched(cursor)
+            described = cursor.execute(f"DESCRIBE {text}", values or None).fetchall()
+            places = [f"column{place}" for place in range(len(described))]
+            kinds = [cursor.sqltype(column[1]) for column in described]
+            if (items := list(map(_exact, places, kinds))) != places:
+                text = f"SELECT {', '.join(items)} FROM ({text}\n) AS result({', '.join(places)})"
+            cursor.execute(text, values or None)
+            yield [column[0] for column in described], _fetched(cursor)
 
     def close(self) -> None:
         self._connection.close()
@@ -115,18 +121,53 @@ def _is_locked(error: Exception) -> bool:
 
 
 def _fetched(cursor: duckdb.DuckDBPyConnection) -> Iterator[tuple[object, ...]]:
-    singles = {place for place, column in enumerate(cursor.description) if column[1] == "FLOAT"}
     while rows := cursor.fetchmany(_FETCHED_ROWS):
-        for row in rows:
-            yield _rounded(row, singles) if singles else row
+        yield from rows
 
 
-def _rounded(row: tuple[object, ...], singles: set[int]) -> tuple[object, ...]:
-    """Single precision holds seven digits; the rest is noise, as in 0.10000000149."""
-    return tuple(
-        float(f"{cell:.7g}") if place in singles and cell is not None else cell
-        for place, cell in enumerate(row)
-    )
+def _exact(value: str, kind: DuckDBPyType) -> str:
+    """SQL for `value` in a form that reaches Python unchanged. For most types it is `value`."""
+    match kind.id:
+        case "float":
+            # Its text is the shortest that reads back the same: 0.1, and not 0.10000000149.
+            return f"{value}::VARCHAR::DOUBLE"
+        case "interval":
+            # Python would take a month for 30 days.
+            return f"{value}::VARCHAR"
+        case name if name == "date" or name.startswith("timestamp"):
+            # Python would take infinity for the year 9999.
+            either = f"UNION(moment {kind}, words VARCHAR)"
+            return f"if(isinf({value}), {value}::VARCHAR::{either}, {value}::{either})"
+        case "list" | "array":
+            return _exact_items(value, _parts(kind)[0][1])
+        case "map" | "struct" | "tuple":
+            return _exact_parts(value, kind)
+        case _:
+            return value
+
+
+def _exact_items(items: str, kind: DuckDBPyType) -> str:
+    item = _exact("item", kind)
+    return items if item == "item" else f"list_transform({items}, lambda item: {item})"
+
+
+def _exact_parts(value: str, kind: DuckDBPyType) -> str:
+    parts = _parts(kind)
+    if all(_exact(value, part) == value for _, part in parts):
+        return value
+    if kind.id == "map":
+        lists = (_exact_items(f"map_{name}s({value})", part) for name, part in parts)
+        return f"map({', '.join(lists)})"
+    if kind.id == "tuple":
+        fields = [_exact(f"({value})[{n}]", part) for n, (_, part) in enumerate(parts, 1)]
+        return f"if({value} IS NULL, NULL, row({', '.join(fields)}))"
+    named = [('"' + name.replace('"', '""') + '"', part) for name, part in parts]
+    fields = [f"{n} := {_exact(f'({value}).{n}', part)}" for n, part in named]
+    return f"if({value} IS NULL, NULL, struct_pack({', '.join(fields)}))"
+
+
+def _parts(kind: DuckDBPyType) -> list[tuple[str, DuckDBPyType]]:
+    return [(name, part) for name, part in kind.children if isinstance(part, DuckDBPyType)]
 
 
 def explain(error: Exception) -> tuple[str, str]:
