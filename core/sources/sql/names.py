@@ -235,7 +235,9 @@ class Names:
         table = self._catalog.find("", cte)
         is_guarded = table and (is_recursive or table.name in self._hidden)
         if self._engine.loose_cte_scope and (is_guarded or self._engine.is_system_table(cte)):
-            raise Unsupported(f"the WITH name {cte} could be taken for a table. Rename it.")
+            raise Unsupported(
+                f"the WITH name {cte} could be taken for a table. Rename the CTE, as to {cte}_rows."
+            )
 
     def column(self, node: exp.Column, scope: Scope) -> Origins:
         if node.is_star:

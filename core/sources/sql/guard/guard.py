@@ -93,6 +93,8 @@ def _require_one_read(tokens: list[Token]) -> None:
             raise not_a_read(f"{verb.upper()} is not a read")
     if verbs[0] in _INSPECTIONS:
         raise Unsupported(f"{verbs[0].upper()} is not supported. Write a SELECT, or use `schema`.")
+    if verbs[0] == "from":
+        raise QueryError("a query must start with SELECT. Write SELECT * before FROM.")
     if verbs[0] not in _READS:
         raise QueryError(
             f"it has a syntax error: it starts with “{shorten(words[0].text, 40)}”. "

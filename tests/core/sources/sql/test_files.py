@@ -161,6 +161,17 @@ async def test_converting_values_keeps_headers_and_order(source):
 
 
 @on_duckdb
+async def test_more_harmless_functions_and_advice_on_a_leading_from(source):
+    query = (
+        "SELECT array_to_json([1]), struct_insert({'a': 1}, b := 2), union_value(a := 1), "
+        "equi_width_bins(0, 10, 2, true), sumkahan(1.5), nanosecond(TIMESTAMP '2026-03-01')"
+    )
+    assert (await source.query(query, ALL)).rows == (("[1]", {"a": 1, "b": 2}, 1, [5, 10], 1.5, 0),)
+    with pytest.raises(QueryError, match=r"Write SELECT \* before FROM"):
+        await source.query("FROM customer", ALL)
+
+
+@on_duckdb
 async def test_a_view_is_traced_as_it_now_reads(database, connect):
     database.run(
         "CREATE TABLE pay (name TEXT, salary TEXT); CREATE VIEW everything AS FROM pay",
