@@ -3,10 +3,11 @@
 import asyncio
 import sqlite3
 import time
+from collections import deque
 from collections.abc import Callable, Mapping
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from filelock import FileLock
 
@@ -41,6 +42,7 @@ class FileStore:
         self._swept_at = 0.0
         # A connection belongs to the thread that opened it.
         self._thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="store")
+        self._waiting: deque[tuple[Callable[[sqlite3.Connection], Any], Future[Any]]] = deque()
 
     async def get(self, key: str) -> str | None:
         values = await self._read("SELECT value FROM entry WHERE key = ? AND expires > ?", key)
@@ -124,11 +126,12 @@ class FileStore:
     async def enqueue(self, key: str, fields: Mapping[str, str]) -> None:
         rows = [(key, name, value) for name, value in fields.items()]
         insert = "INSERT OR IGNORE INTO field VALUES (?, ?, ?)"
-        await self._write(lambda db: db.executemany(insert, rows).close())
+        await self._write(lambda db: db.executemany(insert, rows).close(), is_urgent=True)
 
     async def queued(self, key: str) -> list[str]:
         select = "SELECT name FROM field WHERE key = ? ORDER BY rowid"
-        return await self._run(lambda db: [name for (name,) in db.execute(select, (key,))])
+        rows = await self._run(lambda db: db.execute(select, (key,)).fetchall(), is_urgent=True)
+        return [name for (name,) in rows]
 
     async def dequeue(self, key: str, name: str) -> None:
         await self.delete_field(key, name)
@@ -150,7 +153,9 @@ class FileStore:
             lambda db: [value for (value,) in db.execute(statement, (key, time.time()))]
         )
 
-    async def _write(self, change: Callable[[sqlite3.Connection], T]) -> T:
+    async def _write(
+        self, change: Callable[[sqlite3.Connection], T], *, is_urgent: bool = False
+    ) -> T:
         def transaction(db: sqlite3.Connection) -> T:
             with db:
                 if (now := time.time()) > self._swept_at + _SWEEP_SECONDS:
@@ -159,17 +164,28 @@ class FileStore:
                     self._swept_at = now
                 return change(db)
 
-        return await self._run(transaction)
+        return await self._run(transaction, is_urgent=is_urgent)
 
-    async def _run(self, work: Callable[[sqlite3.Connection], T]) -> T:
-        loop = asyncio.get_running_loop()
+    async def _run(self, work: Callable[[sqlite3.Connection], T], *, is_urgent: bool = False) -> T:
+        """Urgent work goes first: a platform's acknowledgement waits for the queue."""
+        outcome: Future[T] = Future()
+        (self._waiting.appendleft if is_urgent else self._waiting.append)((work, outcome))
+        self._thread.submit(self._run_next)
         try:
-            return await loop.run_in_executor(self._thread, lambda: work(self._connect()))
+            return await asyncio.wrap_future(outcome)
         except (sqlite3.Error, OSError) as error:
             raise StoreUnavailable(
                 f"The file {self._path.name} in THREADQUERY_HOME cannot be used ({error}). "
                 "Check the folder's permissions and free space."
             ) from error
+
+    def _run_next(self) -> None:
+        work, outcome = self._waiting.popleft()
+        if outcome.set_running_or_notify_cancel():
+            try:
+                outcome.set_result(work(self._connect()))
+            except Exception as error:  # noqa: BLE001
+                outcome.set_exception(error)
 
     def _connect(self) -> sqlite3.Connection:
         if self._connection is None:

@@ -21,7 +21,7 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 def collect_garbage_sparingly() -> None:
     """Walking the libraries' objects, as they load and again at exit, is a third of a command."""
-    gc.set_threshold(50_000)
+    gc.set_threshold(1_000_000)
     atexit.register(gc.freeze)
 
 

@@ -4,6 +4,7 @@ import asyncio
 import gc
 import logging
 import signal
+import sys
 from collections.abc import AsyncIterator, Coroutine
 from contextlib import AsyncExitStack, asynccontextmanager, suppress
 from dataclasses import dataclass
@@ -41,6 +42,8 @@ _FIELD = (key("documents", "place"), "serve")
 
 # A shell command's would let garbage pile up, and the default collects dozens of times a question.
 _COLLECTION_THRESHOLDS = (10_000, 2, 2)
+# A thread waits this long behind a busy event loop, several times for each use of the file store.
+_THREAD_SWITCH_SECONDS = 0.001
 
 
 async def until_signalled(process: Coroutine[None, None, None]) -> None:
@@ -248,6 +251,8 @@ async def _working(settings: Settings, *, listens: bool) -> AsyncIterator[_Proce
         gc.freeze()
         gc.set_threshold(*_COLLECTION_THRESHOLDS)
         stack.callback(gc.unfreeze)
+        stack.callback(sys.setswitchinterval, sys.getswitchinterval())
+        sys.setswitchinterval(_THREAD_SWITCH_SECONDS)
         yield _Process(app, platforms, http, documents)
 
 

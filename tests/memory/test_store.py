@@ -1,6 +1,8 @@
 """One suite over both stores."""
 
 import asyncio
+import sqlite3
+from contextlib import closing
 from datetime import UTC, datetime, timedelta
 from uuid import uuid4
 
@@ -155,3 +157,23 @@ async def test_a_queue_keeps_the_order_and_the_value_of_first_arrival(open_store
     assert [await store.field(key(name), each) for each in "za"] == ["1", None]
     await store.dequeue(key(name), "z")
     assert await store.queued(key(name)) == ["m", "b"]
+
+
+async def test_in_the_file_a_request_is_queued_ahead_of_other_work(tmp_path):
+    store, finished = FileStore(tmp_path / "memory.sqlite"), []
+
+    async def noted(name, work):
+        await work
+        finished.append(name)
+
+    await store.put("first", "1", 60)
+    with closing(sqlite3.connect(tmp_path / "memory.sqlite")) as rival:
+        rival.execute("BEGIN IMMEDIATE")
+        puts = [noted("put", store.put(f"key {n}", "1", 60)) for n in range(5)]
+        everything = asyncio.gather(*puts, noted("enqueue", store.enqueue("queue", {"a": "1"})))
+        await asyncio.sleep(0)
+    await everything
+    await store.close()
+
+    # One put may be under way already.
+    assert "enqueue" in finished[:2]
