@@ -3,12 +3,14 @@
 import re
 from collections.abc import AsyncIterator
 from decimal import Decimal
+from itertools import permutations
 from typing import Literal
 
 from sqlglot import exp
 
 from core.checks.check import Problem, QueryCheck
 from core.checks.sql.parsing.blocks import Block
+from core.checks.sql.parsing.joins import equalities
 from core.checks.sql.parsing.keys import ColumnOrigin
 from core.checks.sql.parsing.nodes import bare, function_name
 from core.checks.sql.query import SqlQuery, each_block
@@ -73,6 +75,30 @@ async def misread_values(query: SqlQuery, block: Block) -> AsyncIterator[Problem
         )
 
 
+@each_block
+async def codes_joined_as_numbers(query: SqlQuery, block: Block) -> AsyncIterator[Problem]:
+    """Beside a number, text is read as a number, so the codes 7 and 007 become one."""
+    for equality in equalities(block):
+        for text, number in permutations(map(block.origin, (equality.left, equality.right))):
+            if not (text and number and text.is_text and number.is_number):
+                continue
+            column = block.unqualified(text.column.name)
+            least, most = exp.Min(this=column), exp.Max(this=column.copy())
+            probe = exp.select(least, most).from_(block.write_table(text.table))
+            probe = probe.group_by(exp.cast(column, "double")).having(least.neq(most)).limit(5)
+            for row in await query.rows(probe) or ():
+                one, other = map(to_text, row)
+                if not (one.isdecimal() and other.isdecimal() and Decimal(one) == Decimal(other)):
+                    continue
+                matches = block.unqualified(number.column.name).eq(exp.Literal.number(Decimal(one)))
+                if await query.exists(block, number.table, matches):
+                    yield Problem(
+                        f"{text} is text and {number} a number, so the join takes '{one}' and "
+                        f"'{other}' for the same. If they are not, cast the number to text."
+                    )
+                    break
+
+
 def _sort_rightly(amounts: list[Cell]) -> bool:
     texts = sorted(map(to_text, amounts))
     numbers = [next((n.value for n in stated_numbers(text)), Decimal()) for text in texts]
@@ -117,6 +143,6 @@ def _use(query: SqlQuery, block: Block, column: exp.Column) -> Use | None:
 
 CHECK = QueryCheck(
     "stored-form",
-    after=[misread_values],
+    after=[misread_values, codes_joined_as_numbers],
     without_rows="It takes a column for dates or numbers that keeps them in another form.",
 )

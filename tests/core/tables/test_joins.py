@@ -214,3 +214,17 @@ async def test_values_that_would_be_misread_are_not_joined(with_targets, inner, 
     answer = await ask(f"/query SELECT max(amount) FROM from_source('shop', $${inner}$$)")
 
     assert cause in answer.run.error
+
+
+async def test_codes_that_a_join_with_numbers_merges_get_a_warning(with_targets):
+    ask = await with_targets()
+    kinds = []
+    for other in ("020", "021"):
+        codes = f"SELECT '20' AS code, 5 AS amount UNION ALL SELECT '{other}', 50"
+        answer = await ask(
+            f"/query SELECT SUM(amount) FROM targets JOIN from_source('shop', $${codes}$$) "
+            "ON code = target"
+        )
+        kinds.append([warning.kind for warning in answer.run.warnings])
+
+    assert kinds == [["stored-form"], []]
