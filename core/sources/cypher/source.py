@@ -68,7 +68,8 @@ def readable(value: object, visibility: Visibility) -> object:  # noqa: C901
         case Vector():
             return f"[{len(value):,} numbers]"
         case dict():
-            return {key: _entry(value, key, visibility) for key in value}
+            kept = (key for key in value if not _is_embedding(value[key]))
+            return {key: _entry(value, key, visibility) for key in kept}
         case list():
             return [readable(item, visibility) for item in value]
         case _:
@@ -111,9 +112,13 @@ def _properties(
         if all(visibility.reveals(name, key) for name in names)
         else _entry(properties, key, visibility)
         for key in sorted(entity.keys())
-        if not (isinstance(entity[key], Vector) or is_vector(entity[key]))
+        if not _is_embedding(entity[key])
         and all(visibility.sees_column(name, key) for name in names)
     }
+
+
+def _is_embedding(value: object) -> bool:
+    return isinstance(value, Vector) or is_vector(value)
 
 
 def _steps(path: Path, visibility: Visibility) -> list[object]:
