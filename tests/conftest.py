@@ -21,14 +21,15 @@ pytest_plugins = [
 
 # `make_environment` is behind every fixture that opens the whole application.
 INTEGRATION_FIXTURES = {"make_environment", "embedded_graph", "knowledge_folder", "own_redis"}
-SERVERS = {"mariadb", "mysql", "postgres", "neo4j", "embedded", "redis"}
+SLOW_ENGINES = {"mariadb", "mysql", "postgres", "duckdb", "neo4j", "embedded", "redis"}
 
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Marks the tests that need the whole application or a server. Others mark themselves."""
+    """Marks the tests that need the whole application or another engine. Others mark themselves."""
     for item in items:
         parameters = item.callspec.params.values() if hasattr(item, "callspec") else ()
-        names_server = any(isinstance(value, str) and value in SERVERS for value in parameters)
-        if names_server or INTEGRATION_FIXTURES.intersection(item.fixturenames):
+        if any(isinstance(value, str) and value in SLOW_ENGINES for value in parameters):
+            item.add_marker("slow")
+        if INTEGRATION_FIXTURES.intersection(item.fixturenames):
             item.add_marker("integration")

@@ -12,6 +12,8 @@ from tests.support.scheduling import only_id
 from tests.support.spreadsheets import send
 from tests.support.sql_databases import ENGINES, new_database
 
+pytestmark = pytest.mark.slow
+
 TARGETS = {"targets.csv": "name,target\nAlder,20\nCedar,10\n"}
 PAID = (
     "SELECT c.name, SUM(p.amount) AS paid FROM customer c JOIN payment p ON p.customer_id = c.id "

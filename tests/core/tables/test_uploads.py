@@ -11,6 +11,8 @@ from tests.support.model_fake import sql
 from tests.support.servers import server_url
 from tests.support.spreadsheets import send, workbook
 
+pytestmark = pytest.mark.slow
+
 SALES = {"Q3 Sales.csv": "region,amount\nNorth,10\nSouth,32\nTotal,42\n"}
 TOTAL = "SELECT SUM(amount) FROM q3_sales"
 

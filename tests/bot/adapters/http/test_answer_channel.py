@@ -18,7 +18,7 @@ UPLOAD = [("a.pdf", bytes(range(256)) * 9_000)]
 
 
 def break_store(api, monkeypatch):
-    async def fail(*_):
+    async def fail(*_, **__):
         raise StoreUnavailable("The store is down.")
 
     monkeypatch.setattr(api.app.services.store, "_run", fail)

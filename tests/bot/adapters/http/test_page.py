@@ -12,7 +12,7 @@ from tests.support.http_api import TOKEN
 from tests.support.model_fake import Held, sql
 
 __all__ = ["browser", "visit"]
-pytestmark = pytest.mark.asyncio(loop_scope="module")
+pytestmark = [pytest.mark.slow, pytest.mark.asyncio(loop_scope="module")]
 
 HOSTILE = [
     "<img src=x onerror=document.title=1>",
@@ -60,7 +60,6 @@ async def test_an_answer_under_way_in_another_process_is_picked_up_after_a_reloa
     await expect(turn).to_contain_text(sentence.text)
 
 
-@pytest.mark.slow
 async def test_conversations_are_listed_and_outlast_a_long_answer(visit):
     page = await visit()
     await say(page, "/query SELECT 7")
@@ -109,7 +108,6 @@ async def test_the_buttons_work_and_the_local_user_is_an_admin(visit, model):
     await expect(first.locator("table")).to_have_count(0)
 
 
-@pytest.mark.slow
 async def test_why_draws_its_waterfall(visit, shop_url):
     change(
         shop_url,
@@ -126,7 +124,6 @@ async def test_why_draws_its_waterfall(visit, shop_url):
     await expect(turn.locator(".asked")).to_be_in_viewport(ratio=1)
 
 
-@pytest.mark.slow
 async def test_posts_alerts_and_failures_arrive_in_their_conversation(visit, clock, shop_url):
     page = await visit(clock=clock)
     scheduler = Scheduler(page.api.app, {})
@@ -160,7 +157,6 @@ async def test_posts_alerts_and_failures_arrive_in_their_conversation(visit, clo
     await expect(page).to_have_title("threadquery")
 
 
-@pytest.mark.slow
 async def test_files_are_asked_about_listed_removed_and_go_with_their_conversation(
     visit, tmp_path, knowledge_folder
 ):
@@ -225,7 +221,6 @@ async def test_on_a_phone_nothing_is_cut_off_unsaid_or_too_small(visit):
     await expect(page.locator("body")).to_have_css("background-color", "rgb(20, 24, 29)")
 
 
-@pytest.mark.slow
 async def test_a_report_has_all_its_rows_in_the_csv_and_follows_dark_mode(
     visit, tmp_path, shop_url
 ):

@@ -84,6 +84,7 @@ def test_the_server_gets_no_comment_no_escape_and_no_bare_word_that_writes():
     assert statement.columns == ("set.name",)
 
 
+@pytest.mark.slow
 def test_public_reads_pass():
     reads = shared_lines("data/cypher/reads.jsonl")
     failed = [outcome(read["query"]) for read in reads]

@@ -114,6 +114,7 @@ async def test_a_giant_row_ends_the_result_and_is_never_buffered(open_source, no
     assert peak < 8_000_000
 
 
+@pytest.mark.slow
 async def test_a_cell_of_268_megabytes_is_an_error_and_no_more(open_source, northwind_address):
     # Nothing interrupts Neo4j while it encodes one value, and later tests need it idle.
     source = open_source(northwind_address, query_seconds=120)

@@ -90,6 +90,7 @@ def generated(count):
         yield f"WITH w AS ({relation(1)}) SELECT k FROM w UNION ALL SELECT k FROM ({relation(2)}) z"
 
 
+@pytest.mark.slow
 async def test_generated_queries_agree_with_a_copy(sales, engine, connect, tmp_path):
     written = [
         "SELECT * FROM account",
