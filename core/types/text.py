@@ -54,16 +54,17 @@ def fold(text: str) -> str:
 
 def shorten(text: str, length: int) -> str:
     """On one line, and cut with an ellipsis to at most `length` characters."""
-    return _cut(one_line(text), length)
+    return cut_to(one_line(text), length)
 
 
 def shorten_value(text: str, length: int) -> str:
     """As `shorten`, but its spaces stay, since a query that copies it must match them."""
-    return _cut(re.sub(r"[^\S ]", " ", text), length)
+    return cut_to(re.sub(r"[^\S ]", " ", text), length)
 
 
-def _cut(line: str, length: int) -> str:
-    return line if len(line) <= length else line[: length - 1] + "…"
+def cut_to(text: str, length: int) -> str:
+    """With an ellipsis, if it is longer than that."""
+    return text if len(text) <= length else text[: length - 1] + "…"
 
 
 def capitalized(text: str) -> str:

@@ -141,9 +141,14 @@ def thread_of(channel: str, token: str = "") -> str | None:
     return thread_id if owner == (f"{NAMED_CALLERS}:{token}" if token else PLATFORM) else None
 
 
+def token_of(user: str) -> str:
+    """The name of this person's token. Empty for anyone but a named token's holder."""
+    platform, _, name = user.partition(":")
+    return name if platform == NAMED_CALLERS else ""
+
+
 def request_in(channel: str) -> Request | None:
     """An empty request of the caller whose thread this is. None for another platform's channel."""
-    platform, _, name = channel.partition("/")[0].partition(":")
-    token = name if platform == NAMED_CALLERS else ""
+    token = token_of(channel.partition("/")[0])
     thread_id = thread_of(channel, token)
     return None if thread_id is None else request_from(thread_id, token=token)

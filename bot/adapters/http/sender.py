@@ -10,7 +10,7 @@ from datetime import timedelta
 from typing import Literal
 
 from bot.adapters.http.answer_channel import AnswerChannel, RunEvent
-from bot.adapters.http.models import NAMED_CALLERS, request_from, thread_of
+from bot.adapters.http.models import request_from, thread_of, token_of
 from bot.queue.sender import DeliveryError, PlatformDown
 from bot.render.markdown import kept_summary, report_markdown, summary, to_markdown
 from core.assistant import Answer
@@ -54,8 +54,7 @@ class StoredRuns:
         reply, run = answer.reply, answer.run
         if not reply.run_id:
             return
-        platform, _, name = run.user.partition(":")
-        token = name if platform == NAMED_CALLERS else ""
+        token = token_of(run.user)
         await self._store.append(
             _LISTING + token, run.id, self._services.limits.runs_listed, self._seconds
         )

@@ -8,7 +8,7 @@ from bot.adapters.slack.render.text import Block, fields
 from core.types.cells import Cell, is_number
 from core.types.formatting import for_people
 from core.types.reply import Table
-from core.types.text import counted, printable, shorten
+from core.types.text import counted, cut_to, printable, shorten
 
 # Slack allows 100 rows, 20 columns and 10,000 characters. Fewer rows keep a thread readable, and
 # fewer characters leave room for the sentence and the query in the same message.
@@ -59,7 +59,7 @@ def record_block(table: Table) -> TablePreview:
     pairs = whole
     if len(text := _record_text(pairs)) > _RECORD_CHARACTERS:
         share = max(_FIELD_CHARACTERS, _RECORD_CHARACTERS // len(whole) - _FIELD_CHARACTERS - 3)
-        cut = [(_cut(name, _FIELD_CHARACTERS), _cut(value, share)) for name, value in whole]
+        cut = [(cut_to(name, _FIELD_CHARACTERS), cut_to(value, share)) for name, value in whole]
         pairs = []
         for pair in cut:
             if len(longer := _record_text([*pairs, pair])) > _RECORD_CHARACTERS:
@@ -121,7 +121,7 @@ def _lines(table: Table, most: int) -> tuple[list[list[str]], bool]:
     if len(lines) < min(len(whole), 1 + _PREVIEW_ROWS):
         # The header and one row always fit.
         limit = min(_CELL_CHARACTERS, _CHARACTERS // (2 * width))
-        lines = _fitting([[_cut(text, limit) for text in line] for line in whole])
+        lines = _fitting([[cut_to(text, limit) for text in line] for line in whole])
     return lines, lines == whole and (len(rows), width) == (table.row_count, len(table.columns))
 
 
@@ -144,10 +144,6 @@ def _sort_value(cell: Cell) -> int | float | None:
 
 def _length(lines: list[list[str]]) -> int:
     return sum(len(text) for line in lines for text in line)
-
-
-def _cut(text: str, length: int) -> str:
-    return text if len(text) <= length else text[: length - 1] + "…"
 
 
 def _column_setting(table: Table, index: int) -> dict[str, str | bool]:
